@@ -1,0 +1,37 @@
+"""A performance gate for CI that is right on a noisy runner."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from abreast.errors import AbreastError, InputError
+    from abreast.judge.policy import Gate, Rule
+    from abreast.model.report import Report, Row, Verdict
+    from abreast.model.run import Run, Series
+    from abreast.workflows.callables import compare
+
+__all__ = ["AbreastError", "Gate", "InputError", "Report", "Row", "Rule", "Run", "Series", "Verdict", "compare"]
+
+# Loaded on first use, so that the command starts without numpy.
+_HOMES = {
+    "AbreastError": "errors",
+    "Gate": "judge.policy",
+    "InputError": "errors",
+    "Report": "model.report",
+    "Row": "model.report",
+    "Rule": "judge.policy",
+    "Run": "model.run",
+    "Series": "model.run",
+    "Verdict": "model.report",
+    "compare": "workflows.callables",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'abreast' has no attribute {name!r}")
+    return getattr(import_module(f"abreast.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,3 @@
+from abreast.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""From revisions to source trees in lasting slots."""

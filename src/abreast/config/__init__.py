@@ -1,0 +1,1 @@
+"""abreast.toml: its keys, and reading it."""

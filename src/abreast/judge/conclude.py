@@ -1,0 +1,173 @@
+"""The report of a race, finished or not."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import msgspec
+
+from abreast.judge.benchmark import BASE
+from abreast.judge.gate import apply_gate
+from abreast.judge.race import Race
+from abreast.judge.verdicts import rows_of, state_of, tracks_of
+from abreast.model.amounts import parse_amount
+from abreast.model.patterns import matches
+from abreast.model.report import Failure, Report, Row, Sampling, Side, Verdict
+from abreast.model.run import Context, Outcome, Run, Series, SeriesKey, label
+from abreast.stats.interval import CONFIDENCE
+
+_RANK = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+def conclude(
+    race: Race,
+    sides: Sequence[Side],
+    context: Context,
+    *,
+    problems: Sequence[str] = (),
+    whole_suite: bool = True,
+) -> Report:
+    clashes = _clashing_keys(race)
+    rows = [row for lane in race.lanes for head in race.heads for row in rows_of(race, lane, head, sides[head].name)]
+    for row in rows:
+        row.testbed = context.testbed
+        if (row.name, tuple(sorted(row.params.items())), row.metric) in clashes:
+            row.params["benchmark"] = row.benchmark or ""
+    allowance = race.allowance
+    report = Report(
+        passed=False,
+        warnings=[*_flakiness(race, sides), *_unknown_directions(rows)],
+        problems=[*problems, *_new_files(race, rows)],
+        sides=list(sides),
+        rows=sorted(rows, key=_worst_first),
+        geomeans=[result for mean in race.means if (result := mean.result(sides[mean.head].name, race.level()))],
+        failures=_failures(race, sides),
+        sampling=Sampling(
+            seed=race.seed,
+            alpha=race.policy.gate.alpha,
+            confidence=CONFIDENCE,
+            ended=race.ended,
+            runs=allowance.runs,
+            seconds=round(allowance.seconds, 3) if allowance.clock else None,
+            budget=allowance.budget,
+            budget_was_chosen=allowance.budget_was_chosen,
+            max_runs=allowance.max_runs,
+        ),
+        runs=[
+            Run(context=msgspec.structs.replace(context, commit=side.commit), series=_series_of(race, place, clashes))
+            for place, side in enumerate(sides)
+        ],
+        order=race.order,
+    )
+    if whole_suite and all(lane.tracks for lane in race.lanes):
+        report.warnings += _idle_rules(race)
+    apply_gate(report, race.policy.gate)
+    return report
+
+
+def _worst_first(row: Row) -> tuple[bool, int, float]:
+    if row.verdict not in (Verdict.REGRESSED, Verdict.IMPROVED):
+        return row.secondary, _RANK[row.verdict], 0.0
+    return row.secondary, _RANK[row.verdict], -(float("inf") if row.change is None else abs(row.change))
+
+
+def _clashing_keys(race: Race) -> set[SeriesKey]:
+    """Series that several benchmarks yield under one name. They are told apart by a `benchmark` parameter."""
+    owners = defaultdict(list)
+    for lane in race.lanes:
+        for track in tracks_of(race, lane):
+            owners[track.first.key].append(lane)
+    return {key for key, lanes in owners.items() if len(lanes) > 1}
+
+
+def _series_of(race: Race, side: int, clashes: set[SeriesKey]) -> list[Series]:
+    found = []
+    for lane in race.lanes:
+        for track in tracks_of(race, lane):
+            state, tally = state_of(lane, track, side, BASE if side else 1), track.tallies[side]
+            if state.outcome is None and not tally.values:
+                continue
+            series = tally.last_ok or track.first
+            found.append(
+                msgspec.structs.replace(
+                    series,
+                    params=series.params | ({"benchmark": lane.label} if series.key in clashes else {}),
+                    better=track.terms.better,
+                    outcome=state.outcome or Outcome.ERROR,
+                    value=tally.value if state.outcome == Outcome.OK else None,
+                    samples=tally.samples,
+                    reason=state.reason,
+                )
+            )
+    return found
+
+
+def _failures(race: Race, sides: Sequence[Side]) -> list[Failure]:
+    return [
+        Failure(
+            benchmark=lane.label,
+            side=side.name,
+            outcome=result.outcome,
+            message=result.message,
+            log=result.log,
+            flaky=place not in lane.ended,
+        )
+        for lane in race.lanes
+        for place, side in enumerate(sides)
+        if (result := lane.ended.get(place) or next(iter(lane.flakes.get(place, ())), None)) and result.failed
+    ]
+
+
+def _flakiness(race: Race, sides: Sequence[Side]) -> list[str]:
+    warnings = []
+    for lane in race.lanes:
+        for place, side in enumerate(sides):
+            if place in lane.ended:
+                continue
+            if flakes := lane.flakes.get(place):
+                times = "once" if len(flakes) == 1 else f"{len(flakes)} times"
+                warnings.append(f"{lane.label} is flaky on {side.name}: it failed {times} ({flakes[0].message}).")
+            tallies = [track.tallies[place] for track in lane.tracks.values()]
+            if patchy := sum(bool(tally.values and tally.misses) for tally in tallies):
+                warnings.append(f"{lane.label} is flaky on {side.name}: some runs gave no number for {patchy} series.")
+    return warnings
+
+
+def _new_files(race: Race, rows: Sequence[Row]) -> list[str]:
+    gating = {row.benchmark for row in rows if row.gates and row.verdict == Verdict.NEW}
+    files = {
+        ending.new_file: lane.label
+        for lane in race.lanes
+        if lane.label in gating and (ending := lane.ended.get(BASE)) and ending.new_file
+    }
+    return [
+        f"{name} ran on head alone, because base has no {file}. To use head's copy on both sides, pass "
+        f'--head-files {file}, or add a [[files]] table with from = "head" and paths = ["{file}"] to the config.'
+        for file, name in files.items()
+    ]
+
+
+def _unknown_directions(rows: Sequence[Row]) -> list[str]:
+    if not (unknown := [row for row in rows if row.better is None and row.compared]):
+        return []
+    return [
+        f"{len(unknown)} series, such as {unknown[0].label} ({unknown[0].metric}), cannot gate: it is not known whether "
+        'lower or higher is better. Give it a unit, pass --better lower, or set better = "lower" in a [[rule]].'
+    ]
+
+
+def _idle_rules(race: Race) -> list[str]:
+    series = [(track.first, lane.names) for lane in race.lanes for track in lane.tracks.values()]
+    warnings = []
+    for rule in race.policy.rules:
+        units = {one.unit for one, names in series if rule.covers(one, names)}
+        which = f"The rule for {rule.match!r}" + (f" and metric {rule.metric!r}" if rule.metric != "*" else "")
+        if not units:
+            warnings.append(f"{which} matches no series.")
+        elif rule.absolute is not None and parse_amount(rule.absolute).unit not in (None, *units):
+            warnings.append(f"{which} has absolute = {rule.absolute!r}, but no series that it matches is in that unit.")
+    warnings += [
+        f"The pattern {pattern!r} in accept_removed matches no series."
+        for pattern in race.policy.gate.accept_removed
+        if not any(matches(pattern, one.name, label(one.name, one.params)) for one, _ in series)
+    ]
+    return warnings

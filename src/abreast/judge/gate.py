@@ -1,0 +1,63 @@
+"""From rows to pass or fail."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from abreast.judge.policy import Gate
+from abreast.model.patterns import matches
+from abreast.model.report import Report, Row, Verdict
+
+
+def apply_gate(report: Report, gate: Gate) -> None:
+    """Marks what fails, adds what was left undone to the problems, and sets `passed`."""
+    regressions = Counter(row.side for row in report.rows if row.gates and row.verdict == Verdict.REGRESSED)
+    for row in report.rows:
+        row.fails = row.gates and _fails(row, gate, regressions[row.side])
+    for mean in report.geomeans:
+        undecided = mean.verdict == Verdict.INCONCLUSIVE and gate.fail_on_inconclusive
+        mean.fails = gate.enabled and (mean.verdict == Verdict.REGRESSED or undecided)
+    for side, count in regressions.items():
+        if count < gate.min_regressions:
+            report.warnings.append(f"{count} series regressed on {side}; the gate fails from {gate.min_regressions}.")
+    if not report.problems:
+        report.problems += _left_undone(report)
+    failed = any(row.fails for row in report.rows) or any(mean.fails for mean in report.geomeans)
+    report.passed = not failed and not report.problems
+
+
+def _fails(row: Row, gate: Gate, regressions: int) -> bool:
+    match row.verdict:
+        case Verdict.REGRESSED:
+            return regressions >= gate.min_regressions
+        case Verdict.REMOVED:
+            accepted = any(matches(pattern, row.name, row.label) for pattern in gate.accept_removed)
+            return gate.fail_on_removed and not accepted
+        case Verdict.INCONCLUSIVE:
+            return gate.fail_on_inconclusive
+    return row.verdict == Verdict.BROKEN
+
+
+def _left_undone(report: Report) -> list[str]:
+    if missed := [row for row in report.rows if row.verdict == Verdict.NOT_MEASURED]:
+        names = list(dict.fromkeys(row.label for row in missed))
+        listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+        return [f"{listed} could not be measured: {missed[0].reason}. Allow more time, or run fewer benchmarks."]
+    problems = []
+    for side in report.sides[1:]:
+        rows = [row for row in report.rows if row.side == side.name]
+        if not any(row.compared or row.verdict == Verdict.BROKEN for row in rows):
+            problems.append(f"No series had a number on both {report.sides[0].name} and {side.name}. {_remedy(rows)}")
+    return problems
+
+
+def _remedy(rows: Sequence[Row]) -> str:
+    verdicts = {row.verdict for row in rows}
+    if Verdict.STILL_BROKEN in verdicts:
+        return "Make the benchmark run on both sides; if it needs a build or an install first, give one (--build)."
+    if Verdict.FIXED in verdicts:
+        return "Pick a base on which the benchmark works, or use head's copy of it on both sides (--head-files)."
+    if Verdict.INCOMPARABLE in verdicts:
+        return "Have both sides report the same quantity, or use head's copy of the benchmark on both (--head-files)."
+    if Verdict.SKIPPED in verdicts:
+        return "Every benchmark was skipped: run where at least one of them can."
+    return "Give the series the same names on both sides, or use head's copy of the benchmark on both (--head-files)."

@@ -1,0 +1,162 @@
+"""What the pairs of one series say so far, and how much another is worth."""
+
+import math
+from typing import NamedTuple
+
+from abreast.model.report import Evidence, Verdict
+from abreast.stats.forecast import Forecast
+from abreast.stats.interval import Estimate, Screen, estimate
+from abreast.stats.ratios import Band, log_levels, log_ratio, median
+from abreast.stats.student import chance_of_gap
+from abreast.stats.symmetry import Wealth
+
+FEWEST_TO_JUDGE = 3
+FEWEST_TO_CLEAR = 4
+
+_THIN_SHARE_OF_ALPHA = 0.15
+# If one side went first every time, a gap this small could be the price of going second.
+_ORDER_EFFECT = math.log(1.1)
+_ROUNDING = 1 - 1e-9
+_WORTH_OF_GOOD_NEWS = 0.05
+_WORTH_OF_ANY_PAIR = 0.0001
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    size: Estimate
+    evidence: Evidence = "full"
+
+
+class Pairs:
+    """`level` below is the chance of a false alarm that this series may use: alpha over the number of series."""
+
+    def __init__(self, threshold: float, worse: int) -> None:
+        self.worse = worse
+        self.values: list[tuple[float, float]] = []
+        self.ratios: list[float] = []
+        self.head_went_first: list[bool] = []
+        self.hold_to(threshold)
+
+    def __len__(self) -> int:
+        return len(self.ratios)
+
+    def hold_to(self, threshold: float) -> None:
+        self.threshold = threshold
+        self._band = Band.around_zero(threshold)
+        self._forecast = Forecast(self._band)
+        self._screen = Screen(self._band)
+        self._wealth = {1: Wealth(), -1: Wealth()}
+        self._size: Estimate | None = None
+        self._taken_in = 0
+        self._next_look = 0  # Working out the interval costs more with every pair, so it is done ever less often.
+
+    def add(self, base: float, head: float, *, head_first: bool, ratio: float | None = None) -> None:
+        self.values.append((base, head))
+        self.ratios.append(log_ratio(base, head) if ratio is None else ratio)
+        self.head_went_first.append(head_first)
+        self._size = None
+
+    def worth(self, level: float) -> float:
+        """How much nearer to a verdict one more pair is expected to bring this series. Zero once it is decided."""
+        missing = self._proof_missing(level)
+        if self._is_decided(missing):
+            return 0.0
+        outlook = self._forecast.outlook()
+        promise = {1: outlook.up / max(missing[1], 2.0), -1: outlook.down / max(missing[-1], 2.0)}
+        return promise[self.worse] + _WORTH_OF_GOOD_NEWS * promise[-self.worse] + _WORTH_OF_ANY_PAIR / len(self)
+
+    def finding(self, level: float) -> Finding:
+        """The verdict when sampling has ended. The thin test is valid only if this is read once."""
+        missing = self._proof_missing(level)
+        size = self.size
+        for direction in (1, -1):
+            if self._reaches_threshold(direction):
+                proven = missing[direction] <= 0
+                if proven or self._plain_gap(direction, level * _THIN_SHARE_OF_ALPHA):
+                    shown = (
+                        size._replace(low=max(size.low, 0)) if direction > 0 else size._replace(high=min(size.high, 0))
+                    )
+                    return Finding(self._moved(direction), shown, "full" if proven else "thin")
+        return Finding(Verdict.UNCHANGED if self._cleared() else Verdict.INCONCLUSIVE, size)
+
+    def exact_finding(self) -> Finding:
+        """For a quantity without noise, whose first pair says it all."""
+        ratio = median(self.ratios)
+        direction = 1 if ratio > 0 else -1
+        moved = ratio != 0 and abs(ratio) >= self._band.edge(direction) * _ROUNDING
+        return Finding(self._moved(direction) if moved else Verdict.UNCHANGED, Estimate(ratio, ratio, ratio), "exact")
+
+    def more_to_settle(self) -> int | None:
+        """A rough count, if the estimate stays where it is. None if it is too near the threshold to say."""
+        size = self.size
+        if len(self) < FEWEST_TO_CLEAR or math.isinf(size.high - size.low):
+            return max(12 - len(self), FEWEST_TO_CLEAR)
+        edge = self._band.edge(1 if size.value > 0 else -1)
+        # A rough estimate near the threshold is most likely noise around no change.
+        room = abs(size.value) / 2 if abs(size.value) > 2 * edge else edge * 0.75
+        if not room:
+            return None
+        needed = len(self) * ((size.high - size.low) / 2 / room) ** 2
+        return max(math.ceil(needed) - len(self), len(self) // 2, 12 - len(self))
+
+    @property
+    def size(self) -> Estimate:
+        if self._size is None:
+            self._size = estimate(self.ratios, self._band)
+        return self._size
+
+    def _is_decided(self, missing: dict[int, float]) -> bool:
+        if self._size is None and len(self) < self._next_look:
+            return False
+        if min(missing.values()) > 0 and self.threshold and not self._screen.may_be_within_band():
+            return False
+        self._next_look = len(self) + len(self) // 12
+        # Proof says that something changed. Go on until it is also clearly no mere trifle.
+        for direction in (1, -1):
+            if missing[direction] <= 0 and self._reaches_threshold(direction):
+                nearest = self.size.low if direction > 0 else -self.size.high
+                return nearest >= self._band.edge(direction) / 2 or not self.threshold
+        return self._cleared()
+
+    def _moved(self, direction: int) -> Verdict:
+        return Verdict.REGRESSED if direction == self.worse else Verdict.IMPROVED
+
+    def _proof_missing(self, level: float) -> dict[int, float]:
+        # Taken in only when asked, which for most secondary series is once, at the end.
+        for (base, head), ratio in zip(self.values[self._taken_in :], self.ratios[self._taken_in :], strict=True):
+            larger, smaller = self._forecast.take(*log_levels(min(base, head), ratio))
+            self._screen.add(ratio)
+            self._wealth[1].settle(larger, ratio)
+            self._wealth[-1].settle(smaller, -ratio)
+        self._taken_in = len(self)
+        needed = -math.log(level * (1 - _THIN_SHARE_OF_ALPHA))
+        return {direction: needed - wealth.log for direction, wealth in self._wealth.items()}
+
+    def _reaches_threshold(self, direction: int) -> bool:
+        change = self.size.value * direction
+        return change > 0 and change >= self._band.edge(direction) * _ROUNDING
+
+    def _cleared(self) -> bool:
+        if len(self) < FEWEST_TO_CLEAR or len(set(self.head_went_first)) < 2:
+            return False
+        if not self.threshold:
+            return not any(self.ratios)
+        # Where going second has a price, the pairs in one order can hide a change that the others show.
+        by_order: tuple[list[float], list[float]] = ([], [])
+        for ratio, head_first in zip(self.ratios, self.head_went_first, strict=True):
+            by_order[head_first].append(ratio)
+        down, up = self._band
+        balanced = (median(by_order[0]) + median(by_order[1])) / 2
+        return down < balanced < up and down < self.size.low and self.size.high < up
+
+    def _plain_gap(self, direction: int, level: float) -> bool:
+        if len(self) < FEWEST_TO_JUDGE:
+            return False
+        margin = self._band.edge(direction)
+        if len(set(self.head_went_first)) < 2:
+            margin = max(margin, _ORDER_EFFECT)
+        origin = self.values[0][0]
+        base, head = (
+            [direction * log_ratio(origin, value) for value in side] for side in zip(*self.values, strict=True)
+        )
+        return chance_of_gap(base, head, margin) <= level

@@ -1,0 +1,117 @@
+"""What counts as a regression, and what fails the gate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from abreast.errors import InputError
+from abreast.model.amounts import parse_amount
+from abreast.model.patterns import matches
+from abreast.model.run import Series, label
+from abreast.model.units import Better
+
+DEFAULT_THRESHOLD = 0.03
+DEFAULT_ALPHA = 0.01
+
+
+def _require(holds: bool, message: str) -> None:
+    if not holds:
+        raise InputError(message)
+
+
+def _require_threshold(name: str, value: float | None) -> None:
+    valid = value is None or (isinstance(value, int | float) and 0 <= value < float("inf"))
+    _require(valid, f"{name} must be a fraction from 0 up, such as 0.03 for 3%, not {value!r}")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Settings for the series that match. Where several rules set one thing, the last wins."""
+
+    match: str = "*"
+    metric: str = "*"
+    threshold: float | None = None
+    absolute: str | float | None = None
+    gate: bool | None = None
+    exact: bool | None = None
+    better: Better | None = None
+
+    def __post_init__(self) -> None:
+        _require_threshold("threshold", self.threshold)
+        _require(self.better in (None, "lower", "higher"), f"better must be 'lower' or 'higher', not {self.better!r}")
+        if self.absolute is not None:
+            parse_amount(self.absolute)
+
+    def covers(self, series: Series, benchmark_names: Sequence[str]) -> bool:
+        names = (series.name, label(series.name, series.params), *benchmark_names)
+        return matches(self.metric, series.metric) and matches(self.match, *names)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The rules for the suite as a whole."""
+
+    enabled: bool = True
+    alpha: float = DEFAULT_ALPHA
+    geomean: float | None = None
+    min_regressions: int = 1
+    fail_on_inconclusive: bool = False
+    fail_on_removed: bool = True
+    accept_removed: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        _require_threshold("geomean", self.geomean)
+        _require(0 < self.alpha <= 0.5, f"alpha must be above 0 and at most 50%, not {self.alpha:.0%}")
+        _require(self.min_regressions >= 1, f"min_regressions must be 1 or more, not {self.min_regressions}")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What one series is held to."""
+
+    threshold: float
+    better: Better | None
+    absolute: float = 0.0
+    exact: bool = False
+    secondary: bool = False
+    counts: bool = True  # Would gate, if the suite's gate is on.
+
+    @property
+    def worse(self) -> int:
+        """The sign of a change for the worse."""
+        return -1 if self.better == "higher" else 1
+
+    def threshold_at(self, base: float | None) -> float:
+        """A change must pass both the relative and the absolute limit."""
+        return min(max(self.threshold, self.absolute / abs(base)), 1e9) if base else self.threshold
+
+
+@dataclass(frozen=True)
+class Policy:
+    threshold: float = DEFAULT_THRESHOLD
+    rules: Sequence[Rule] = ()
+    gate: Gate = field(default_factory=Gate)
+
+    def __post_init__(self) -> None:
+        _require_threshold("threshold", self.threshold)
+
+    def terms(self, series: Series, benchmark_names: Sequence[str], *, secondary: bool) -> Terms:
+        terms = Terms(self.threshold, series.better, secondary=secondary, counts=not secondary)
+        for rule in self.rules:
+            if rule.covers(series, benchmark_names):
+                terms = _amended(terms, rule, series)
+        return replace(terms, counts=False) if terms.better is None else terms
+
+
+def _amended(terms: Terms, rule: Rule, series: Series) -> Terms:
+    if rule.threshold is not None:
+        terms = replace(terms, threshold=rule.threshold)
+    if rule.absolute is not None and (amount := parse_amount(rule.absolute)).unit in (None, series.unit):
+        terms = replace(terms, absolute=amount.value)
+    if rule.exact is not None:
+        terms = replace(terms, exact=rule.exact)
+    if rule.better is not None:
+        terms = replace(terms, better=rule.better)
+    # A rule that names no metric speaks of the measured figure, not of those that came along with it.
+    if rule.gate is not None and not (terms.secondary and rule.metric == "*"):
+        terms = replace(terms, counts=rule.gate, secondary=terms.secondary and not rule.gate)
+    return terms

@@ -1,0 +1,184 @@
+"""The schedule: each round goes to the benchmark where it is worth most for its cost."""
+
+import heapq
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from abreast.judge.allowance import Allowance
+from abreast.judge.benchmark import Benchmark, Measurement
+from abreast.judge.geomean import SuiteMean
+from abreast.judge.lane import Lane, RunOnce
+from abreast.judge.policy import Policy
+from abreast.judge.track import Track
+from abreast.model.report import Ending, Turn
+
+
+class Standing(NamedTuple):
+    """Where the race is, as a run starts."""
+
+    benchmark: str
+    side: str
+    warming_up: bool
+    decided: int
+    benchmarks: int
+    allowance: Allowance
+
+
+class _Wish(NamedTuple):
+    """A lane's next round. The least comes first: those needed take turns, then the rest go by worth."""
+
+    turn: float
+    negative_worth: float
+    place: int
+    heads: list[int]
+
+
+class Race:
+    def __init__(
+        self,
+        benchmarks: Sequence[Benchmark],
+        sides: Sequence[str],
+        policy: Policy,
+        allowance: Allowance,
+        seed: int,
+        watch: Callable[[Standing], None] | None = None,
+    ) -> None:
+        self.lanes = [Lane(benchmark, policy, len(sides), seed) for benchmark in benchmarks]
+        self.heads = list(range(1, len(sides)))
+        self.means = [SuiteMean(self.lanes, head, policy.gate.geomean) for head in self.heads]
+        self.policy = policy
+        self.allowance = allowance
+        self.seed = seed
+        self.order: list[Turn] = []
+        self.ended: Ending = "decided"
+        self._sides = sides
+        self._watch = watch
+        self._places = {lane: place for place, lane in enumerate(self.lanes)}
+        self._costs: dict[Lane, tuple[float, int]] = {}  # Seconds and runs so far.
+        self._queue: list[_Wish] = []
+        self._wishes = {place: _Wish(0, 0, place, self.heads) for place in range(len(self.lanes))}
+        self._series = self._gating_series = 0
+
+    def run(self) -> None:
+        """An exception from a benchmark ends the race at once. The rounds that were finished still count."""
+        for lane in self.lanes:
+            if self._fits(lane, self.heads, needed=True):
+                lane.warm_up(self._runner(lane, warming_up=True))
+                self._run_round(lane, self.heads)
+        self._wish_anew()
+        if self.allowance.needs_budget:
+            open_lanes = [self.lanes[place] for place in self._wishes]
+            self.allowance.choose_budget(sum(self.seconds_per_round(lane, self.heads) for lane in open_lanes))
+        while self._run_for_a_mean() or self._run_best_wish():
+            pass
+
+    def level(self, track: Track | None = None) -> float:
+        """The chance of a false alarm that one series, or the suite's mean, may use. All that gate add up to alpha."""
+        series = self._gating_series if track is None or track.terms.counts else self._series
+        tests = series + (self.policy.gate.geomean is not None)
+        return self.policy.gate.alpha / max(1, tests * len(self.heads))
+
+    def seconds_per_round(self, lane: Lane, heads: Sequence[int]) -> float:
+        seconds, runs = self._costs.get(lane, (0.0, 1))
+        return seconds / runs * len(lane.running_sides(heads))
+
+    def _cost(self, lane: Lane, heads: Sequence[int]) -> float:
+        if self.allowance.counts_runs_only:
+            return 1.0 + len(heads)
+        return max(self.seconds_per_round(lane, heads), 1e-6)
+
+    def _fits(self, lane: Lane, heads: Sequence[int], *, needed: bool) -> bool:
+        seconds = self.seconds_per_round(lane, heads)
+        if not self.allowance.within_deadline(seconds):
+            self.ended = "deadline"
+            return False
+        runs = len(lane.running_sides(heads))
+        if self.allowance.has_runs(runs) and self.allowance.within_budget(seconds, needed=needed):
+            return True
+        if self.ended == "decided":
+            self.ended = "budget"
+        return False
+
+    def _wish_anew(self) -> None:
+        self._queue.clear()
+        for lane in self.lanes:
+            self._wish(lane)
+
+    def _wish(self, lane: Lane) -> None:
+        place = self._places[lane]
+        worths = {head: worth for head in self.heads if (worth := lane.worth(head, self.level))}
+        if not worths:
+            self._wishes.pop(place, None)
+            return
+        heads, worth = list(worths), sum(worths.values())
+        turn = lane.rounds if math.isinf(worth) else math.inf
+        self._wishes[place] = _Wish(turn, -worth / self._cost(lane, heads), place, heads)
+        if lane.rounds:  # One that did not fit in the first pass will not fit later.
+            heapq.heappush(self._queue, self._wishes[place])
+
+    def _best_wish(self) -> _Wish | None:
+        while self._queue and self._wishes.get(self._queue[0].place) is not self._queue[0]:
+            heapq.heappop(self._queue)
+        return self._queue[0] if self._queue else None
+
+    def _run_best_wish(self) -> bool:
+        if (wish := self._best_wish()) is None:
+            return False
+        heapq.heappop(self._queue)
+        lane = self.lanes[wish.place]
+        if self._fits(lane, wish.heads, needed=wish.turn < math.inf):
+            self._run_and_wish(lane, wish.heads)
+        return True
+
+    def _run_for_a_mean(self) -> bool:
+        best = self._best_wish()
+        if self.policy.gate.geomean is None or (best and best.turn < math.inf):
+            return False
+        for mean in self.means:
+            worth, lanes = mean.lagging(self.level())
+            heads = [mean.head]
+            if not worth or (best and worth / sum(self._cost(lane, heads) for lane in lanes) < -best.negative_worth):
+                continue
+            if all(self._fits(lane, heads, needed=False) for lane in lanes):
+                for lane in lanes:
+                    if self._fits(lane, heads, needed=False):
+                        self._run_and_wish(lane, heads)
+                return True
+        return False
+
+    def _run_and_wish(self, lane: Lane, heads: Sequence[int]) -> None:
+        series = self._series
+        self._run_round(lane, heads)
+        if self._series == series:
+            self._wish(lane)
+        else:  # Every series' share of alpha has shrunk.
+            self._wish_anew()
+
+    def _run_round(self, lane: Lane, heads: Sequence[int]) -> None:
+        known = len(lane.tracks)
+        lane.run_round(heads, self._runner(lane, warming_up=False), self.allowance.has_runs)
+        if len(lane.tracks) > known:
+            self._series += len(lane.tracks) - known
+            self._gating_series += sum(track.terms.counts for track in list(lane.tracks.values())[known:])
+
+    def _runner(self, lane: Lane, *, warming_up: bool) -> RunOnce:
+        allowance = self.allowance
+
+        def run(side: int) -> Measurement:
+            if self._watch:
+                decided = len(self.lanes) - len(self._wishes)
+                self._watch(Standing(lane.label, self._sides[side], warming_up, decided, len(self.lanes), allowance))
+            started = allowance.now()
+            result = lane.benchmark.measure(side)
+            if not warming_up:
+                seconds = allowance.now() - started
+                allowance.seconds += seconds
+                allowance.runs += 1
+                spent, runs = self._costs.get(lane, (0.0, 0))
+                self._costs[lane] = (spent + seconds, runs + 1)
+                turn = Turn(benchmark=lane.label, round=lane.rounds + 1, side=self._sides[side], outcome=result.outcome)
+                self.order.append(turn)
+            return result
+
+        return run

@@ -1,0 +1,1 @@
+"""Building a side and running a benchmark on it."""

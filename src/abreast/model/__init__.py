@@ -1,0 +1,1 @@
+"""Units, series, runs and reports: plain data."""

@@ -1,0 +1,17 @@
+"""Patterns that pick benchmarks and series by name."""
+
+import re
+from functools import lru_cache
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    # Each run of text between stars takes its first place and keeps it, so matching cannot blow up.
+    first, *rest = [re.escape(part).replace(r"\?", ".") for part in pattern.split("*")]
+    middle = "".join(f"(?>.*?{part})" for part in rest[:-1])
+    return re.compile(first + middle + (f".*{rest[-1]}" if rest else ""), re.DOTALL)
+
+
+def matches(pattern: str, *names: str) -> bool:
+    """Only `*` and `?` are special: brackets are plain text, because names are full of them."""
+    return any(_compiled(pattern).fullmatch(name) for name in names)

@@ -1,0 +1,142 @@
+"""The result of a comparison. Every output is made from a Report alone."""
+
+from enum import StrEnum
+from typing import Literal
+
+import msgspec
+
+from abreast.errors import EXIT_FAILED, EXIT_NOT_DONE, EXIT_PASSED
+from abreast.model.run import SCHEMA, Outcome, Run, label
+from abreast.model.units import Better
+
+Evidence = Literal["full", "thin", "exact"]
+Ending = Literal["decided", "budget", "deadline", "interrupted", "error"]
+
+
+class Verdict(StrEnum):
+    """In the order in which reports list them."""
+
+    REGRESSED = "regressed"
+    BROKEN = "broken"
+    REMOVED = "removed"
+    NOT_MEASURED = "not-measured"
+    STILL_BROKEN = "still-broken"
+    IMPROVED = "improved"
+    FIXED = "fixed"
+    NEW = "new"
+    INCOMPARABLE = "incomparable"
+    SKIPPED = "skipped"
+    INCONCLUSIVE = "inconclusive"
+    UNCHANGED = "unchanged"
+
+
+class Side(msgspec.Struct, kw_only=True):
+    name: str
+    commit: str | None = None
+    edited: bool = False  # Uncommitted edits on top of `commit` were measured.
+    merged_into: str | None = None
+
+
+class Row(msgspec.Struct, kw_only=True):
+    """One series on one head, against base."""
+
+    name: str
+    params: dict[str, str] = {}
+    metric: str
+    side: str
+    testbed: str | None = None
+    unit: str = ""
+    better: Better | None = None
+    threshold: float | None = None
+    gates: bool = True
+    verdict: Verdict
+    reason: str | None = None
+    base: float | None = None
+    head: float | None = None
+    change: float | None = None
+    interval: tuple[float, float] | None = None
+    benchmark: str | None = None
+    pairs: int = 0
+    pairs_to_settle: int | None = None  # A rough guess at how many more an inconclusive row needs.
+    evidence: Evidence | None = None
+    secondary: bool = False  # Came along with the measured figure, and was not sampled for its own sake.
+    fails: bool = False
+    base_outcome: Outcome | None = None
+    head_outcome: Outcome | None = None
+
+    @property
+    def label(self) -> str:
+        return label(self.name, self.params)
+
+    @property
+    def compared(self) -> bool:
+        return self.base is not None and self.head is not None and self.verdict != Verdict.INCOMPARABLE
+
+
+class Geomean(msgspec.Struct, kw_only=True):
+    """The geometric mean over the series that both sides have. A positive change is worse."""
+
+    side: str
+    series: int
+    change: float
+    interval: tuple[float, float] | None = None
+    threshold: float | None = None
+    verdict: Verdict | None = None  # Only when it gates.
+    fails: bool = False
+
+
+class Failure(msgspec.Struct, kw_only=True):
+    benchmark: str | None  # None for a side's checkout or build.
+    side: str
+    outcome: Outcome
+    message: str
+    log: str = ""
+    flaky: bool = False
+
+
+class Turn(msgspec.Struct, kw_only=True):
+    """One run of one benchmark on one side. The turns of a benchmark that share a round are paired."""
+
+    benchmark: str
+    round: int
+    side: str
+    outcome: Outcome
+
+
+class Sampling(msgspec.Struct, kw_only=True):
+    seed: int
+    alpha: float
+    confidence: float
+    ended: Ending
+    runs: int
+    seconds: float | None = None
+    budget: float | None = None
+    budget_was_chosen: bool = False
+    max_runs: int | None = None
+    signal: int | None = None
+
+
+class Report(msgspec.Struct, kw_only=True):
+    schema: int = SCHEMA
+    passed: bool
+    warnings: list[str] = []
+    problems: list[str] = []  # Why the job could not be done in full.
+    sides: list[Side]
+    rows: list[Row]
+    geomeans: list[Geomean] = []
+    failures: list[Failure] = []
+    sampling: Sampling | None = None
+    runs: list[Run] = []  # One per side.
+    order: list[Turn] = []
+
+    @property
+    def exit_code(self) -> int:
+        if self.sampling and self.sampling.signal:
+            return 128 + self.sampling.signal
+        if self.passed:
+            return EXIT_PASSED
+        failed = any(row.fails for row in self.rows) or any(mean.fails for mean in self.geomeans)
+        return EXIT_NOT_DONE if self.problems and not failed else EXIT_FAILED
+
+    def to_json(self) -> str:
+        return msgspec.json.encode(self).decode()

@@ -1,0 +1,56 @@
+"""What was measured on one side."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+import msgspec
+
+from abreast.model.units import Better
+
+SCHEMA = 1
+
+SeriesKey = tuple[str, tuple[tuple[str, str], ...], str]
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    ERROR = "error"
+    TIMEOUT = "timeout"
+    WRONG = "wrong"
+    SKIPPED = "skipped"
+
+
+class Series(msgspec.Struct, kw_only=True):
+    """One measured quantity, per operation and in base units. `samples` has one list per process."""
+
+    name: str
+    params: dict[str, str] = {}
+    metric: str = "time"
+    unit: str = ""
+    better: Better | None = None
+    outcome: Outcome = Outcome.OK
+    value: float | None = None
+    samples: list[list[float]] = []
+    reason: str | None = None
+
+    @property
+    def key(self) -> SeriesKey:
+        return self.name, tuple(sorted(self.params.items())), self.metric
+
+
+class Context(msgspec.Struct, kw_only=True):
+    commit: str | None = None
+    testbed: str | None = None
+    time: str | None = None
+    machine: dict[str, str] = {}
+
+
+class Run(msgspec.Struct, kw_only=True):
+    schema: int = SCHEMA
+    context: Context = msgspec.field(default_factory=Context)
+    series: list[Series] = []
+
+
+def label(name: str, params: Mapping[str, str]) -> str:
+    """The name as it is shown, and as patterns match it: `sum[size=1000]`."""
+    return f"{name}[{','.join(f'{key}={value}' for key, value in params.items())}]" if params else name

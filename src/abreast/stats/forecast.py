@@ -1,0 +1,135 @@
+"""A running model of the machine's noise and of the true change.
+
+It steers the sampling and places the bets of `symmetry`. If it is wrong, time is lost, but no alarm is false.
+
+Each run is expected to land near its partner or near one of the recent runs, once the change is taken out. So a
+pair in which one run was disturbed still says something: the other can be held against earlier ones.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from abreast.stats.interval import SHARE_UNCHANGED, share_changed_below
+from abreast.stats.ratios import UNBOUNDED, Band, Floats
+
+Singles = NDArray[np.float32]
+
+_PAIRS_RECALLED = 6
+_FADING = 0.72  # The weight of a recalled pair, against that of the one after it.
+# The model is only roughly right, so the sampling trusts it less than it would itself.
+_CAUTION = 0.7
+
+
+class Outlook(NamedTuple):
+    """The chance of a change past the threshold, times the evidence a pair would then give."""
+
+    up: float
+    down: float
+
+
+class _Gaps(NamedTuple):
+    """The gaps between runs that a new pair is judged by. Runs are numbered base, head, base, head, newest first."""
+
+    run: NDArray[np.intp]
+    other: NDArray[np.intp]
+    changes_in_gap: Floats  # -1, 0 or 1.
+    averages: Singles  # [pairs recalled, (to partner, base to past, head to past) x (as labelled, swapped), gap]
+
+
+class _Grid(NamedTuple):
+    """Cells of (change, noise scale), flattened."""
+
+    scale: Singles
+    variance: Singles
+    expected_gaps: Singles
+    backers: Floats  # The prior of the cells that bet on "larger", and on "smaller".
+    tallies: Floats  # One weighted sum over the cells for the total, and for each field of Outlook.
+
+
+def _gaps() -> _Gaps:
+    past = range(2, 2 + 2 * _PAIRS_RECALLED)
+    rows = [(swapped, 1, 0, 1 - 2 * swapped) for swapped in (0, 1)]
+    rows += [
+        (2 + 2 * run + swapped, run, other, (run ^ swapped) - other % 2)
+        for run in (0, 1)
+        for swapped in (0, 1)
+        for other in past
+    ]
+    average, run, other, changes = np.array(rows).T
+    averages = np.zeros((_PAIRS_RECALLED + 1, 6, len(rows)), dtype=np.float32)
+    for recalled, weights in enumerate(averages):
+        weights[average, np.arange(len(rows))] = _FADING ** (other // 2) * (other // 2 <= recalled)
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
+    return _Gaps(run, other, changes, averages)
+
+
+_GAPS = _gaps()
+
+
+@lru_cache(maxsize=64)
+def _grid(band: Band) -> _Grid:
+    sizes = [band.grain / 2]
+    while sizes[-1] < 4:
+        sizes.append(sizes[-1] * (1.3 if sizes[-1] < max(0.25, 2 * band.up) else 1.7))
+    half = np.array([*sizes, UNBOUNDED])
+    change = np.concatenate([-half[::-1], [0.0], half])
+    borders = np.concatenate([[-np.inf], (change[1:] + change[:-1]) / 2, [np.inf]])
+    prior = np.diff(share_changed_below(borders, band.grain)) + SHARE_UNCHANGED * (change == 0)
+    # A cell stands for every change up to its neighbours, which looks like a little more noise.
+    scales = band.grain / 10 * 2.4 ** np.arange(math.ceil(math.log(0.6 / band.grain, 2.4)) + 1)
+    scale = np.hypot(scales, 0.05 * np.minimum(abs(change), 4)[:, None]).ravel()
+
+    cell, cell_prior = np.repeat(change, len(scales)), np.repeat(prior, len(scales))
+    gain = cell_prior * cell**2 / (cell**2 + 8 * scale**2)
+    above, below = cell > band.up, cell < band.down
+    return _Grid(
+        scale=scale.astype(np.float32),
+        variance=(scale**2).astype(np.float32),
+        expected_gaps=np.outer(_GAPS.changes_in_gap, cell).astype(np.float32),
+        backers=np.array([cell_prior * (cell > min(0.8 * band.up, 1)), cell_prior * (cell < max(0.8 * band.down, -1))]),
+        tallies=np.array([cell_prior, gain * above, gain * below]),
+    )
+
+
+class Forecast:
+    def __init__(self, band: Band) -> None:
+        self._grid = _grid(band)
+        self._log_fit = np.zeros(self._grid.scale.size)
+        self._runs = np.zeros(2 + 2 * _PAIRS_RECALLED)
+        self._recalled = 0
+
+    def take(self, base: float, head: float) -> tuple[float, float]:
+        """Learn from a pair of log values, and return the chance that was given to their labels being this way round.
+
+        One chance supposes that head is larger, the other that it is smaller. Both come from earlier pairs alone,
+        and swapping the arguments turns each into one minus itself.
+        """
+        self._runs[2:] = self._runs[:-2]
+        self._runs[0], self._runs[1] = base, head
+        fits = self._fits()
+        backed = (self._grid.backers * np.exp(self._log_fit)) @ fits.T
+        self._log_fit += np.log(fits[0])
+        self._log_fit -= self._log_fit.max()
+        np.maximum(self._log_fit, -300, out=self._log_fit)  # Keeps every sum above zero.
+        self._recalled = min(self._recalled + 1, _PAIRS_RECALLED)
+        (larger, larger_swapped), (smaller, smaller_swapped) = backed.tolist()
+        return larger / (larger + larger_swapped), smaller / (smaller + smaller_swapped)
+
+    def outlook(self) -> Outlook:
+        total, up, down = (self._grid.tallies @ np.exp(_CAUTION * self._log_fit)).tolist()
+        return Outlook(up / total, down / total)
+
+    def _fits(self) -> Floats:
+        """The newest pair's Cauchy likelihood in each cell, as labelled and with the labels swapped."""
+        grid = self._grid
+        # In place and in single precision: this is where deciding spends its time.
+        work = (self._runs[_GAPS.run] - self._runs[_GAPS.other]).astype(np.float32)[:, None] - grid.expected_gaps
+        work *= work
+        work += grid.variance
+        near = (_GAPS.averages[self._recalled] @ np.divide(grid.scale, work, out=work)).astype(float)
+        partner, base, head = near[0:2], near[2:4], near[4:6]
+        return np.asarray(partner * (base + head) / 2 + base * head if self._recalled else partner)

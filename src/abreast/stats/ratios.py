@@ -1,0 +1,58 @@
+"""Changes on a log scale, where "twice as slow" and "twice as fast" are the same size."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+# Stands for a change that has no ratio: from zero, to zero, or across it.
+UNBOUNDED = 50.0
+
+
+def log_ratio(base: float, head: float) -> float:
+    """Positive when head is larger. Swapping the two flips the sign, for any finite numbers."""
+    if base == head:
+        return 0.0
+    if base > 0 and head > 0:
+        size = math.log(head) - math.log(base)
+    elif base < 0 and head < 0:
+        size = math.log(-base) - math.log(-head)
+    else:
+        return UNBOUNDED if head > base else -UNBOUNDED
+    return max(-UNBOUNDED, min(UNBOUNDED, size))
+
+
+def log_levels(smaller: float, ratio: float) -> tuple[float, float]:
+    """Base and head on a log scale, from the smaller of the two and their log ratio."""
+    level = math.log(abs(smaller)) if smaller else -UNBOUNDED
+    return (level, level + ratio) if ratio > 0 else (level - ratio, level)
+
+
+class Band(NamedTuple):
+    """The log ratios at which a change reaches the threshold."""
+
+    down: float
+    up: float
+
+    @classmethod
+    def around_zero(cls, threshold: float) -> "Band":
+        up = min(math.log1p(threshold), UNBOUNDED / 2)
+        # Nothing falls by 100% or more, so such a threshold is read as the same factor downwards.
+        return cls(math.log1p(-threshold) if threshold < 1 else -up, up)
+
+    @property
+    def grain(self) -> float:
+        """The size of change that the tests must be able to resolve."""
+        return min(max(self.up, 1e-4), 0.03) if self.up else 0.01
+
+    def edge(self, direction: int) -> float:
+        return self.up if direction > 0 else -self.down
+
+
+def median(values: list[float]) -> float:
+    ordered = sorted(values)
+    middle = len(ordered) // 2
+    return ordered[middle] if len(ordered) % 2 else ordered[middle - 1] / 2 + ordered[middle] / 2

@@ -1,0 +1,1 @@
+"""The one way to start a process, and the one way to call git."""
