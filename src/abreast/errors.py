@@ -28,6 +28,10 @@ class JobError(AbreastError):
         self.log = log
 
 
+class GitError(JobError):
+    """A git command failed that had no reason to."""
+
+
 class OutOfTime(Exception):
     """The deadline came while a process was running."""
 

@@ -48,6 +48,9 @@ def conclude(
             ended=race.ended,
             runs=allowance.runs,
             seconds=round(allowance.seconds, 3) if allowance.clock else None,
+            seconds_per_run={
+                lane.label: round(race.seconds_per_run(lane), 6) for lane in race.lanes if allowance.clock
+            },
             budget=allowance.budget,
             budget_was_chosen=allowance.budget_was_chosen,
             max_runs=allowance.max_runs,
@@ -150,8 +153,8 @@ def _unknown_directions(rows: Sequence[Row]) -> list[str]:
     if not (unknown := [row for row in rows if row.better is None and row.compared]):
         return []
     return [
-        f"{len(unknown)} series, such as {unknown[0].label} ({unknown[0].metric}), cannot gate: it is not known whether "
-        'lower or higher is better. Give it a unit, pass --better lower, or set better = "lower" in a [[rule]].'
+        f"{len(unknown)} series, such as {unknown[0].label} ({unknown[0].metric}), cannot gate: it is not known "
+        'whether lower or higher is better. Give it a unit, pass --better lower, or set better = "lower" in a [[rule]].'
     ]
 
 

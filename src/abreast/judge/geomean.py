@@ -61,7 +61,8 @@ class SuiteMean:
     def _covers(self, lane: Lane, track: Track) -> bool:
         values = track.pairs[self.head].values
         gone = lane.ended.keys() & {BASE, self.head} or track.is_gone(self.head, BASE) or track.is_gone(BASE, self.head)
-        return track.terms.counts and not gone and bool(values) and min(map(min, values)) > 0
+        wanted = track.terms.counts and track.terms.better is not None
+        return wanted and not gone and bool(values) and min(map(min, values)) > 0
 
     def _catch_up(self) -> None:
         covered = [(lane, track) for lane in self._lanes for track in lane.tracks.values() if self._covers(lane, track)]

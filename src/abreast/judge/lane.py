@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from abreast.judge.benchmark import BASE, Benchmark, Measurement
 from abreast.judge.policy import Policy
 from abreast.judge.track import Track
-from abreast.model.run import Outcome, Series, SeriesKey, label
+from abreast.model.run import ANY_METRIC, Outcome, Series, SeriesKey, label
 
 MOST_ROUNDS = 1000
 _MOST_ROUNDS_LOST = 3
@@ -30,6 +30,10 @@ class Lane:
         # A coin of its own, so that its pairs do not depend on what else is in the suite.
         self._coin = random.Random(f"{seed} {self.label}")
 
+    @property
+    def gating_series(self) -> int:
+        return sum(track.terms.counts for track in self.tracks.values())
+
     def running_sides(self, heads: Sequence[int]) -> list[int]:
         return [side for side in (BASE, *heads) if side not in self.ended]
 
@@ -48,7 +52,11 @@ class Lane:
         self.rounds += 1
         found = {side: self._by_key(results[side]) for side in sorted(results) if results[side].outcome == Outcome.OK}
         for key, track in self.tracks.items():
-            track.add_round({side: series.get(key) for side, series in found.items()}, order)
+            whole_case = (*key[:2], ANY_METRIC)
+            track.add_round({side: series.get(key) or series.get(whole_case) for side, series in found.items()}, order)
+        if any(key[2] == ANY_METRIC for key in self.tracks):
+            measured = {key[:2] for key in self.tracks if key[2] != ANY_METRIC}
+            self.tracks = {k: t for k, t in self.tracks.items() if k[2] != ANY_METRIC or k[:2] not in measured}
 
     def worth(self, head: int, levels: Callable[[Track], float]) -> float:
         if not self.can_pair(head):

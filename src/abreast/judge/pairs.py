@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from abreast.model.report import Evidence, Verdict
 from abreast.stats.forecast import Forecast
-from abreast.stats.interval import Estimate, Screen, estimate
+from abreast.stats.interval import Estimate, Screen
+from abreast.stats.order import LARGEST_ORDER_EFFECT, estimate_over_orders
 from abreast.stats.ratios import Band, log_levels, log_ratio, median
 from abreast.stats.student import chance_of_gap
 from abreast.stats.symmetry import Wealth
@@ -14,8 +15,6 @@ FEWEST_TO_JUDGE = 3
 FEWEST_TO_CLEAR = 4
 
 _THIN_SHARE_OF_ALPHA = 0.15
-# If one side went first every time, a gap this small could be the price of going second.
-_ORDER_EFFECT = math.log(1.1)
 _ROUNDING = 1 - 1e-9
 _WORTH_OF_GOOD_NEWS = 0.05
 _WORTH_OF_ANY_PAIR = 0.0001
@@ -102,13 +101,15 @@ class Pairs:
     @property
     def size(self) -> Estimate:
         if self._size is None:
-            self._size = estimate(self.ratios, self._band)
+            self._size = estimate_over_orders(self.ratios, self.head_went_first, self._band)
         return self._size
 
     def _is_decided(self, missing: dict[int, float]) -> bool:
         if self._size is None and len(self) < self._next_look:
             return False
-        if min(missing.values()) > 0 and self.threshold and not self._screen.may_be_within_band():
+        # The screen knows nothing of order effects, so now and then the interval is worked out regardless.
+        is_due = len(self) >= 8 and len(self).bit_count() == 1
+        if min(missing.values()) > 0 and self.threshold and not is_due and not self._screen.may_be_within_band():
             return False
         self._next_look = len(self) + len(self) // 12
         # Proof says that something changed. Go on until it is also clearly no mere trifle.
@@ -141,20 +142,14 @@ class Pairs:
             return False
         if not self.threshold:
             return not any(self.ratios)
-        # Where going second has a price, the pairs in one order can hide a change that the others show.
-        by_order: tuple[list[float], list[float]] = ([], [])
-        for ratio, head_first in zip(self.ratios, self.head_went_first, strict=True):
-            by_order[head_first].append(ratio)
-        down, up = self._band
-        balanced = (median(by_order[0]) + median(by_order[1])) / 2
-        return down < balanced < up and down < self.size.low and self.size.high < up
+        return self._band.down < self.size.low and self.size.high < self._band.up
 
     def _plain_gap(self, direction: int, level: float) -> bool:
         if len(self) < FEWEST_TO_JUDGE:
             return False
         margin = self._band.edge(direction)
         if len(set(self.head_went_first)) < 2:
-            margin = max(margin, _ORDER_EFFECT)
+            margin = max(margin, LARGEST_ORDER_EFFECT)
         origin = self.values[0][0]
         base, head = (
             [direction * log_ratio(origin, value) for value in side] for side in zip(*self.values, strict=True)

@@ -34,6 +34,7 @@ class Rule:
     gate: bool | None = None
     exact: bool | None = None
     better: Better | None = None
+    benchmark: str | None = None  # Only the series that come from the benchmark of exactly this name.
 
     def __post_init__(self) -> None:
         _require_threshold("threshold", self.threshold)
@@ -43,6 +44,8 @@ class Rule:
 
     def covers(self, series: Series, benchmark_names: Sequence[str]) -> bool:
         names = (series.name, label(series.name, series.params), *benchmark_names)
+        if self.benchmark not in (None, benchmark_names[0]):
+            return False
         return matches(self.metric, series.metric) and matches(self.match, *names)
 
 
@@ -98,20 +101,22 @@ class Policy:
         terms = Terms(self.threshold, series.better, secondary=secondary, counts=not secondary)
         for rule in self.rules:
             if rule.covers(series, benchmark_names):
-                terms = _amended(terms, rule, series)
-        return replace(terms, counts=False) if terms.better is None else terms
+                terms = _amended(terms, rule, series, secondary)
+        return terms
 
 
-def _amended(terms: Terms, rule: Rule, series: Series) -> Terms:
+def _amended(terms: Terms, rule: Rule, series: Series, secondary: bool) -> Terms:
     if rule.threshold is not None:
         terms = replace(terms, threshold=rule.threshold)
     if rule.absolute is not None and (amount := parse_amount(rule.absolute)).unit in (None, series.unit):
         terms = replace(terms, absolute=amount.value)
+    # For the rest, a rule that names no metric speaks of the measured figure, not of those that came along with it.
+    if secondary and rule.metric == "*":
+        return terms
     if rule.exact is not None:
         terms = replace(terms, exact=rule.exact)
     if rule.better is not None:
         terms = replace(terms, better=rule.better)
-    # A rule that names no metric speaks of the measured figure, not of those that came along with it.
-    if rule.gate is not None and not (terms.secondary and rule.metric == "*"):
-        terms = replace(terms, counts=rule.gate, secondary=terms.secondary and not rule.gate)
+    if rule.gate is not None:
+        terms = replace(terms, counts=rule.gate, secondary=secondary and not rule.gate)
     return terms

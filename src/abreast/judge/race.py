@@ -79,9 +79,12 @@ class Race:
         tests = series + (self.policy.gate.geomean is not None)
         return self.policy.gate.alpha / max(1, tests * len(self.heads))
 
-    def seconds_per_round(self, lane: Lane, heads: Sequence[int]) -> float:
+    def seconds_per_run(self, lane: Lane) -> float:
         seconds, runs = self._costs.get(lane, (0.0, 1))
-        return seconds / runs * len(lane.running_sides(heads))
+        return seconds / runs
+
+    def seconds_per_round(self, lane: Lane, heads: Sequence[int]) -> float:
+        return self.seconds_per_run(lane) * len(lane.running_sides(heads))
 
     def _cost(self, lane: Lane, heads: Sequence[int]) -> float:
         if self.allowance.counts_runs_only:
@@ -156,11 +159,10 @@ class Race:
             self._wish_anew()
 
     def _run_round(self, lane: Lane, heads: Sequence[int]) -> None:
-        known = len(lane.tracks)
+        series, gating = len(lane.tracks), lane.gating_series
         lane.run_round(heads, self._runner(lane, warming_up=False), self.allowance.has_runs)
-        if len(lane.tracks) > known:
-            self._series += len(lane.tracks) - known
-            self._gating_series += sum(track.terms.counts for track in list(lane.tracks.values())[known:])
+        self._series += len(lane.tracks) - series
+        self._gating_series += lane.gating_series - gating
 
     def _runner(self, lane: Lane, *, warming_up: bool) -> RunOnce:
         allowance = self.allowance

@@ -134,6 +134,7 @@ def _compare(row: Row, track: Track, head: int, level: float) -> None:
     if verdict == Verdict.INCONCLUSIVE:
         row.pairs_to_settle = pairs.more_to_settle()
     if row.better is None:
+        row.gates = False
         row.reason = "not known whether lower or higher is better"
         if verdict in (Verdict.REGRESSED, Verdict.IMPROVED):
             row.verdict = Verdict.INCONCLUSIVE

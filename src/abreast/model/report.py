@@ -110,6 +110,7 @@ class Sampling(msgspec.Struct, kw_only=True):
     ended: Ending
     runs: int
     seconds: float | None = None
+    seconds_per_run: dict[str, float] = {}  # By benchmark.
     budget: float | None = None
     budget_was_chosen: bool = False
     max_runs: int | None = None
@@ -121,6 +122,7 @@ class Report(msgspec.Struct, kw_only=True):
     passed: bool
     warnings: list[str] = []
     problems: list[str] = []  # Why the job could not be done in full.
+    notes: list[str] = []
     sides: list[Side]
     rows: list[Row]
     geomeans: list[Geomean] = []

@@ -8,6 +8,7 @@ import msgspec
 from abreast.model.units import Better
 
 SCHEMA = 1
+ANY_METRIC = "*"  # On a series that failed or was skipped before it could say what it measures.
 
 SeriesKey = tuple[str, tuple[tuple[str, str], ...], str]
 

@@ -7,8 +7,8 @@ stake ever multiplies by K is at most 1/K.
 
 import math
 
-# A tenth of the stake simply backs the sign. That covers changes too small for the forecast to resolve.
-_SIGN_SHARE = 0.1
+# A fifth of the stake simply backs the sign. That covers changes too small for the forecast to resolve.
+_SIGN_SHARE = 0.2
 _SIGN_CHANCE = 0.98
 
 

@@ -1,0 +1,88 @@
+"""The user's repository. It is only ever read."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from abreast.errors import InputError
+from abreast.model.spelling import closest
+from abreast.system.git import Git
+
+_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+_DEEPEN = "this clone is shallow, so run `git fetch --unshallow` (fetch-depth: 0 in GitHub Actions)"
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+    git_dir: Path  # The one that all its worktrees share.
+    git: Git
+
+    @classmethod
+    def containing(cls, git: Git) -> "Repository | None":
+        answer = git.attempt("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
+        if answer.code:
+            if "dubious ownership" in answer.errors:
+                raise InputError(answer.errors.removeprefix("fatal: "))
+            return None
+        root, git_dir = (Path(line).resolve() for line in answer.text.split("\n"))
+        return cls(root, git_dir, git.at(root))
+
+    @property
+    def is_shallow(self) -> bool:
+        return (self.git_dir / "shallow").exists()
+
+    def find(self, revision: str) -> str | None:
+        """A CI checkout often has `main` only as `origin/main`."""
+        for spelling in (revision, f"refs/remotes/origin/{revision}"):
+            if found := self.git.maybe("rev-parse", "--verify", "-q", "--end-of-options", spelling):
+                return self.git.maybe("rev-parse", "--verify", "-q", f"{found}^{{commit}}") if found.isalnum() else None
+        return None
+
+    def resolve(self, revision: str) -> str:
+        if commit := self.find(revision):
+            return commit
+        if not self.find("HEAD"):
+            raise InputError(f"{self.root} has no commit yet; commit the base first")
+        if ".." in revision:
+            raise InputError(f"{revision!r} is a range; give base and head apart, as in `abreast compare main topic`")
+        likely = closest(revision, self.git("for-each-ref", "--format=%(refname:short)").split("\n"))
+        remedy = (
+            f"did you mean {likely!r}?" if likely else _DEEPEN if self.is_shallow else "fetch it, or check the name"
+        )
+        raise InputError(f"{self.root} has no revision {revision!r}; {remedy}")
+
+    def branch(self) -> str | None:
+        return self.git.maybe("symbolic-ref", "--short", "-q", "HEAD")
+
+    def default_branch(self) -> str:
+        named = self.git.maybe("symbolic-ref", "-q", "refs/remotes/origin/HEAD") or ""
+        configured = self.git.maybe("config", "init.defaultBranch")
+        for name in (named.removeprefix("refs/remotes/origin/"), *_USUAL_DEFAULTS, configured):
+            if name and self.find(name):
+                return name
+        self.resolve("HEAD")
+        branches = self.git("for-each-ref", "--format=%(refname:short)", "refs/heads").split()
+        if len(branches) == 1:
+            return branches[0]
+        raise InputError("cannot tell which branch is the default; name BASE, or set default_branch in the config")
+
+    def merge_base(self, head: str, branch: str) -> str:
+        """With the local branch or its remote twin, whichever is nearer; but a branch is no base for itself."""
+        remote = self.find(f"refs/remotes/origin/{branch}")
+        tips = (
+            {remote} if remote and self.branch() == branch else {self.resolve(branch), remote or self.resolve(branch)}
+        )
+        if base := self.git.maybe("merge-base", head, *sorted(tips)):
+            return base
+        remedy = _DEEPEN if self.is_shallow else "name BASE"
+        raise InputError(f"{head[:12]} and {branch} have no common ancestor; {remedy}")
+
+    def submodule(self, path: str) -> "Repository | None":
+        """None unless it is checked out."""
+        return Repository.containing(self.git.at(self.root / path)) if (self.root / path / ".git").exists() else None
+
+    def origin(self) -> str | None:
+        return self.git.maybe("config", "remote.origin.url")
+
+    def ignores(self, path: Path) -> bool:
+        return self.git.attempt("check-ignore", "-q", "--", str(path)).code == 0

@@ -1,0 +1,16 @@
+"""`abreast clean`"""
+
+import click
+
+
+@click.command(short_help="Remove the checkouts and builds that abreast keeps.")
+def clean() -> None:
+    """Remove every slot that no comparison is using, of all repositories."""
+    from abreast.checkout.slots import cache_folder, trim
+    from abreast.render.numbers import amount, counted
+
+    cache = cache_folder()
+    trimmed = trim(cache, 0)
+    click.echo(f"Removed {counted(len(trimmed.removed), 'slot')} ({amount(trimmed.freed, 'B')}) from {cache}.")
+    if trimmed.in_use:
+        click.echo(f"Left {counted(trimmed.in_use, 'slot')} that a running comparison holds.")

@@ -1,0 +1,44 @@
+"""Printing a report."""
+
+import os
+import sys
+
+from rich.console import Console
+
+from abreast.model.report import Report
+from abreast.render.markdown import markdown
+from abreast.render.terminal import print_report
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """`abreast compare | head` must still exit with the verdict, where rich would exit with 1."""
+        self.quiet = True
+        _discard(self.file.fileno())
+
+
+def console(*, stderr: bool = False) -> Console:
+    return _Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+
+
+def show_result(report: Report, *, as_json: bool, everything: bool = False) -> None:
+    """With JSON on standard output, whoever reads the log still gets the report, on standard error."""
+    print_report(report, console(stderr=as_json), everything=everything)
+    if as_json:
+        show(report, "json")
+
+
+def show(report: Report, form: str, *, everything: bool = False) -> None:
+    if form in ("terminal", "text"):
+        print_report(report, console(), everything=everything)
+        return
+    text = report.to_json() + "\n" if form == "json" else markdown(report, everything=everything)
+    try:
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        _discard(sys.stdout.fileno())
+
+
+def _discard(stream: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream)

@@ -1,0 +1,26 @@
+"""`abreast report`"""
+
+from pathlib import Path
+
+import click
+
+from abreast.cli.options import all_option, json_option
+
+
+@click.command(short_help="Render a saved report again.")
+@click.argument("path", metavar="REPORT", type=click.Path(path_type=Path))
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["terminal", "text", "markdown", "md", "json"]),
+    default="terminal",
+    help="text is terminal, and md is markdown.  [default: terminal]",
+)
+@json_option
+@all_option
+def report(path: Path, form: str, as_json: bool, everything: bool) -> None:
+    """Render REPORT, a report.json or the folder that holds one. Exits with 0 whatever its verdict."""
+    from abreast.cli.output import show
+    from abreast.formats.saved_report import load_report
+
+    show(load_report(path), "json" if as_json else form, everything=everything)

@@ -1,0 +1,166 @@
+"""From [[benchmark]] tables to the cases that are run: one for each cell of a matrix."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import PurePosixPath
+
+from abreast.config.places import ConfigFile
+from abreast.config.schema import BenchmarkTable, Command, ReadTable
+from abreast.config.templates import fill, placeholders
+from abreast.errors import InputError
+from abreast.formats.reader import Hints, param_text
+from abreast.formats.regex import compile_regex
+from abreast.formats.registry import AUTO, format_named
+from abreast.model.patterns import matches
+from abreast.model.run import label
+from abreast.model.spelling import closest, did_you_mean
+
+MOST_CASES = 10_000
+BUILT_IN = ("root", "output", "scratch", "stdout")
+
+
+@dataclass(frozen=True)
+class Reading:
+    format: str
+    file: str | None
+    hints: Hints
+
+
+@dataclass(frozen=True)
+class Case:
+    table: BenchmarkTable
+    params: dict[str, str]
+    folder: PurePosixPath  # Within a side.
+    reading: Reading | None
+    from_command_line: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    @property
+    def label(self) -> str:
+        return label(self.name, self.params)
+
+
+def reading_of(read: str | ReadTable | None, name: str) -> Reading | None:
+    if read is None:
+        return None
+    table = ReadTable(format=read) if isinstance(read, str) else read
+    patterns = (table.regex,) if isinstance(table.regex, str) else tuple(table.regex)
+    for pattern in patterns:
+        compile_regex(pattern)
+    chosen = format_named(table.format or AUTO)
+    if chosen == AUTO and (patterns or table.marker):
+        chosen = "regex" if patterns else "jsonl"
+    if (chosen == "regex") != bool(patterns):
+        raise InputError(
+            r"the format 'regex' and a regex go together; give just the regex, such as '(?P<value>[\d.]+) ms'"
+        )
+    hints = Hints(name, patterns, table.marker, table.unit, table.units, table.better)
+    return Reading(chosen, table.file, hints)
+
+
+def cases_in(tables: Sequence[BenchmarkTable], file: ConfigFile, home: PurePosixPath) -> list[Case]:
+    """`home` is the config's folder within a side."""
+    cases: list[Case] = []
+    seen: set[str] = set()
+    for index, table in enumerate(tables):
+        _check_table(table, file, index)
+        for params in _cells(table, file, index):
+            with file.at("benchmark", index, "dir"):
+                folder = inside(home, fill(table.dir, params))
+            with file.at("benchmark", index, "read"):
+                cases.append(Case(table, params, folder, reading_of(table.read, table.name)))
+            if cases[-1].label in seen:
+                raise file.error(("benchmark", index, "name"), f"{cases[-1].label} is there twice; rename one")
+            seen.add(cases[-1].label)
+    return cases
+
+
+def select(cases: Sequence[Case], patterns: Sequence[str]) -> list[Case]:
+    for pattern in patterns:
+        if not any(matches(pattern, case.name, case.label) for case in cases):
+            known = dict.fromkeys([case.name for case in cases] + [case.label for case in cases])
+            raise InputError(f"--only {pattern!r} matches no benchmark; {did_you_mean(pattern, known)}")
+    return [case for case in cases if not patterns or any(matches(one, case.name, case.label) for one in patterns)]
+
+
+def inside(home: PurePosixPath, path: str) -> PurePosixPath:
+    parts: list[str] = []
+    for part in (home / path).parts:
+        if part == "/" or (part == ".." and not parts):
+            raise InputError(f"{path!r} is outside the repository; give a relative path, so that each side has its own")
+        parts = parts[:-1] if part == ".." else [*parts, part]
+    return PurePosixPath(*parts)
+
+
+def check_command(command: Command | None) -> None:
+    if command is not None and not "".join(command[:1] if isinstance(command, list) else command).strip():
+        raise InputError("the command is empty; give one, or remove the key")
+
+
+def check_variables(names: Sequence[str]) -> None:
+    for name in names:
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise InputError(f"{name!r} cannot name a variable; use letters, digits and underscores")
+
+
+def _check_table(table: BenchmarkTable, file: ConfigFile, index: int) -> None:
+    if not table.name.strip():
+        raise file.error(("benchmark", index, "name"), "the name is empty; give one")
+    with file.at("benchmark", index, "env"):
+        check_variables(list(table.env))
+    if isinstance(table.same_output, str):
+        try:
+            re.compile(table.same_output)
+        except re.error as error:
+            raise file.error(("benchmark", index, "same_output"), f"not a regular expression: {error}") from None
+
+    commands = {key: getattr(table, key) for key in ("run", "build", "setup", "teardown", "check")}
+    texts = [*commands.values(), table.dir, *map(str, table.env.values())]
+    unused = table.matrix.keys() - {name for text in texts for name in placeholders(text)}
+    for key, command in commands.items():
+        with file.at("benchmark", index, key):
+            check_command(command)
+            for name in sorted(placeholders(command) - {*table.matrix, *BUILT_IN}):
+                if likely := closest(name, unused):
+                    raise InputError(f"{{{name}}} is not in the matrix; did you mean {{{likely}}}?")
+    for name, values in table.matrix.items():
+        with file.at("benchmark", index, "matrix", name):
+            if name in BUILT_IN:
+                raise InputError(f"{{{name}}} has a meaning of its own; rename this key")
+            if not values:
+                raise InputError("the list is empty, so nothing would run; give it a value")
+            if name in unused and len(values) > 1:
+                raise InputError(f"nothing uses it, so every value would run the same; put {{{name}}} in run or env")
+
+
+def _cells(table: BenchmarkTable, file: ConfigFile, index: int) -> list[dict[str, str]]:
+    axes = {name: [param_text(value) for value in values] for name, values in table.matrix.items()}
+    if (size := math.prod(map(len, axes.values()))) > MOST_CASES:
+        raise file.error(
+            ("benchmark", index, "matrix"), f"{size:,} cases are past the limit of {MOST_CASES:,}; split it"
+        )
+    with file.at("benchmark", index, "exclude"):
+        exclusions = [_exclusion(entry, axes) for entry in table.exclude]
+        cells = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+        kept = [cell for cell in cells if not any(all(cell[k] in v for k, v in one.items()) for one in exclusions)]
+        if not kept:
+            raise InputError("every case is excluded; remove an exclusion, or the benchmark")
+    return kept
+
+
+def _exclusion(entry: dict[str, object], axes: dict[str, list[str]]) -> dict[str, list[str]]:
+    excluded = {}
+    for name, given in entry.items():
+        if name not in axes:
+            raise InputError(f"{name!r} is not in the matrix" + (f"; {did_you_mean(name, axes)}" if axes else ""))
+        excluded[name] = [param_text(value) for value in (given if isinstance(given, list) else [given])]
+        for value in excluded[name]:
+            if value not in axes[name]:
+                raise InputError(f"the matrix has no {name} = {value}; {did_you_mean(value, axes[name])}")
+    return excluded

@@ -1,0 +1,61 @@
+"""Saying where in the config a fault is."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from abreast.errors import InputError
+
+Key = Sequence[str | int]
+
+
+@dataclass(frozen=True)
+class ConfigFile:
+    path: Path
+    text: str
+    prefix: tuple[str, ...] = ()  # ("tool", "abreast") in pyproject.toml.
+
+    def error(self, key: Key, message: str) -> InputError:
+        line = self._line((*self.prefix, *key))
+        written = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
+        return InputError(
+            f"{self.path}{f', line {line}' if line else ''}: {written + ': ' if written else ''}{message}"
+        )
+
+    @contextmanager
+    def at(self, *key: str | int) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise self.error(key, str(error)) from None
+
+    def _line(self, key: Key) -> int | None:
+        """The first line that sets as much of the key as any does. tomllib keeps no positions."""
+        best, best_depth = None, len(self.prefix)
+        table: list[str | int] = []
+        arrays: dict[tuple[str | int, ...], int] = {}
+        for number, line in enumerate(self.text.split("\n"), start=1):
+            if header := re.match(r"\s*(\[\[?)([\w\"'. -]+)\]\]?\s*(?:#|$)", line):
+                table = []
+                parts = _parts(header[2])
+                for depth, part in enumerate(parts, start=1):
+                    table.append(part)
+                    if header[1] == "[[" and depth == len(parts):
+                        arrays[tuple(table)] = arrays.get(tuple(table), -1) + 1
+                    if tuple(table) in arrays:
+                        table.append(arrays[tuple(table)])
+                here = table
+            elif setting := re.match(r"([\w\"'. \t-]+)=", line):
+                here = [*table, *_parts(setting[1])]
+            else:
+                continue
+            depth = min(len(here), len(key))
+            if depth > best_depth and list(key[:depth]) == here[:depth]:
+                best, best_depth = number, depth
+        return best
+
+
+def _parts(dotted: str) -> list[str]:
+    return [part.strip(" \t\"'") for part in dotted.split(".")]

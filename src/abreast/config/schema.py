@@ -1,0 +1,124 @@
+"""Every key of the config. docs/config.md explains them, and a test holds the two together."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from abreast.model.units import Better
+
+Command = str | list[str]  # A string goes to the shell; a list is run as it stands.
+Scalar = str | int | float | bool
+Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Seconds(float):
+    """Written as "20s" or "1h30m"."""
+
+
+class Fraction(float):
+    """Written as "3%"."""
+
+
+class Bytes(int):
+    """Written as "20GB"."""
+
+
+class Table(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class ReadTable(Table):
+    format: str | None = None
+    file: str | None = None
+    regex: str | list[str] = []
+    marker: str = ""
+    unit: str = ""
+    units: dict[str, str] = {}
+    better: Better | None = None
+
+
+class TermsTable(Table):
+    threshold: Fraction | None = None
+    absolute: str | float | None = None
+    gate: bool | None = None
+    exact: bool | None = None
+    better: Better | None = None
+
+
+class RuleTable(TermsTable):
+    match: str = "*"
+    metric: str = "*"
+
+
+class BenchmarkTable(TermsTable, kw_only=True):
+    name: str
+    run: Command
+    matrix: dict[str, list[Scalar]] = {}
+    exclude: list[dict[str, Any]] = []
+    env: dict[str, Scalar] = {}
+    dir: str = "."
+    build: Command | None = None
+    setup: Command | None = None
+    teardown: Command | None = None
+    warmup: Count | None = None
+    timeout: Seconds | None = None
+    check: Command | None = None
+    same_output: bool | str = False
+    read: str | ReadTable | None = None
+
+
+class RecipeTable(Table):
+    """How a side is built and started. The top level gives the defaults."""
+
+    build: Command | None = None
+    python: bool | str | list[str] | None = None
+    python_version: str | None = None
+    env: dict[str, Scalar] = {}
+    launcher: Command | None = None
+    stop: Command | None = None
+
+
+class SideTable(RecipeTable):
+    rev: str | None = None
+    path: str | None = None
+
+
+class FilesTable(Table):
+    paths: str | list[str] = []
+    from_side: str | None = msgspec.field(default=None, name="from")
+    repository: str | None = None
+    rev: str = "HEAD"
+    into: str = "."
+
+
+class GateTable(Table):
+    enabled: bool = True
+    alpha: Fraction | None = None
+    geomean: Fraction | None = None
+    min_regressions: Annotated[int, msgspec.Meta(ge=1)] = 1
+    fail_on_inconclusive: bool = False
+    fail_on_removed: bool = True
+    accept_removed: list[str] = []
+
+
+class SlotsTable(Table):
+    limit: Bytes | None = None
+
+
+class Config(RecipeTable):
+    threshold: Fraction | None = None
+    budget: Seconds | None = None
+    deadline: Seconds | None = None
+    timeout: Seconds | None = None
+    warmup: Count = 1
+    measure: Literal["wall", "cpu"] = "wall"
+    seed: int | None = None
+    default_branch: str | None = None
+    testbed: str | None = None
+    isolate_python: bool = True
+    benchmark: list[BenchmarkTable] = []
+    side: dict[str, SideTable] = {}
+    files: list[FilesTable] = []
+    rule: list[RuleTable] = []
+    gate: GateTable = msgspec.field(default_factory=GateTable)
+    slots: SlotsTable = msgspec.field(default_factory=SlotsTable)

@@ -1,0 +1,132 @@
+"""A benchmark that is a command: one run of it on one side, from setup to teardown."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from abreast.config.templates import fill, words
+from abreast.errors import InputError
+from abreast.judge.benchmark import BASE, Measurement
+from abreast.measure.answers import Answer, AnswerKey, answer_in
+from abreast.measure.logs import last_lines
+from abreast.measure.output import Spool, locate_results, series_in_file, series_in_streams
+from abreast.measure.site import CLEANUP_TIMEOUT, Step
+from abreast.measure.station import Station
+from abreast.model.run import Outcome, Series
+from abreast.system.files import remove
+from abreast.system.spawn import Exit
+from abreast.system.tree import Brood
+
+
+class CommandBenchmark:
+    def __init__(self, stations: Sequence[Station], warmup: int, *, gate_on_cpu: bool) -> None:
+        case = stations[BASE].case
+        self.name = case.name
+        self.params = case.params
+        # Base warms up first, which gives the answer that head is held to.
+        self.warmup = max(warmup, bool(case.table.same_output))
+        self.stations = stations
+        self.unbuilt: dict[int, Measurement] = {}
+        self._table = case.table
+        self._sites = [station.site for station in stations]
+        self._gate_on_cpu = gate_on_cpu
+        self._answers = AnswerKey(case.label, lambda: self._run(stations[BASE])[1])
+        self._reading, self._must_ask_pytest = None, False
+        if case.reading:
+            self._reading, self._must_ask_pytest = locate_results(case.reading, words(case.table.run, case.params))
+
+    def measure(self, side: int) -> Measurement:
+        station = self.stations[side]
+        result, answer = (self.unbuilt[side], None) if side in self.unbuilt else self._run(station)
+        if answer and (fault := self._answers.fault_in(answer, side)):
+            return Measurement(Outcome.WRONG, message=fault, log=result.log)
+        if side == BASE and result.failed and (file := station.file_it_lacks(self._sites[1:])):
+            return result._replace(new_file=file, final=True)
+        return result
+
+    def _run(self, station: Station) -> tuple[Measurement, Answer | None]:
+        if not station.folder.is_dir():
+            return Measurement(Outcome.ERROR, message=f"has no folder {station.case.folder}", final=True), None
+        with ExitStack() as stack:
+            left_by_setup = Brood()
+            stack.callback(left_by_setup.end)
+            stack.callback(self._tear_down, station)
+            if self._table.setup:
+                finished = station.site.run(station.step(self._table.setup), leave_to=left_by_setup)
+                if failure := station.failure_in(finished, "setup"):
+                    return failure, None
+            stdout = stack.enter_context(closing(Spool(station.stdout, "its standard output")))
+            stderr = stack.enter_context(closing(Spool(station.scratch / "stderr", "its standard error")))
+            return self._run_and_read(station, stdout, stderr)
+
+    def _tear_down(self, station: Station) -> None:
+        if self._table.teardown:
+            step = replace(station.step(self._table.teardown), timeout=CLEANUP_TIMEOUT)
+            if failure := station.failure_in(station.site.run(step, cleanup=True), "teardown"):
+                station.site.warn(f"{station.case.label} on {station.site.name}: {failure.message}.")
+
+    def _run_and_read(self, station: Station, stdout: Spool, stderr: Spool) -> tuple[Measurement, Answer | None]:
+        table = self._table
+        file = self._fresh_result_file(station)
+        reads_streams = self._reading is not None and file is None
+        finished = station.site.run(
+            self._run_step(station),
+            stdout=stdout.write if reads_streams or table.same_output or table.check else None,
+            stderr=stderr.write if reads_streams else None,
+            timed=True,
+        )
+        failure = station.failure_in(finished, "run")
+        station.site.check_imports(self._sites)
+        if failure:
+            return failure, None
+        log = last_lines(finished.tail)
+        try:
+            result = self._numbers(finished.exit, file, stdout, stderr)._replace(log=log)
+            pattern = table.same_output if isinstance(table.same_output, str) else None
+            answer = answer_in(stdout, pattern) if table.same_output else None
+        except InputError as error:
+            return Measurement(Outcome.ERROR, message=f"gave no result: {error}", log=log), None
+        if table.check:
+            checked = station.site.run(station.step(table.check), stdin=station.stdout)
+            if failure := station.failure_in(checked, "check"):
+                message = f"gave a wrong answer: {failure.message}"
+                return Measurement(Outcome.WRONG, message=message, log=failure.log or log), None
+        return result, answer
+
+    def _run_step(self, station: Station) -> Step:
+        step = station.step(self._table.run)
+        if not self._must_ask_pytest:
+            return step
+        options = step.env.get("PYTEST_ADDOPTS", station.site.env.get("PYTEST_ADDOPTS", ""))
+        options += f" --benchmark-json={shlex.quote(str(station.output))}"
+        return replace(step, env={**step.env, "PYTEST_ADDOPTS": options})
+
+    def _fresh_result_file(self, station: Station) -> Path | None:
+        """Where the results will be. Whatever an earlier run left there is removed."""
+        remove(station.output)
+        if self._reading is None or self._reading.file is None:
+            return None
+        path = station.folder / fill(self._reading.file, station.values)
+        if path.exists() and not path.is_file():
+            raise InputError(f"{station.case.label} is to be read from {self._reading.file}; name a plain file")
+        path.unlink(missing_ok=True)
+        return path
+
+    def _numbers(self, ending: Exit, file: Path | None, stdout: Spool, stderr: Spool) -> Measurement:
+        if self._reading is None:
+            wall, cpu, memory = (
+                Series(name=self.name, params=self.params, metric=metric, unit=unit, better="lower", value=value)
+                for metric, unit, value in (
+                    ("time", "s", ending.wall),
+                    ("cpu_time", "s", ending.cpu),
+                    ("peak_memory", "B", float(ending.peak_memory)),
+                )
+            )
+            measured, other = (cpu, wall) if self._gate_on_cpu else (wall, cpu)
+            return Measurement(Outcome.OK, [measured], [other, memory])
+        found = series_in_file(file, self._reading) if file else series_in_streams(stdout, stderr, self._reading)
+        for series in found:
+            series.params = self.params | series.params
+        return Measurement(Outcome.OK, found)

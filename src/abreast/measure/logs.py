@@ -1,0 +1,49 @@
+"""Logs that a flood of output cannot turn into a full disk."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from abreast.formats.text import strip_terminal_codes
+
+_LARGEST = 32 * 1024 * 1024
+_LINES_IN_REPORT = 25
+_LONGEST_LINE_IN_REPORT = 400
+
+
+class LogFile:
+    def __init__(self, path: Path | None, limit: int = _LARGEST) -> None:
+        self.path = path
+        self._room = limit
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(b"")
+
+    def write(self, chunk: bytes) -> None:
+        if self._room > 0:
+            self._room -= len(chunk)
+            self.write_anyway(chunk + (b"\n[only failures are logged from here on]\n" if self._room <= 0 else b""))
+
+    def write_anyway(self, chunk: bytes) -> None:
+        if self.path:
+            with self.path.open("ab") as file:
+                file.write(chunk)
+
+    @property
+    def is_full(self) -> bool:
+        return self._room <= 0
+
+
+def file_name(text: str) -> str:
+    """Safe in any folder, and different for different texts."""
+    safe = re.sub(r"[^A-Za-z0-9_.=,-]+", "_", text).strip("._-")[:80]
+    return safe if safe == text else f"{safe}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}"
+
+
+def last_lines(output: str) -> str:
+    # Of a line that a progress bar has redrawn, only the last state was ever meant to be seen.
+    lines = [line.rstrip("\r").rpartition("\r")[2] for line in strip_terminal_codes(output).rstrip().split("\n")]
+    half = _LONGEST_LINE_IN_REPORT // 2
+    return "\n".join(
+        line if len(line) <= 2 * half else f"{line[:half]} ... {line[-half:]}" for line in lines[-_LINES_IN_REPORT:]
+    )

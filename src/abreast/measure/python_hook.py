@@ -1,0 +1,69 @@
+"""Copied beside each side as sitecustomize.py, so it runs in the benchmark's Python, whatever its version.
+
+An editable install points into the user's working tree, and would make every side import the same code. This
+points it at the side instead, and notes at exit what was imported from elsewhere all the same.
+"""
+
+import atexit
+import os
+import sys
+
+_SIDE = os.environ.get("ABREAST_ROOT", "")
+_OTHERS = [root for root in os.environ.get("ABREAST_OTHER_ROOTS", "").split(os.pathsep) if root]
+_PACKAGES = os.environ.get("ABREAST_PACKAGES", "").split()
+_NOTES = os.environ.get("ABREAST_IMPORTS", "")
+_HOOK = os.path.dirname(__file__)
+
+
+def _moved(path: str) -> str:
+    real = os.path.realpath(path) + "/"
+    if real.startswith((os.path.dirname(_HOOK) + "/", _SIDE + "/")) or "/site-packages/" in real:
+        return path
+    for root in _OTHERS:
+        if real.startswith(root + "/"):
+            twin = os.path.normpath(_SIDE + real[len(root) :])
+            if os.path.exists(twin) or os.path.exists(twin + ".py"):
+                return twin
+    return path
+
+
+def _redirect() -> None:
+    sys.path[:] = [_moved(entry) if entry else entry for entry in sys.path if entry != _HOOK]
+    for name, module in list(sys.modules.items()):
+        if name.startswith("__editable__"):  # setuptools maps each package to its folder.
+            mapping = getattr(module, "MAPPING", {})
+            mapping.update({package: _moved(folder) for package, folder in mapping.items()})
+
+
+def _note_imports() -> None:
+    foreign = tuple(root + "/" for root in _OTHERS)
+    ours = (_SIDE + "/", os.path.dirname(_HOOK) + "/")
+    notes: dict[str, str] = {}
+    for name, module in list(sys.modules.items()):
+        # Not getattr, which would make a lazy module load itself.
+        path = object.__getattribute__(module, "__dict__").get("__file__") if isinstance(module, type(sys)) else None
+        if not isinstance(path, str) or path.startswith(ours) or not path.startswith("/"):
+            continue
+        if name in _PACKAGES or (path.startswith(foreign) and "/site-packages/" not in path):
+            notes.setdefault(name.partition(".")[0], path)
+    if notes:
+        try:
+            with open(_NOTES, "a", encoding="utf-8", errors="surrogateescape") as file:
+                file.writelines(name + "\t" + path + "\n" for name, path in notes.items())
+        except OSError:
+            pass
+
+
+def _make_way() -> None:
+    """Python loads one sitecustomize only, and this one stands in front of the installation's own."""
+    this = sys.modules.pop("sitecustomize")
+    try:
+        __import__("sitecustomize")
+    except ImportError:
+        sys.modules["sitecustomize"] = this
+
+
+if __name__ == "sitecustomize" and _SIDE:
+    _redirect()
+    atexit.register(_note_imports)
+    _make_way()

@@ -1,0 +1,150 @@
+"""A side as a place to run commands: its folders, its variables and its launcher."""
+
+import random
+import re
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from abreast.config.schema import Command
+from abreast.config.sides import Recipe
+from abreast.config.templates import fill, to_argv
+from abreast.measure.imports import ImportGuard
+from abreast.measure.rehome import WorkingTree
+from abreast.measure.variables import SHARED_BUILD_FOLDERS, cache_variables
+from abreast.system.git import outside_any_repository
+from abreast.system.process import Finished, Sink, run
+from abreast.system.tree import Brood
+
+CLEANUP_TIMEOUT = 120.0
+_PAGE = 4096
+
+
+@dataclass(frozen=True)
+class Step:
+    """One command, and where it runs within a side."""
+
+    command: Command
+    folder: PurePosixPath
+    values: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = field(default_factory=dict)
+    timeout: float | None = None
+
+
+@dataclass
+class Site:
+    name: str
+    source: str  # Sides with the same source differ at most in their recipes.
+    root: Path
+    slot: Path
+    recipe: Recipe
+    has_source: Callable[[Path], bool]  # For a path within the side.
+    tree: WorkingTree | None
+    guard: ImportGuard | None
+    deadline: float | None
+    padding: random.Random
+    warnings: list[str]
+
+    @property
+    def venv(self) -> Path:
+        return self.slot / "env"
+
+    @property
+    def caches(self) -> Path:
+        return self.slot / "cache"
+
+    @cached_property
+    def env(self) -> dict[str, str]:
+        env = {name: value for name, value in outside_any_repository().items() if name not in SHARED_BUILD_FOLDERS}
+        if self.tree:
+            env |= self.tree.search_paths_for(self.root, env)
+        env |= cache_variables(self.caches, env) | {"ABREAST_SIDE": self.name, "ABREAST_ROOT": str(self.root)}
+        if self.recipe.install:
+            env["PATH"] = f"{self.venv / 'bin'}:{env.get('PATH', '')}"
+            env["VIRTUAL_ENV"] = env["UV_PROJECT_ENVIRONMENT"] = str(self.venv)
+        return env | _expanded(self.recipe.env, {"root": str(self.root)}, env)
+
+    def run(
+        self,
+        step: Step,
+        *,
+        stdin: bytes | Path = b"",
+        stdout: Sink | None = None,
+        stderr: Sink | None = None,
+        timed: bool = False,
+        cleanup: bool = False,
+        leave_to: Brood | None = None,
+    ) -> Finished:
+        cwd = self.root / step.folder
+        env = self.env | _expanded(step.env, step.values, self.env) | {"PWD": str(cwd)}
+        if timed:
+            env |= self.guard.variables(env.get("PYTHONPATH")) if self.guard else {}
+            # The variables sit on top of the stack, so their size moves everything on it.
+            env["ABREAST_PADDING"] = "." * self.padding.randrange(_PAGE)
+        launch = {
+            "root": str(self.root),
+            "slot": str(self.slot),
+            "dir": str(cwd),
+            "run_id": f"abreast-{uuid.uuid4().hex}",
+        }
+        if self.recipe.launcher:
+            launch["env_file"] = self._write_env_file(env, {*self.recipe.env, *step.env})
+        try:
+            return run(
+                [*to_argv(self.recipe.launcher, launch), *self._argv(step)],
+                cwd=cwd,
+                env=env,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                timeout=step.timeout,
+                deadline=None if cleanup else self.deadline,
+                timed=timed,
+                cleanup=cleanup,
+                leave_to=leave_to,
+            )
+        finally:
+            if self.recipe.stop:
+                # Its exit code is not looked at: after a normal end there is usually nothing left to stop.
+                stop = to_argv(self.recipe.stop, launch)
+                if run(stop, cwd=self.root, env=env, timeout=CLEANUP_TIMEOUT, cleanup=True).timed_out:
+                    self.warn(f"The stop command of {self.name} timed out, so something may still be running.")
+
+    def check_imports(self, sites: Sequence["Site"]) -> None:
+        if self.guard:
+            self.guard.check(self.name, [site.guard for site in sites if site.guard and site.source != self.source])
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def _argv(self, step: Step) -> list[str]:
+        command = step.command
+        if self.tree:
+            parts = self.tree.command_for(self.root, [command] if isinstance(command, str) else command)
+            if isinstance(command, str):
+                command = parts[0]
+            else:
+                command = [self.tree.tool_at(Path(step.folder), parts[0]), *parts[1:]]
+        return to_argv(command, step.values)
+
+    def _write_env_file(self, env: Mapping[str, str], declared: set[str]) -> str:
+        """For a launcher that does not pass its own variables on, such as `docker run --env-file`."""
+        inherited = outside_any_repository()
+        ours = {name: value for name, value in env.items() if name in declared or inherited.get(name) != value}
+        path = self.slot / "variables.env"
+        lines = "".join(f"{name}={value}\n" for name, value in ours.items() if "\n" not in value)
+        path.write_text(lines, errors="surrogateescape")
+        return str(path)
+
+
+def _expanded(variables: Mapping[str, str], values: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+    """So that PATH = "/opt/gcc/bin:$PATH" means what it would in a shell. A name that is not set stays as written."""
+    return {
+        name: fill(
+            re.sub(r"\$(?:\{(\w+)\}|(\w+))", lambda found: env.get(found[1] or found[2], found[0]), text), values
+        )
+        for name, text in variables.items()
+    }

@@ -1,0 +1,75 @@
+"""One case on one side: its commands filled in, its scratch folder and its log."""
+
+import hashlib
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from abreast.config.cases import Case
+from abreast.config.schema import Command
+from abreast.config.templates import words
+from abreast.formats.reader import param_text
+from abreast.judge.benchmark import Measurement
+from abreast.measure.logs import LogFile, file_name, last_lines
+from abreast.measure.site import Site, Step
+from abreast.model.run import Outcome
+from abreast.system.process import Finished
+
+SKIP_CODE = 77  # As in Automake and Meson.
+_LARGEST_LOG = 1024 * 1024
+_LONGEST_FILE_NAME = 255
+
+
+class Station:
+    def __init__(self, case: Case, site: Site, timeout: float, logs: Path | None) -> None:
+        self.case = case
+        self.site = site
+        self.folder = site.root / case.folder
+        self.scratch = site.slot / "cases" / hashlib.sha256(case.label.encode(errors="replace")).hexdigest()[:12]
+        self.scratch.mkdir(parents=True, exist_ok=True)
+        self.output = self.scratch / "output"
+        self.stdout = self.scratch / "stdout"
+        self.values = {"output": str(self.output)}
+        if not case.from_command_line:
+            self.values |= case.params | {
+                "root": str(site.root),
+                "scratch": str(self.scratch),
+                "stdout": str(self.stdout),
+            }
+        self._env = {name: param_text(value) for name, value in case.table.env.items()}
+        self._timeout = timeout
+        self._log = LogFile(logs and logs / file_name(site.name) / f"{file_name(case.label)}.log", _LARGEST_LOG)
+
+    def step(self, command: Command) -> Step:
+        return Step(command, self.case.folder, self.values, self._env, self._timeout)
+
+    def failure_in(self, finished: Finished, step_name: str) -> Measurement | None:
+        """Logs a step, and says what its ending means for the benchmark if it did not succeed."""
+        entry = f"--- {step_name} {finished.ending}\n{finished.tail.rstrip()}\n".encode(errors="replace")
+        if finished.ok:
+            self._log.write(entry)
+            return None
+        self._log.write_anyway(entry)
+        log = last_lines(finished.tail)
+        if finished.exit.code == SKIP_CODE and step_name in ("build", "setup", "run"):
+            return Measurement(Outcome.SKIPPED, message=log.split("\n")[-1] or finished.ending)
+        message = finished.ending if step_name == "run" else f"its {step_name} {finished.ending}"
+        return Measurement(Outcome.TIMEOUT if finished.timed_out else Outcome.ERROR, message=message, log=log)
+
+    def named_paths(self, command: Command | None) -> list[Path]:
+        """What the command's words would be if they were paths."""
+        found = words(command, self.values)
+        modules = [name.replace(".", "/") for flag, name in pairwise(found) if flag == "-m"]
+        names = [word.partition("::")[0] for word in found] + modules + [f"{module}.py" for module in modules]
+        return [self.folder / name for name in names if 0 < len(name.encode(errors="replace")) < _LONGEST_FILE_NAME]
+
+    def file_it_lacks(self, heads: Sequence[Site]) -> str | None:
+        """A file that the case's commands name, and that only a head has."""
+        table = self.case.table
+        named = [path for command in (table.build, table.setup, table.run) for path in self.named_paths(command)]
+        for path in [self.folder, *named]:
+            if path.is_relative_to(self.site.root) and not path.exists():
+                inner = path.relative_to(self.site.root)
+                if any(head.has_source(inner) for head in heads):
+                    return str(inner)
+        return None

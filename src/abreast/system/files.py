@@ -1,0 +1,60 @@
+"""Files that other processes may be using too."""
+
+import fcntl
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.write_bytes(content)
+    draft.replace(path)
+
+
+@contextmanager
+def locked(path: Path, *, shared: bool = False) -> Iterator[bool]:
+    """Says whether the lock was had. Only a shared lock is waited for. The kernel frees it if we are killed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            held = True
+        except BlockingIOError:
+            held = False
+        yield held
+
+
+def remove(path: Path) -> None:
+    """Removes a file or a tree if it is there, read-only folders (Go's module cache) included."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        for folder, _, _ in os.walk(path):
+            with suppress(OSError):
+                Path(folder).chmod(stat.S_IRWXU)
+        shutil.rmtree(path)
+
+
+def disk_usage(path: Path) -> int:
+    seen: dict[int, int] = {}
+    for folder, _, names in os.walk(path):
+        for name in names:
+            with suppress(OSError):
+                facts = os.lstat(f"{folder}/{name}")
+                seen[facts.st_ino] = facts.st_blocks * 512
+    return sum(seen.values())
+
+
+def stamp(path: Path) -> str:
+    """Changes whenever the file is written."""
+    try:
+        facts = path.stat()
+    except (OSError, ValueError):
+        return ""
+    return f"{facts.st_size} {facts.st_mtime_ns}"

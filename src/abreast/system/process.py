@@ -1,0 +1,176 @@
+"""The one function that runs a command."""
+
+import math
+import os
+import selectors
+import signal
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from abreast.errors import OutOfTime
+from abreast.system import signals
+from abreast.system.spawn import Child, Exit, Streams
+from abreast.system.tree import Brood
+
+Sink = Callable[[bytes], object]
+
+TAIL_BYTES = 16 * 1024
+_CHUNK = 1 << 16
+_POLL = 0.05
+_CLEANUP_AFTER_SIGNAL = 5.0
+_NOT_FOUND = 127
+
+
+class Finished(NamedTuple):
+    exit: Exit
+    timed_out: bool
+    tail: str  # The end of what it printed, on either stream.
+
+    @property
+    def ok(self) -> bool:
+        return self.exit.code == 0 and not self.timed_out
+
+    @property
+    def ending(self) -> str:
+        code = self.exit.code
+        if self.timed_out:
+            return f"timed out after {self.exit.wall:.3g} s" if self.exit.wall < 999 else "timed out"
+        if code < 0:
+            return f"was killed by signal {-code} ({signal.strsignal(-code)})"
+        return f"exited with {code}" + (" (command not found)" if code == _NOT_FOUND else "")
+
+
+def run(
+    argv: Sequence[str],
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes | Path = b"",
+    stdout: Sink | None = None,
+    stderr: Sink | None = None,
+    timeout: float | None = None,
+    deadline: float | None = None,
+    timed: bool = False,
+    cleanup: bool = False,
+    leave_to: Brood | None = None,
+) -> Finished:
+    """Run a command to its end, and then end whatever it left running.
+
+    A signal raises Interrupted, and the `deadline` (by time.monotonic) raises OutOfTime. A `cleanup` command runs
+    even after a signal, for a few seconds. With `leave_to`, what it leaves running lives until that Brood is ended.
+    """
+    if not cleanup:
+        signals.check()
+    output = _Output(stdout, stderr)
+    with ExitStack() as stack:
+        source = stack.enter_context(_holding(stdin))
+        brood = leave_to or Brood()
+        with ExitStack() as writers:
+            # A server that is left running needs somewhere to write after we have stopped reading.
+            out, err = output.through_file(stack) if leave_to else output.through_pipes(stack, writers)
+            try:
+                child = Child(argv, cwd, os.environ if env is None else env, Streams(source.fileno(), out, err), timed)
+            except (OSError, ValueError) as error:
+                return Finished(Exit(_NOT_FOUND, 0, 0, 0), False, f"cannot start {argv[0]}: {error}")
+        stack.callback(child.close)
+        brood.add(child.pid)
+        try:
+            in_time = _wait(child, output, _Limits(timeout, deadline, cleanup))
+        finally:
+            if not leave_to or child.exit is None:
+                brood.end()
+        output.drain()
+    if in_time and child.exit:
+        return Finished(child.exit, False, output.tail)
+    return Finished(Exit(-signal.SIGKILL, timeout or _CLEANUP_AFTER_SIGNAL, 0, 0), True, output.tail)
+
+
+def _holding(content: bytes | Path) -> BinaryIO:
+    if isinstance(content, Path) or not content:
+        return (content or Path(os.devnull)).open("rb")
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    file.write(content)
+    file.seek(0)
+    return file
+
+
+class _Limits:
+    def __init__(self, timeout: float | None, deadline: float | None, cleanup: bool) -> None:
+        self._timeout_at = time.monotonic() + (timeout or math.inf)
+        self._deadline = deadline or math.inf
+        self._cleanup = cleanup
+
+    def seconds_left(self) -> float:
+        now = time.monotonic()
+        if not self._cleanup:
+            signals.check()
+        elif signals.received():
+            self._timeout_at = min(self._timeout_at, now + _CLEANUP_AFTER_SIGNAL)
+        if now >= self._deadline:
+            raise OutOfTime
+        return self._timeout_at - now
+
+
+class _Output:
+    """Hands each stream to its sink as it comes, and keeps only the end."""
+
+    def __init__(self, stdout: Sink | None, stderr: Sink | None) -> None:
+        self._wanted = (stdout, stderr)
+        self.sinks: dict[int, Sink | None] = {}
+        self._file: int | None = None
+        self._tail = b""
+
+    def through_pipes(self, readers: ExitStack, writers: ExitStack) -> list[int]:
+        ends = []
+        for sink in self._wanted:
+            reader, writer = os.pipe()
+            readers.callback(os.close, reader)
+            writers.callback(os.close, writer)
+            os.set_blocking(reader, False)
+            self.sinks[reader] = sink
+            ends.append(writer)
+        return ends
+
+    def through_file(self, stack: ExitStack) -> list[int]:
+        self._file = stack.enter_context(tempfile.TemporaryFile()).fileno()  # noqa: SIM115
+        return [self._file, self._file]
+
+    def read(self, reader: int) -> bool:
+        try:
+            chunk = os.read(reader, _CHUNK)
+        except BlockingIOError:
+            return False
+        self._tail = (self._tail + chunk[-TAIL_BYTES:])[-TAIL_BYTES:]
+        if chunk and (sink := self.sinks[reader]):
+            sink(chunk)
+        return bool(chunk)
+
+    def drain(self) -> None:
+        for reader in self.sinks:
+            for _ in range(32):  # More than a pipe holds, but not for ever: a writer may have survived.
+                if not self.read(reader):
+                    break
+        if self._file is not None:
+            self._tail = os.pread(self._file, TAIL_BYTES, max(0, os.fstat(self._file).st_size - TAIL_BYTES))
+
+    @property
+    def tail(self) -> str:
+        return self._tail.decode(errors="replace")
+
+
+def _wait(child: Child, output: _Output, limits: _Limits) -> bool:
+    """Waits for the process itself, not for its pipes, which a stray child could hold open for ever."""
+    with selectors.DefaultSelector() as selector:
+        for reader in (child.done, *output.sinks):
+            selector.register(reader, selectors.EVENT_READ)
+        while child.exit is None:
+            if (left := limits.seconds_left()) <= 0:
+                return False
+            for key, _ in selector.select(min(left, _POLL)):
+                if key.fd != child.done and not output.read(key.fd):
+                    selector.unregister(key.fd)
+    return True

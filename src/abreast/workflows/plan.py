@@ -1,0 +1,109 @@
+"""What a comparison is asked to do: the flags laid over the config."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+import msgspec
+
+from abreast.checkout.repository import Repository
+from abreast.config.cases import Case, cases_in, reading_of, select
+from abreast.config.load import find_config, load_config
+from abreast.config.places import ConfigFile
+from abreast.config.policy import policy_of
+from abreast.config.schema import BenchmarkTable, Command, Config, ReadTable, RecipeTable
+from abreast.config.sides import check_sides
+from abreast.errors import InputError
+from abreast.judge.policy import Policy
+from abreast.system.git import Git
+
+_LONGEST_NAME = 100
+
+
+@dataclass(frozen=True)
+class Request:
+    """`settings` replace keys at the top of the config, and `recipe` those of every side."""
+
+    folder: Path
+    revisions: Sequence[str] = ()
+    command: Sequence[str] = ()
+    config: Path | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)
+    recipe: RecipeTable | None = None
+    base_env: Mapping[str, str] = field(default_factory=dict)
+    head_env: Mapping[str, str] = field(default_factory=dict)
+    read: ReadTable | None = None
+    only: Sequence[str] = ()
+    head_files: Sequence[str] = ()
+    merge: bool = False
+    same: bool = False
+    report_only: bool = False
+    max_runs: int | None = None
+    out: Path | None = None
+    cache: Path | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    repository: Repository | None
+    config: Config
+    file: ConfigFile
+    home: PurePosixPath  # The config's folder within a side.
+    here: PurePosixPath  # The current folder within a side.
+    cases: list[Case]
+    policy: Policy
+
+
+def make_plan(request: Request) -> Plan:
+    folder = request.folder.resolve()
+    repository = Repository.containing(Git(folder))
+    top = repository.root if repository else folder
+    config, found = load_config(request.config) if request.config else find_config(folder, top)
+    file = found or ConfigFile(top / "abreast.toml", "")
+    check_sides(config, file)
+    here = _within(top, folder)
+    home = _within(top, file.path.absolute().parent.resolve()) if found and repository else here
+
+    if request.command:
+        config = msgspec.structs.replace(config, benchmark=[])
+    config = _overridden(config, request)
+    cases = [_case_for(request, here)] if request.command else cases_in(config.benchmark, file, home)
+    if not cases:
+        raise InputError(
+            "there is nothing to run; put the command after --, as in `abreast compare main -- python bench.py`, "
+            f"or add a [[benchmark]] to {file.path}"
+        )
+    return Plan(request, repository, config, file, home, here, select(cases, request.only), policy_of(config, file))
+
+
+def _within(top: Path, folder: Path) -> PurePosixPath:
+    return PurePosixPath(folder.relative_to(top)) if folder.is_relative_to(top) else PurePosixPath()
+
+
+def _overridden(config: Config, request: Request) -> Config:
+    replace = msgspec.structs.replace
+    for_each = {key: request.settings[key] for key in ("timeout", "warmup") if key in request.settings}
+    for_each |= {"read": request.read} if request.read else {}
+    return replace(
+        config,
+        benchmark=[replace(table, **for_each) for table in config.benchmark],
+        gate=replace(config.gate, enabled=config.gate.enabled and not request.report_only),
+        **request.settings,
+    )
+
+
+def _case_for(request: Request, here: PurePosixPath) -> Case:
+    words = list(request.command)
+    # One word with spaces in it, as in -- "make && ./bench", is meant for the shell.
+    is_script = len(words) == 1 and not (request.folder / words[0]).is_file()
+    run: Command = words[0] if is_script else words
+    if not is_script and "=" in words[0] and words[0].partition("=")[0].isidentifier():
+        run = ["env", *words]
+    name = " ".join((words[0] if is_script else shlex.join(words)).encode(errors="replace").decode().split())
+    if not name:
+        raise InputError("the command after -- is empty; give one")
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[: _LONGEST_NAME // 2]}...{name[-_LONGEST_NAME // 2 + 3 :]}"
+    return Case(BenchmarkTable(name=name, run=run), {}, here, reading_of(request.read, name), from_command_line=True)

@@ -1,0 +1,157 @@
+"""Getting each side checked out and built in its slot."""
+
+import hashlib
+import random
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from abreast.checkout.pool import Pool
+from abreast.checkout.slots import Need, Slot, claim
+from abreast.checkout.sync import sync, tracked_state
+from abreast.errors import GitError
+from abreast.measure.build import build, installed_versions
+from abreast.measure.case_builds import build_cases
+from abreast.measure.command import CommandBenchmark
+from abreast.measure.imports import ImportGuard
+from abreast.measure.logs import LogFile, file_name
+from abreast.measure.rehome import WorkingTree
+from abreast.measure.site import Site
+from abreast.measure.variables import toolchain_facts
+from abreast.system.files import remove
+from abreast.system.git import Git
+from abreast.workflows.plan import Plan
+from abreast.workflows.sides import Source
+
+
+@dataclass
+class Stage:
+    """The sides of one comparison, each in its locked slot."""
+
+    plan: Plan
+    pool: Pool | None
+    sources: Sequence[Source]
+    slots: list[Slot]
+    sites: list[Site]
+
+    def prepare(self, side: int, benchmarks: Sequence[CommandBenchmark], say: Callable[[str], None]) -> None:
+        source, slot, site = self.sources[side], self.slots[side], self.sites[side]
+        if source.commit is None or self.pool is None:
+            remove(site.caches)  # Nothing tells whether the folder has changed since they were filled.
+            build_cases(benchmarks, side, {}, say)
+            return
+        git = Git(site.root)
+        if slot.state.built == source.commit and slot.state.tracked == tracked_state(git):
+            say(f"{site.name} is ready from an earlier run")
+        else:
+            slot.state.built, slot.state.steps = None, {}
+            slot.save()
+            self._check_out(self.pool, source, site, say)
+            self._build(site, say)
+            slot.state.built = source.commit
+            slot.state.tracked = tracked_state(git)
+            slot.save()
+        if any(case.table.build for case in self.plan.cases):
+            build_cases(benchmarks, side, slot.state.steps, say)
+            slot.state.tracked = tracked_state(git)
+            slot.save()
+
+    def version_gaps(self) -> list[str]:
+        base, *heads = self.sites
+        warnings = []
+        for head in heads:
+            old, new = installed_versions(base), installed_versions(head)
+            gaps = [
+                f"{name} {old[name]} to {new[name]}"
+                for name in sorted(old.keys() & new.keys())
+                if old[name] != new[name]
+            ]
+            if gaps:
+                warnings.append(
+                    f"Dependencies differ from {base.name} to {head.name}: {', '.join(gaps)}. If the change did not "
+                    "ask for that, pin them, or run `abreast clean` to install both sides afresh."
+                )
+        return warnings
+
+    def _check_out(self, pool: Pool, source: Source, site: Site, say: Callable[[str], None]) -> None:
+        say(f"Checking out {site.name}")
+        remove(site.caches)
+        builds = bool(
+            site.recipe.build or site.recipe.install or any(table.build for table in self.plan.config.benchmark)
+        )
+        try:
+            sync(pool, site.root, source.identity, keep_untracked=builds, other_urls=source.other_urls)
+        except GitError:
+            remove(site.root)  # Something has damaged it, and it is only a cache.
+            sync(pool, site.root, source.identity, keep_untracked=builds, other_urls=source.other_urls)
+
+    def _build(self, site: Site, say: Callable[[str], None]) -> None:
+        if not (site.recipe.build or site.recipe.install):
+            return
+        log = site.slot / "build.log"
+        say(f"Building {site.name}; its log is {log}")
+        started = time.monotonic()
+        try:
+            build(site, self.plan.home, LogFile(log))
+        finally:
+            if out := self.plan.request.out:
+                (folder := out / "logs" / file_name(site.name)).mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(log, folder / "build.txt")
+        say(f"Built {site.name} in {time.monotonic() - started:.1f} s")
+
+
+def set_stage(
+    plan: Plan,
+    pool: Pool | None,
+    sources: Sequence[Source],
+    project: Path,
+    stack: ExitStack,
+    *,
+    seed: int,
+    deadline: float | None,
+    warnings: list[str],
+) -> Stage:
+    toolchain = toolchain_facts()
+    needs = [
+        Need(_digest(source.recipe, str(source.folder), str(plan.home), toolchain), source.commit, is_base=place == 0)
+        for place, source in enumerate(sources)
+    ]
+    slots = claim(project, needs, stack)
+    tree = WorkingTree(plan.repository.root, plan.repository.ignores) if plan.repository else None
+    other_roots = [*([tree.root] if tree else []), *(source.folder for source in sources if source.folder)]
+    padding = random.Random(seed)
+    sites = []
+    for source, slot in zip(sources, slots, strict=True):
+        root = source.folder or slot.folder / "src"
+        sites.append(
+            Site(
+                name=source.side.name,
+                source=source.identity,
+                root=root,
+                slot=slot.folder,
+                recipe=source.recipe,
+                has_source=_source_finder(root, is_checkout=source.folder is None),
+                tree=tree,
+                guard=ImportGuard(slot.folder, root, other_roots, tree) if plan.config.isolate_python else None,
+                deadline=deadline,
+                padding=padding,
+                warnings=warnings,
+            )
+        )
+    return Stage(plan, pool, sources, slots, sites)
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+
+
+def _source_finder(root: Path, *, is_checkout: bool) -> Callable[[Path], bool]:
+    def has_source(path: Path) -> bool:
+        if not (root / path).exists():
+            return False
+        return not is_checkout or bool(Git(root).maybe("ls-files", "--recurse-submodules", "--", f":(literal){path}"))
+
+    return has_source
