@@ -11,7 +11,7 @@ COLUMNS = [
     ("Catches +10%, shared", "shared+10", "caught"),
     ("Runs, quiet", "quiet+0", "runs"),
 ]
-# (scenario, figure, least, most)
+# Each is a scenario, one of its figures, and the least and the most that it may be.
 TARGETS = [
     *((scenario, "false_red", 0, 0.01) for scenario in ("shared+0", "quiet+0", "awkward+0")),
     ("shared+5", "caught", 0.90, 1),

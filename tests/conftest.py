@@ -1,0 +1,49 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from projects import Project
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+GIT_CONFIG = """
+[user]
+name = tests
+email = tests@localhost
+[init]
+defaultBranch = main
+[protocol "file"]
+allow = always
+"""
+
+
+@pytest.fixture(autouse=True)
+def private_environment(tmp_path, monkeypatch):
+    """No test sees the developer's git settings or slots."""
+    config = tmp_path / "gitconfig"
+    config.write_text(GIT_CONFIG)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(config))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("ABREAST_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("ABREAST_TRACEBACK", "1")
+    monkeypatch.setenv("DIARY", str(tmp_path / "diary"))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    for name in ("FORCE_COLOR", "NO_COLOR", "COLUMNS", "PYTHONPATH", "PYTEST_ADDOPTS", "PYTHONDONTWRITEBYTECODE"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project.create(tmp_path / "project")
+
+
+@pytest.fixture
+def diary(tmp_path):
+    """The lines that commands have appended to $DIARY."""
+    path = tmp_path / "diary"
+    return lambda: path.read_text().splitlines() if path.exists() else []

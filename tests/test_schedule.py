@@ -1,0 +1,66 @@
+"""Budgets and deadlines, on a clock that only the benchmarks move."""
+
+import math
+import random
+from collections import Counter
+from dataclasses import dataclass, field
+
+from abreast.judge.allowance import Allowance
+from abreast.judge.benchmark import Measurement
+from abreast.judge.conclude import conclude
+from abreast.judge.policy import Policy
+from abreast.judge.race import Race
+from abreast.model.report import Side
+from abreast.model.run import Context, Outcome, Series
+
+
+@dataclass
+class Sleeper:
+    name: str
+    seconds: float
+    change: float = 0.0
+    noise: float = 0.0
+    warmup: int = 1
+    params: dict = field(default_factory=dict)
+
+    def measure(self, side):
+        taken = self.seconds * (1 + self.change * side) * math.exp(self.rng.gauss(0, self.noise))
+        self.clock[0] += taken
+        return Measurement(Outcome.OK, [Series(name=self.name, unit="s", better="lower", value=taken)])
+
+
+def race(*sleepers, **limits):
+    clock = [0.0]
+    for sleeper in sleepers:
+        sleeper.clock, sleeper.rng = clock, random.Random(sleeper.name)
+    running = Race(sleepers, ["base", "head"], Policy(), Allowance(lambda: clock[0], **limits), seed=1)
+    running.run()
+    return conclude(running, [Side(name="base"), Side(name="head")], Context()), clock[0]
+
+
+def test_the_budget_is_used_and_kept():
+    report, _ = race(Sleeper("a", 1, noise=0.3), budget=60)
+    assert report.sampling.ended == "budget"
+    assert 55 < report.sampling.seconds < 62
+
+
+def test_a_budget_is_chosen_from_the_first_runs():
+    budgets = [race(Sleeper("a", seconds))[0].sampling for seconds in (0.01, 1, 30)]
+    assert [(one.budget, one.budget_was_chosen) for one in budgets] == [(30, True), (120, True), (600, True)]
+
+
+def test_a_chosen_budget_always_allows_three_pairs():
+    report, _ = race(Sleeper("slow", 3600, change=0.3, noise=0.01))
+    assert (report.rows[0].verdict, report.rows[0].pairs, report.rows[0].evidence) == ("regressed", 3, "thin")
+
+
+def test_a_round_that_would_pass_the_deadline_is_not_started():
+    report, now = race(Sleeper("a", 10, noise=0.01, change=0.03), deadline=110)
+    assert (report.sampling.ended, report.rows[0].pairs) == ("deadline", 4)
+    assert now < 110
+
+
+def test_what_is_cheap_is_sampled_more():
+    report, _ = race(Sleeper("cheap", 0.1, noise=0.3), Sleeper("dear", 5, noise=0.3), budget=100)
+    runs = Counter(turn.benchmark for turn in report.order)
+    assert runs["cheap"] > 5 * runs["dear"] >= 30

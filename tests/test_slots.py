@@ -1,0 +1,116 @@
+"""Builds, and the slots that keep them."""
+
+import os
+import signal
+
+from projects import PRINT_COST, READ_MS, finish, wait_until
+
+BUILD = ("--build", 'echo "$ABREAST_SIDE $PWD $(ls)" | xargs >> $DIARY; touch built')
+
+
+def slots(tmp_path):
+    return sorted(path.parent for path in (tmp_path / "cache").glob("slots/*/*/state.json"))
+
+
+def test_a_finished_side_is_not_built_again_and_a_changed_one_builds_in_place(project, diary):
+    project.change({"cost": "10", "old": ""}, {"cost": "20"})
+    project.compare(*BUILD, *PRINT_COST)
+    project.compare(*BUILD, *PRINT_COST)
+    assert [line.split()[0] for line in diary()] == ["main", "topic"]
+
+    project.commit({"cost": "30", "old": None})
+    assert project.compare(*BUILD, *PRINT_COST).row["head"] == 0.03
+    _, first, again = (line.split() for line in diary())
+    assert again == ["topic", first[1], "built", "cost"]
+
+
+def test_files_that_did_not_change_keep_their_times(project, tmp_path):
+    project.change({"cost": "10", "big.c": ""}, {"cost": "20"})
+    project.compare(*BUILD, *PRINT_COST)
+    before = [(slot / "src/big.c").stat().st_mtime_ns for slot in slots(tmp_path)]
+    project.write({"cost": "30"})
+    project.compare(*BUILD, *PRINT_COST)
+    assert [(slot / "src/big.c").stat().st_mtime_ns for slot in slots(tmp_path)] == before
+
+
+def test_other_compiler_flags_get_a_clean_build(project, diary, monkeypatch):
+    project.change({"cost": "10"}, {"cost": "20"})
+    project.compare(*BUILD, *PRINT_COST)
+    monkeypatch.setenv("CFLAGS", "-O0")
+    project.compare(*BUILD, *PRINT_COST)
+    assert [line.split()[2:] for line in diary()] == [["cost"]] * 4
+
+
+def test_jit_caches_do_not_outlive_their_commit(project):
+    bench = "test -e $TILELANG_CACHE_DIR/kernel || cp cost $TILELANG_CACHE_DIR/kernel; cat $TILELANG_CACHE_DIR/kernel"
+    project.change({"cost": "10"}, {"cost": "20"})
+    assert project.compare(*BUILD, *READ_MS, "--", bench).row["head"] == 0.02
+    project.write({"cost": "30"})
+    assert project.compare(*BUILD, *READ_MS, "--", bench).row["head"] == 0.03
+
+
+def test_a_slot_that_a_benchmark_has_edited_is_restored(project):
+    project.change({"cost": "10"}, {"cost": "20"})
+    project.compare("--max-runs", "2", "--", "echo 99 > cost")
+    assert project.compare(*PRINT_COST).row["base"] == 0.01
+
+
+def test_a_damaged_slot_is_made_again(project, tmp_path):
+    project.change({"cost": "10"}, {"cost": "20"})
+    project.compare(*PRINT_COST)
+    base, head = slots(tmp_path)
+    (base / "src/.git/index").write_text("rubbish")
+    (head / "state.json").write_text("{")
+    row = project.compare(*PRINT_COST).row
+    assert (row["base"], row["head"]) == (0.01, 0.02)
+
+
+def test_a_failed_build_shows_its_log_and_is_not_kept(project, tmp_path):
+    project.change({"cost": "10", "build": "true"}, {"build": "echo no such header >&2; exit 4"})
+    for _ in range(2):
+        result = project.compare("--build", "sh build", "--out", tmp_path / "out", *PRINT_COST)
+        assert (result.code, result.report["passed"], result.row["verdict"]) == (3, False, "not-measured")
+        assert "The build of topic failed" in result.err
+        assert "no such header" in result.err
+    assert "no such header" in (tmp_path / "out/logs/topic/build.txt").read_text()
+
+
+def test_the_deadline_includes_the_builds(project):
+    project.change({"cost": "10"}, {"cost": "20"})
+    result = project.compare("--build", "sleep 600", "--deadline", "3s", *PRINT_COST)
+    assert (result.code, result.row["verdict"], result.report["sampling"]["ended"]) == (3, "not-measured", "deadline")
+
+
+def test_slots_in_use_are_neither_shared_nor_cleaned_and_a_killed_build_is_resumed(project, diary, tmp_path):
+    project.change({"cost": "10"}, {"cost": "20"})
+    build = ("--build", f"echo $PWD >> $DIARY; test -e {tmp_path}/go || sleep 600")
+    first = project.start(*build, *PRINT_COST)
+    wait_until(diary)
+    second = project.start(*build, *PRINT_COST)
+    wait_until(lambda: len(diary()) == 2)
+    assert len(set(diary())) == 2
+    assert "Left 4 slots" in project.abreast("clean").out
+    for process in (first, second):
+        os.kill(process.pid, signal.SIGTERM)
+        assert finish(process).code == 143
+
+    (tmp_path / "go").touch()
+    assert project.compare(*build, *PRINT_COST).row["verdict"] == "regressed"
+    assert (len(diary()), len(slots(tmp_path))) == (4, 4)
+    assert "Removed 4 slots" in project.abreast("clean").out
+    assert not [path for path in (tmp_path / "cache/slots").iterdir() if path.is_dir()]
+
+
+def test_the_size_limit_evicts_head_before_base(project, tmp_path):
+    project.change({"cost": "10"}, {"cost": "20"}, '[slots]\nlimit = "3MB"')
+    result = project.compare("--build", "head -c 2000000 /dev/urandom > big", *PRINT_COST)
+    assert "raise limit" in result.err
+    assert [(slot / "src/cost").read_text() for slot in slots(tmp_path)] == ["10"]
+
+
+def test_a_cache_inside_the_repository_is_not_measured(project, monkeypatch):
+    monkeypatch.setenv("ABREAST_CACHE_DIR", str(project.root / ".cache"))
+    project.change({"cost": "10"}, {"cost": "20"})
+    for _ in range(2):
+        result = project.compare("--out", "results", *READ_MS, "--", "python", "-c", "print(open('cost').read())")
+        assert (result.row["verdict"], result.report["sides"][1]["edited"]) == ("regressed", False)
