@@ -33,7 +33,8 @@ def private_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("ABREAST_TRACEBACK", "1")
     monkeypatch.setenv("DIARY", str(tmp_path / "diary"))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    for name in ("FORCE_COLOR", "NO_COLOR", "COLUMNS", "PYTHONPATH", "PYTEST_ADDOPTS", "PYTHONDONTWRITEBYTECODE"):
+    inherited = [name for name in os.environ if name.startswith(("PYTEST_XDIST", "PYTEST_ADDOPTS"))]
+    for name in ["FORCE_COLOR", "NO_COLOR", "COLUMNS", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE", *inherited]:
         monkeypatch.delenv(name, raising=False)
 
 

@@ -58,7 +58,7 @@ def test_max_runs_is_never_passed_even_by_retries(limit, seed):
         next(calls)
         return crash() if rng.random() < 0.2 else rng.uniform(1, 2)
 
-    report = abreast.compare({name: (sample, sample, sample) for name in "abc"}, max_runs=limit, seed=seed)
+    report = abreast.compare(dict.fromkeys("abc", (sample, sample, sample)), max_runs=limit, seed=seed)
     assert next(calls) == report.sampling.runs == len(report.order) <= limit
 
 
@@ -150,6 +150,10 @@ def test_nothing_compared_is_no_pass(sides):
 def test_a_benchmark_that_the_budget_never_reached_is_no_pass():
     report = abreast.compare({"a": steady(1, 1), "b": steady(1, 1)}, max_runs=2, seed=1)
     assert (verdicts(report), report.exit_code) == ({"a": "inconclusive", "b": "not-measured"}, 3)
+
+
+def test_too_few_pairs_are_no_pass_for_what_looks_far_worse():
+    assert [abreast.compare({"a": steady(1, head)}, max_runs=4, seed=1).exit_code for head in (1.1, 30)] == [0, 3]
 
 
 def test_a_head_that_starts_to_fail_late_is_broken():

@@ -135,7 +135,7 @@ def test_progress_is_live_in_a_terminal_and_plain_in_a_log(project, monkeypatch)
     with (
         subprocess.Popen(command, cwd=project.root, stdout=subprocess.DEVNULL, stderr=theirs),
         open(ours, "rb", 0) as screen,
-    ):  # noqa: PTH123
+    ):
         os.close(theirs)
         shown = b""
         while b"0 of 1 decided" not in shown:

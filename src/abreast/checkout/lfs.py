@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from abreast.checkout.pool import Pool, without_password
+from abreast.checkout.pool import Pool, is_local, without_password
 from abreast.errors import JobError
 from abreast.system.git import Git
 
@@ -13,11 +13,15 @@ _POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext
 _LARGEST_POINTER = 1024
 
 
-def fill_pointers(checkout: Git, paths: Sequence[str], pool: Pool, downloaders: Sequence[Git]) -> None:
+def fill_pointers(checkout: Git, paths: Sequence[str], pool: Pool, clone: Git | None, urls: Sequence[str]) -> None:
     """Data that is on this machine is copied, which needs no git-lfs. The rest is downloaded."""
     stores = [pool.lfs, *(lender / "lfs" for lender in pool.lenders)]
     if own := pool.repository.git.maybe("config", "lfs.storage"):
         stores.append(pool.repository.git_dir / own)
+    nearby = [Path(url.removeprefix("file://")) for url in urls if is_local(url)]
+    stores += [folder / store for folder in nearby for store in (".git/lfs", "lfs")]
+    # The user's clone is asked first, since it has their credentials.
+    downloaders = [*filter(None, [clone]), *(checkout.using(f"remote.origin.url={url}") for url in urls)]
     for path in paths:
         file = checkout.folder / path
         if not (pointer := _pointer_in(file)):

@@ -63,10 +63,8 @@ def _sync(
         elif path.endswith(".py") and after.get(path) != entry and (folder / path).parent.is_dir():
             # Python trusts a .pyc whose source has the same size and the same time in seconds.
             remove((folder / path).parent / "__pycache__")
-    urls = [upstream.url, *other_urls]
-    downloaders = [upstream.clone.git] if upstream.clone else []
-    downloaders += [git.using(f"remote.origin.url={url}") for url in urls]
-    fill_pointers(git, git.entries("ls-files", "-z", "--", ":(attr:filter=lfs)"), pool, downloaders)
+    large_files = git.entries("ls-files", "-z", "--", ":(attr:filter=lfs)")
+    fill_pointers(git, large_files, pool, upstream.clone.git if upstream.clone else None, [upstream.url, *other_urls])
 
     pinned = {path: entry.split()[1] for path, entry in after.items() if entry.startswith(GITLINK)}
     for path, inner, trusted in _submodules(git, upstream) if pinned else ():

@@ -12,7 +12,7 @@ from abreast.model.run import Series
 
 class _Stats(msgspec.Struct):
     mean: float
-    data: list[float] = []  # Per iteration. Saved runs usually lack it.
+    data: list[float | str] = []  # Per iteration. Saved runs usually lack it, and trimmed ones end in a remark.
 
 
 class _Benchmark(msgspec.Struct):
@@ -31,7 +31,8 @@ def detect(source: Source) -> bool:
 def read(source: Source, hints: Hints) -> list[Series]:
     collector = Collector(hints)
     for benchmark in decode_json(source, _File, "pytest-benchmark's JSON").benchmarks:
-        collector.add(benchmark.fullname, benchmark.stats.data or [benchmark.stats.mean], unit="s", better="lower")
+        samples = [sample for sample in benchmark.stats.data if not isinstance(sample, str)]
+        collector.add(benchmark.fullname, samples or [benchmark.stats.mean], unit="s", better="lower")
     if not (series := collector.series()):
         raise source.error("lists no benchmark; check that pytest collects some, and that none is disabled")
     return series

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from abreast.judge.pairs import FEWEST_TO_JUDGE
 from abreast.judge.policy import Gate
 from abreast.model.patterns import matches
 from abreast.model.report import Report, Row, Verdict
@@ -42,12 +43,25 @@ def _left_undone(report: Report) -> list[str]:
         names = list(dict.fromkeys(row.label for row in missed))
         listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
         return [f"{listed} could not be measured: {missed[0].reason}. Allow more time, or run fewer benchmarks."]
+    if suspect := next((row for row in report.rows if _is_untried_suspect(row)), None):
+        return [
+            f"{suspect.label} looks at least twice as bad, but a verdict takes {FEWEST_TO_JUDGE} pairs and there was "
+            f"time for {suspect.pairs}. Allow more time."
+        ]
     problems = []
     for side in report.sides[1:]:
         rows = [row for row in report.rows if row.side == side.name]
         if not any(row.compared or row.verdict == Verdict.BROKEN for row in rows):
             problems.append(f"No series had a number on both {report.sides[0].name} and {side.name}. {_remedy(rows)}")
     return problems
+
+
+def _is_untried_suspect(row: Row) -> bool:
+    """With so few pairs nothing could have failed the gate, so passing this would be no better than not looking."""
+    if not (row.gates and row.verdict == Verdict.INCONCLUSIVE and row.pairs < FEWEST_TO_JUDGE) or row.change is None:
+        return False
+    factor = max(2.0, 1 + (row.threshold or 0))
+    return row.change + 1 >= factor if row.better == "lower" else row.change + 1 <= 1 / factor
 
 
 def _remedy(rows: Sequence[Row]) -> str:

@@ -1,6 +1,7 @@
 """One row per series and head: the verdict, and the figures behind it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -55,6 +56,22 @@ def state_of(lane: Lane, track: Track, side: int, other: int) -> State:
 
 
 def rows_of(race: Race, lane: Lane, head: int, side: str) -> Iterator[Row]:
+    by_case = defaultdict(list)
+    for row in _row_per_track(race, lane, head, side):
+        by_case[row.label].append(row)
+    for rows in by_case.values():
+        by_verdict = {row.verdict: row for row in rows}
+        gone, new = by_verdict.get(Verdict.REMOVED), by_verdict.get(Verdict.NEW)
+        # A metric is often named after its unit, so a change of quantity looks like one series going and one coming.
+        if len(rows) == 2 and gone and new and gone.unit != new.unit:
+            gone.verdict, gone.head_outcome = Verdict.INCOMPARABLE, Outcome.OK
+            gone.reason = _other_quantity(gone, new)
+            yield gone
+        else:
+            yield from rows
+
+
+def _row_per_track(race: Race, lane: Lane, head: int, side: str) -> Iterator[Row]:
     for track in tracks_of(race, lane):
         old, new = state_of(lane, track, BASE, head), state_of(lane, track, head, BASE)
         row = _blank_row(race, lane, track, side)
@@ -97,9 +114,9 @@ def _without_pairs(
         return (Verdict.STILL_BROKEN if old.failed else Verdict.BROKEN), new.reason
     if new.outcome == Outcome.SKIPPED or (old.outcome == Outcome.SKIPPED and new.outcome == Outcome.OK):
         return Verdict.SKIPPED, new.reason or f"on base: {old.reason}"
+    given = [series for side in (BASE, head) if (series := track.tallies[side].last_ok)]
     if not track.comparable(head):
-        old_unit, new_unit = (_quantity(track.tallies[side].last_ok) for side in (BASE, head))
-        return Verdict.INCOMPARABLE, f"base gives {old_unit} and head gives {new_unit}"
+        return Verdict.INCOMPARABLE, _other_quantity(*given)
     if not (old.known and new.known) or old.outcome == new.outcome:
         return Verdict.NOT_MEASURED, _WHY_NOT_REACHED.get(race.ended, "no round gave a number on both sides")
     if new.outcome is None:
@@ -109,9 +126,9 @@ def _without_pairs(
     return (Verdict.FIXED, f"on base: {old.reason}") if old.failed else (Verdict.NEW, old.reason)
 
 
-def _quantity(series: Series | None) -> str:
-    assert series
-    return (series.unit or "no unit") + (f" ({series.better} is better)" if series.better else "")
+def _other_quantity(*sides: Series | Row) -> str:
+    old, new = ((one.unit or "no unit") + (f" ({one.better} is better)" if one.better else "") for one in sides)
+    return f"base gives {old} and head gives {new}"
 
 
 def _compare(row: Row, track: Track, head: int, level: float) -> None:

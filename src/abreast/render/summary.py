@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from abreast.judge.pairs import FEWEST_TO_JUDGE
 from abreast.model.report import Geomean, Report, Row, Side, Verdict
 from abreast.render.numbers import amounts, counted, duration, percent, share
 
@@ -45,6 +46,8 @@ def headline(report: Report, quote: Quote) -> str:
         return f"Reported only, as nothing here gates: {_tally(rows)}."
     if any(row.verdict in _WHAT_HAPPENED for row in rows):
         return f"Passed, as nothing that gates got worse, but look below: {_tally(rows)}."
+    if all(row.verdict == Verdict.INCONCLUSIVE and row.pairs < FEWEST_TO_JUDGE for row in rows):
+        return f"Passed, but with too few pairs to find anything ({_tally(rows)})."
     return f"Passed: no regression found ({_tally(rows)})."
 
 
