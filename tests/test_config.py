@@ -11,7 +11,14 @@ from abreast.model.amounts import parse_amount, parse_duration, parse_fraction, 
 from abreast.model.patterns import matches
 from abreast.workflows.plan import Request, make_plan
 
-GOOD = 'threshold = "5%"\n\n[[benchmark]]\nname = "sum"\nrun = "./sum {size}"\nmatrix = { size = [1, 2] }\ntimeout = "20s"\n'
+GOOD = """threshold = "5%"
+
+[[benchmark]]
+name = "sum"
+run = "./sum {size}"
+matrix = { size = [1, 2] }
+timeout = "20s"
+"""
 SECOND = GOOD + '\n[[benchmark]]\nname = "other"\nrun = "true"\n'
 
 

@@ -42,7 +42,7 @@ def test_the_users_repository_is_not_touched(project):
     project.git("add", "-A")
     project.write({"cost": "30", "gone": None, "new file": "x"})
     before = everything_in(project.root)
-    script = "test $ABREAST_SIDE = main || { test -e 'new file' -a -e staged -a ! -e gone || exit 1; }; touch litter; cat cost"
+    script = "test $ABREAST_SIDE = main -o -e 'new file' -a -e staged -a ! -e gone && touch litter && cat cost"
     result = project.compare("--merge", "--build", "git tag -f built", *READ_MS, "--", script)
     assert figures(result) == (10, 30)
     assert everything_in(project.root) == before
@@ -273,3 +273,23 @@ def test_a_stale_program_in_the_working_tree_is_not_measured(project):
     project.write({"Makefile": "zcost: cost.c\n\tcc -o $@ $<\n"})
     result = project.compare("--head-files", "Makefile", "--build", "make", *READ_MS, "--", "./zcost")
     assert figures(result) == (10, 20)
+
+
+@pytest.mark.skipif(not (shutil.which("cc") and shutil.which("ldd")), reason="needs a C compiler and ldd")
+def test_a_program_that_loads_an_installed_copy_of_its_library_stops_the_run(project, tmp_path):
+    installed = tmp_path / "installed"
+    installed.mkdir()
+    build = f"""
+        cc -shared -fPIC -o libcost.so cost.c && cp libcost.so {installed}
+        cc -o main main.c -L. -lcost -Wl,--enable-new-dtags,-rpath,{installed}
+        """
+    main = '#include <stdio.h>\nint cost(void);\nint main(void) { printf("%d", cost()); }\n'
+    project.change(
+        {"build": build, "main.c": main, "cost.c": "int cost(void) { return 10; }"},
+        {"cost.c": "int cost(void) { return 20; }"},
+    )
+    refused = project.compare("--build", "sh build", *READ_MS, "--", "./main")
+    assert refused.code == 2
+    assert 'LD_LIBRARY_PATH = "{root}"' in refused.err
+    project.write({"abreast.toml": 'env = { LD_LIBRARY_PATH = "{root}" }'})
+    assert figures(project.compare("--build", "sh build", *READ_MS, "--", "./main")) == (10, 20)

@@ -115,7 +115,7 @@ class Config(RecipeTable):
     seed: int | None = None
     default_branch: str | None = None
     testbed: str | None = None
-    isolate_python: bool = True
+    isolate: bool = True
     benchmark: list[BenchmarkTable] = []
     side: dict[str, SideTable] = {}
     files: list[FilesTable] = []

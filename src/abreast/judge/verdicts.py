@@ -135,7 +135,7 @@ def _compare(row: Row, track: Track, head: int, level: float) -> None:
     pairs = track.pairs[head]
     verdict, size, evidence = pairs.exact_finding() if track.terms.exact else pairs.finding(level)
     row.verdict, row.evidence, row.pairs, row.threshold = verdict, evidence, len(pairs), pairs.threshold
-    old, new = (median(list(values)) for values in zip(*pairs.values, strict=True))
+    old, new = median(track.tallies[BASE].values), median(track.tallies[head].values)
     row.base, row.head = old, new
     if old > 0 and new > 0 and abs(size.value) < UNBOUNDED / 2:
         # Head's figure is base's moved by the paired estimate: two separate medians would carry the machine's drift.

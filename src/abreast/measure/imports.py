@@ -51,7 +51,7 @@ class ImportGuard:
             if name in self._packages and any(rival.installed.get(name) == path for rival in rivals):
                 raise InputError(
                     f"both sides import {name} from one installed copy, {path}, so the change would not be measured. "
-                    f"{_REMEDY} If that copy is the right one, set isolate_python = false."
+                    f"{_REMEDY} If that copy is the right one, set isolate = false."
                 )
 
     def _is_foreign_source(self, path: Path) -> bool:

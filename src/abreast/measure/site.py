@@ -66,6 +66,9 @@ class Site:
             env["VIRTUAL_ENV"] = env["UV_PROJECT_ENVIRONMENT"] = str(self.venv)
         return env | _expanded(self.recipe.env, {"root": str(self.root)}, env)
 
+    def variables_for(self, step: Step) -> dict[str, str]:
+        return self.env | _expanded(step.env, step.values, self.env) | {"PWD": str(self.root / step.folder)}
+
     def run(
         self,
         step: Step,
@@ -78,7 +81,7 @@ class Site:
         leave_to: Brood | None = None,
     ) -> Finished:
         cwd = self.root / step.folder
-        env = self.env | _expanded(step.env, step.values, self.env) | {"PWD": str(cwd)}
+        env = self.variables_for(step)
         if timed:
             env |= self.guard.variables(env.get("PYTHONPATH")) if self.guard else {}
             # The variables sit on top of the stack, so their size moves everything on it.

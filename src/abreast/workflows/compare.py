@@ -14,6 +14,7 @@ from abreast.judge.allowance import Allowance
 from abreast.judge.conclude import conclude
 from abreast.judge.race import Race, Standing
 from abreast.measure.command import CommandBenchmark
+from abreast.measure.libraries import check_libraries
 from abreast.measure.machine import context_here
 from abreast.measure.station import Station
 from abreast.model.report import Failure, Report
@@ -115,6 +116,8 @@ def _run(
         for side, site in enumerate(stage.sites):
             preparing = site.name
             stage.prepare(side, benchmarks, progress.say)
+            if stage.plan.config.isolate and len({one.source for one in stage.sites}) > 1:
+                check_libraries([benchmark.stations[side] for benchmark in benchmarks])
         preparing = None
         race.run()
     except Interrupted as signal:

@@ -135,7 +135,7 @@ def set_stage(
                 recipe=source.recipe,
                 has_source=_source_finder(root, is_checkout=source.folder is None),
                 tree=tree,
-                guard=ImportGuard(slot.folder, root, other_roots, tree) if plan.config.isolate_python else None,
+                guard=ImportGuard(slot.folder, root, other_roots, tree) if plan.config.isolate else None,
                 deadline=deadline,
                 padding=padding,
                 warnings=warnings,
