@@ -134,7 +134,7 @@ def test_progress_is_live_in_a_terminal_and_plain_in_a_log(project, monkeypatch)
     command = [*ABREAST, "compare", "--max-runs=2", "--", "sleep", "0.6"]
     with (
         subprocess.Popen(command, cwd=project.root, stdout=subprocess.DEVNULL, stderr=theirs),
-        open(ours, "rb", 0) as screen,
+        os.fdopen(ours, "rb", 0) as screen,
     ):
         os.close(theirs)
         shown = b""

@@ -42,7 +42,7 @@ def test_the_users_repository_is_not_touched(project):
     project.git("add", "-A")
     project.write({"cost": "30", "gone": None, "new file": "x"})
     before = everything_in(project.root)
-    script = "test $ABREAST_SIDE = main -o -e 'new file' -a -e staged -a ! -e gone && touch litter && cat cost"
+    script = "test \"$ABREAST_SIDE\" = main -o -e 'new file' -a -e staged -a ! -e gone && touch litter && cat cost"
     result = project.compare("--merge", "--build", "git tag -f built", *READ_MS, "--", script)
     assert figures(result) == (10, 30)
     assert everything_in(project.root) == before

@@ -51,7 +51,7 @@ def _is_native(path: Path, root: Path) -> bool:
 
 
 def _libraries_in(root: Path) -> dict[str, Path]:
-    found = {}
+    found: dict[str, Path] = {}
     for folder, subfolders, names in os.walk(root):
         subfolders[:] = [name for name in subfolders if name not in _NOT_BUILT_HERE]
         found |= {name: Path(folder, name) for name in names if ".so" in name}
