@@ -241,3 +241,14 @@ def test_the_real_pytest_benchmark(project, flags):
 def test_with_no_budget_one_is_chosen_and_named(project):
     project.change({"cost": "10"}, {"cost": "20"})
     assert "No budget was given" in project.compare(*READ_MS, "--", "cat cost").err
+
+
+def test_the_real_pyperf_whose_workers_get_few_variables(project):
+    bench = "import pyperf, shop\npyperf.Runner(processes=2, values=2, warmups=0, loops=1).bench_func('nap', shop.nap)"
+    shop = "import time\ndef nap(): time.sleep({})"
+    project.change({"bench.py": bench, "shop.py": shop.format(0.001)}, {"shop.py": shop.format(0.03)})
+    result = project.compare(
+        "--read", "auto", "--warmup=0", "--max-runs=2", "--", "python", "bench.py", "-o", "{output}"
+    )
+    assert (result.row["name"], result.row["unit"]) == ("nap", "s")
+    assert result.row["head"] >= 0.03

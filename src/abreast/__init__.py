@@ -5,16 +5,34 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from abreast.errors import AbreastError, InputError
+    from abreast.formats.collector import Collector
+    from abreast.formats.text import Source
     from abreast.judge.policy import Gate, Rule
     from abreast.model.report import Report, Row, Verdict
     from abreast.model.run import Run, Series
     from abreast.workflows.callables import compare
+    from abreast.workflows.read import read
 
-__all__ = ["AbreastError", "Gate", "InputError", "Report", "Row", "Rule", "Run", "Series", "Verdict", "compare"]
+__all__ = [
+    "AbreastError",
+    "Collector",
+    "Gate",
+    "InputError",
+    "Report",
+    "Row",
+    "Rule",
+    "Run",
+    "Series",
+    "Source",
+    "Verdict",
+    "compare",
+    "read",
+]
 
 # Loaded on first use, so that the command starts without numpy.
 _HOMES = {
     "AbreastError": "errors",
+    "Collector": "formats.collector",
     "Gate": "judge.policy",
     "InputError": "errors",
     "Report": "model.report",
@@ -22,8 +40,10 @@ _HOMES = {
     "Rule": "judge.policy",
     "Run": "model.run",
     "Series": "model.run",
+    "Source": "formats.text",
     "Verdict": "model.report",
     "compare": "workflows.callables",
+    "read": "workflows.read",
 }
 
 

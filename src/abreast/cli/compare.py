@@ -5,7 +5,18 @@ from typing import Any
 
 import click
 
-from abreast.cli.options import PERCENT, TIME, VARIABLE, all_option, json_option
+from abreast.cli.options import (
+    TIME,
+    VARIABLE,
+    all_option,
+    config_option,
+    hints_from,
+    json_option,
+    out_option,
+    reading_options,
+    report_only_option,
+    threshold_option,
+)
 
 _SETTINGS = ("threshold", "budget", "deadline", "timeout", "warmup", "measure", "seed", "testbed")
 
@@ -21,7 +32,7 @@ class _WithCommand(click.Command):
 
 @click.command(cls=_WithCommand, short_help="Build the sides, race them and judge the change.")
 @click.argument("revisions", nargs=-1, metavar="[BASE [HEAD]...] [-- COMMAND]")
-@click.option("--threshold", **PERCENT, help="The smallest change that counts.  [default: 3%]")
+@threshold_option
 @click.option("--budget", **TIME, help="Measuring time, such as 10m.  [default: from the first runs]")
 @click.option("--deadline", **TIME, help="Time for the whole job, builds included.")
 @click.option("--max-runs", type=click.IntRange(min=1), help="A budget in runs, over all benchmarks and sides.")
@@ -36,19 +47,15 @@ class _WithCommand(click.Command):
 @click.option("--merge", is_flag=True, help="Measure HEAD merged into BASE.")
 @click.option("--same", is_flag=True, help="Allow a side to be compared with itself.")
 @click.option("--measure", type=click.Choice(["wall", "cpu"]), help="Which time of the process gates.  [default: wall]")
-@click.option("--read", metavar="FORMAT", help="Read the numbers it prints: auto, jsonl or pytest-benchmark.")
+@click.option("--read", metavar="FORMAT", help="Read the numbers that it gives: auto, or the name of a format.")
 @click.option("--read-file", metavar="PATH", help="Read them from this file, which the command writes.")
-@click.option("--regex", multiple=True, help=r"Read them by a regex, such as '(?P<value>[\d.]+) (?P<unit>ms)'.")
-@click.option("--unit", help="The unit of numbers that are read without one.")
-@click.option("--better", type=click.Choice(["lower", "higher"]), help="The direction of the numbers that are read.")
+@reading_options
 @click.option("--only", metavar="PATTERN", multiple=True, help="Run only the benchmarks that match.")
-@click.option("--report-only", is_flag=True, help="Report, but let no row fail the gate.")
+@report_only_option
 @click.option("--seed", type=int, help="Fixes the order of runs.  [default: random]")
 @click.option("--testbed", metavar="NAME", help="The name of this kind of machine, for the report.")
-@click.option("--config", type=click.Path(path_type=Path), help="The config file.  [default: the nearest]")
-@click.option(
-    "--out", type=click.Path(path_type=Path), metavar="DIR", help="Write report.json, report.md and logs here."
-)
+@config_option
+@out_option
 @json_option
 @all_option
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
@@ -64,19 +71,13 @@ def compare(context: click.Context, /, **flags: Any) -> int:
         abreast compare main -- python bench.py
     """
     from abreast.cli.output import console, show_result
-    from abreast.config.schema import ReadTable, RecipeTable
+    from abreast.config.schema import RecipeTable
     from abreast.render.progress import ProgressDisplay
     from abreast.workflows import compare as workflow
     from abreast.workflows.plan import Request
 
-    read = ReadTable(
-        format=flags["read"],
-        file=flags["read_file"],
-        regex=list(flags["regex"]),
-        unit=flags["unit"] or "",
-        better=flags["better"],
-    )
-    if read != ReadTable() and not (read.format or read.file or read.regex):
+    read = hints_from(flags, flags["read"], flags["read_file"])
+    if read and not (read.format or read.file or read.regex):
         raise click.UsageError("--unit and --better describe numbers that are read; add --read or --regex")
     request = Request(
         folder=Path.cwd(),
@@ -87,7 +88,7 @@ def compare(context: click.Context, /, **flags: Any) -> int:
         recipe=RecipeTable(build=flags["build"], python=flags["python"] or None, launcher=flags["launcher"]),
         base_env=dict(flags["base_env"]),
         head_env=dict(flags["head_env"]),
-        read=None if read == ReadTable() else read,
+        read=read,
         only=flags["only"],
         head_files=flags["head_files"],
         merge=flags["merge"],

@@ -5,14 +5,12 @@ from pathlib import Path
 
 import click
 
-from abreast.cli.options import json_option
+from abreast.cli.options import json_option, out_option
 from abreast.errors import EXIT_NOT_DONE, EXIT_PASSED
 
 
 @click.command(short_help="See abreast work on a tiny repository, in under a minute.")
-@click.option(
-    "--out", type=click.Path(path_type=Path), metavar="DIR", help="Write report.json, report.md and logs here."
-)
+@out_option
 @json_option
 def demo(out: Path | None, as_json: bool) -> int:
     """Make a repository with one real slowdown, one speed-up and one harmless edit, and compare its two commits.

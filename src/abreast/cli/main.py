@@ -8,14 +8,18 @@ from collections.abc import Sequence
 
 import click
 
+from abreast.cli.check import check
 from abreast.cli.clean import clean
 from abreast.cli.compare import compare
 from abreast.cli.demo import demo
+from abreast.cli.read import read
 from abreast.cli.report import report
 from abreast.errors import EXIT_BAD_INPUT, EXIT_NOT_DONE, AbreastError, Interrupted, JobError
 
 
-@click.group(commands=[compare, report, demo, clean], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[compare, check, read, report, demo, clean], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="abreast")
 def abreast() -> None:
     """Did this change make anything slower? A performance gate that is right on a noisy machine.

@@ -3,9 +3,12 @@
 import os
 import sys
 
+import msgspec
 from rich.console import Console
 
 from abreast.model.report import Report
+from abreast.model.run import Run
+from abreast.render.listing import listing
 from abreast.render.markdown import markdown
 from abreast.render.terminal import print_report
 
@@ -32,9 +35,16 @@ def show(report: Report, form: str, *, everything: bool = False) -> None:
     if form in ("terminal", "text"):
         print_report(report, console(), everything=everything)
         return
-    text = report.to_json() + "\n" if form == "json" else markdown(report, everything=everything)
+    write_out(report.to_json() + "\n" if form == "json" else markdown(report, everything=everything))
+
+
+def show_run(run: Run, *, as_json: bool) -> None:
+    write_out(msgspec.json.encode(run) + b"\n" if as_json else listing(run))
+
+
+def write_out(text: str | bytes) -> None:
     try:
-        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.write(text.encode() if isinstance(text, str) else text)
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         _discard(sys.stdout.fileno())

@@ -8,12 +8,12 @@ from itertools import product
 from pathlib import PurePosixPath
 
 from abreast.config.places import ConfigFile
-from abreast.config.schema import BenchmarkTable, Command, ReadTable
+from abreast.config.reading import checked_hints
+from abreast.config.schema import BenchmarkTable, Command
 from abreast.config.templates import fill, placeholders
 from abreast.errors import InputError
-from abreast.formats.reader import Hints, param_text
-from abreast.formats.regex import compile_regex
-from abreast.formats.registry import AUTO, format_named
+from abreast.formats.collector import param_text
+from abreast.formats.hints import Hints
 from abreast.model.patterns import matches
 from abreast.model.run import label
 from abreast.model.spelling import closest, did_you_mean
@@ -23,18 +23,11 @@ BUILT_IN = ("root", "output", "scratch", "stdout")
 
 
 @dataclass(frozen=True)
-class Reading:
-    format: str
-    file: str | None
-    hints: Hints
-
-
-@dataclass(frozen=True)
 class Case:
     table: BenchmarkTable
     params: dict[str, str]
     folder: PurePosixPath  # Within a side.
-    reading: Reading | None
+    reading: Hints | None
     from_command_line: bool = False
 
     @property
@@ -44,24 +37,6 @@ class Case:
     @property
     def label(self) -> str:
         return label(self.name, self.params)
-
-
-def reading_of(read: str | ReadTable | None, name: str) -> Reading | None:
-    if read is None:
-        return None
-    table = ReadTable(format=read) if isinstance(read, str) else read
-    patterns = (table.regex,) if isinstance(table.regex, str) else tuple(table.regex)
-    for pattern in patterns:
-        compile_regex(pattern)
-    chosen = format_named(table.format or AUTO)
-    if chosen == AUTO and (patterns or table.marker):
-        chosen = "regex" if patterns else "jsonl"
-    if (chosen == "regex") != bool(patterns):
-        raise InputError(
-            r"the format 'regex' and a regex go together; give just the regex, such as '(?P<value>[\d.]+) ms'"
-        )
-    hints = Hints(name, patterns, table.marker, table.unit, table.units, table.better)
-    return Reading(chosen, table.file, hints)
 
 
 def cases_in(tables: Sequence[BenchmarkTable], file: ConfigFile, home: PurePosixPath) -> list[Case]:
@@ -74,7 +49,7 @@ def cases_in(tables: Sequence[BenchmarkTable], file: ConfigFile, home: PurePosix
             with file.at("benchmark", index, "dir"):
                 folder = inside(home, fill(table.dir, params))
             with file.at("benchmark", index, "read"):
-                cases.append(Case(table, params, folder, reading_of(table.read, table.name)))
+                cases.append(Case(table, params, folder, checked_hints(table.read)))
             if cases[-1].label in seen:
                 raise file.error(("benchmark", index, "name"), f"{cases[-1].label} is there twice; rename one")
             seen.add(cases[-1].label)

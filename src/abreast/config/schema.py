@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from abreast.formats.hints import Hints
 from abreast.model.units import Better
 
 Command = str | list[str]  # A string goes to the shell; a list is run as it stands.
@@ -25,16 +26,6 @@ class Bytes(int):
 
 class Table(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     pass
-
-
-class ReadTable(Table):
-    format: str | None = None
-    file: str | None = None
-    regex: str | list[str] = []
-    marker: str = ""
-    unit: str = ""
-    units: dict[str, str] = {}
-    better: Better | None = None
 
 
 class TermsTable(Table):
@@ -64,7 +55,7 @@ class BenchmarkTable(TermsTable, kw_only=True):
     timeout: Seconds | None = None
     check: Command | None = None
     same_output: bool | str = False
-    read: str | ReadTable | None = None
+    read: str | Hints | None = None
 
 
 class RecipeTable(Table):
@@ -116,6 +107,7 @@ class Config(RecipeTable):
     default_branch: str | None = None
     testbed: str | None = None
     isolate: bool = True
+    read: str | Hints | None = None
     benchmark: list[BenchmarkTable] = []
     side: dict[str, SideTable] = {}
     files: list[FilesTable] = []

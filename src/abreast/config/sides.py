@@ -8,7 +8,7 @@ from abreast.config.cases import check_command, check_variables
 from abreast.config.places import ConfigFile
 from abreast.config.schema import Command, Config, RecipeTable
 from abreast.errors import InputError
-from abreast.formats.reader import param_text
+from abreast.formats.collector import param_text
 
 
 @dataclass(frozen=True)

@@ -1,32 +1,152 @@
-"""The formats by name."""
+"""The formats by name, and telling which one a text is in."""
 
-from abreast.errors import InputError
-from abreast.formats import json_lines, pytest_benchmark, regex
-from abreast.formats.reader import Format, Hints, NoResults
+import re
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from typing import Protocol
+
+from abreast.errors import AbreastError, InputError, JobError
+from abreast.formats.collector import Collector
+from abreast.formats.derive import add_derived
+from abreast.formats.documents import fault_in_json
+from abreast.formats.hints import Hints
+from abreast.formats.layouts import events, json_lines, nested, regex
+from abreast.formats.layouts.tabular import Tabular
 from abreast.formats.text import Source
-from abreast.model.run import Series
+from abreast.model.run import Run
 from abreast.model.spelling import did_you_mean
 
 AUTO = "auto"
+ENTRY_POINTS = "abreast.formats"
 
-# In the order in which they are tried: the loosest last.
-FORMATS: dict[str, Format] = {"pytest-benchmark": pytest_benchmark, "jsonl": json_lines, "regex": regex}
 
-_OTHER_NAMES = {"json-lines": "jsonl", "jsonlines": "jsonl", "ndjson": "jsonl"}
+class Format(Protocol):
+    def detect(self, source: Source) -> bool: ...
+
+    def read(self, source: Source, results: Collector) -> None: ...
+
+
+# Each is in the order in which it is tried. Those that are JSON come first, since they share one parse.
+_HARNESSES: dict[str, Format] = {
+    name: import_module(f"abreast.formats.harnesses.{name.replace('-', '_')}")
+    for name in [
+        "abreast",
+        "pytest-benchmark",
+        "asv",
+        "benchmarkdotnet",
+        "jmh",
+        "nvbench",
+        "bencher-bmf",
+        "gab-custom",
+        "hyperfine",
+        "llama-bench",
+        "pyperf",
+        "google-benchmark",
+        "criterion",
+        "cargo-libtest",
+        "go-bench",
+        "catch2",
+        "triton-perf-report",
+    ]
+}
+_RECORDS: dict[str, Format] = {
+    "xlsx": Tabular("xlsx"),
+    "json": nested.JSON,
+    "yaml": nested.YAML,
+    "csv": Tabular("csv"),
+    "table": Tabular("table"),
+}
+_BUILT_IN: dict[str, Format] = _HARNESSES | {"events": events, "jsonl": json_lines, "regex": regex} | _RECORDS
+_OTHER_NAMES = {
+    **dict.fromkeys(["json-lines", "jsonlines", "ndjson"], "jsonl"),
+    **dict.fromkeys(["tt-metal", "event-log"], "events"),
+    **dict.fromkeys(["libtest", "cargo"], "cargo-libtest"),
+    **dict.fromkeys(["bencher", "bmf"], "bencher-bmf"),
+    **dict.fromkeys(["markdown", "text"], "table"),
+    "github-action-benchmark": "gab-custom",
+    "go": "go-bench",
+    "triton": "triton-perf-report",
+    "tsv": "csv",
+}
+
+
+@cache
+def _from_other_packages() -> dict[str, Format]:
+    from importlib.metadata import entry_points
+
+    formats = {}
+    for entry in entry_points(group=ENTRY_POINTS):
+        try:
+            formats[entry.name] = entry.load()
+        except Exception as error:
+            raise JobError(
+                f"the format {entry.name!r} ({entry.value}) does not load: {error!r}; mend or uninstall it"
+            ) from None
+    return formats
+
+
+def format_names() -> list[str]:
+    return [AUTO, *_BUILT_IN, *_from_other_packages()]
 
 
 def format_named(name: str) -> str:
     spelling = name.lower().replace("_", "-")
     spelling = _OTHER_NAMES.get(spelling, spelling)
-    if spelling != AUTO and spelling not in FORMATS:
-        raise InputError(f"there is no format {name!r}; {did_you_mean(name, [AUTO, *FORMATS])}")
-    return spelling
+    if spelling == AUTO or spelling in _BUILT_IN:
+        return spelling
+    if name not in _from_other_packages():
+        raise InputError(f"there is no format {name!r}; {did_you_mean(name, format_names())}")
+    return name
 
 
-def read_series(source: Source, format_name: str, hints: Hints) -> list[Series]:
-    if format_name != AUTO:
-        return FORMATS[format_name].read(source, hints)
-    for candidate in FORMATS.values():
+def read_run(
+    source: Source, hints: Hints, default_name: str = "benchmark", params: Mapping[str, str] | None = None
+) -> Run:
+    """Every series gets `params` too."""
+    if not re.search(r"[^\s\ufeff]", source.head) and not source.has(re.compile(r"\S")):
+        raise source.no_results("it is empty; check that the benchmark ran to its end")
+    results = Collector(hints, default_name)
+    name = None
+    try:
+        name = _choose(source, hints)
+        (_BUILT_IN.get(name) or _from_other_packages()[name]).read(source, results)
+    except AbreastError:
+        raise
+    except RecursionError:
+        raise source.error("it is nested past the limit of a few hundred levels; flatten it", line=1) from None
+    except (ValueError, OverflowError) as error:
+        raise source.error(f"cannot be read as {name or 'any format'}: {error}") from None
+    run = results.run()
+    if not run.series:
+        raise source.no_results(f"it reads as {name}, but holds no result; check that any benchmark ran")
+    for series in run.series if params else ():
+        series.params = {**(params or {}), **series.params}
+    add_derived(run, hints, source)
+    return run
+
+
+def _choose(source: Source, hints: Hints) -> str:
+    if (named := format_named(hints.format or AUTO)) != AUTO:
+        return named
+    if _RECORDS["xlsx"].detect(source):
+        return "xlsx"
+    described = {"regex": hints.regex, "jsonl": hints.marker, "events": hints.events}
+    if described_as := next((name for name, given in described.items() if given), None):
+        return "abreast" if _is_own_run(source) else described_as
+    if hints.describes_records:
+        candidates = {"abreast": _HARNESSES["abreast"]} | _RECORDS
+    elif events.detect(source):  # These can be huge, and the other formats would each look through all of it.
+        return "events"
+    else:
+        candidates = _from_other_packages() | _HARNESSES | {"jsonl": json_lines} | _RECORDS
+    for name, candidate in candidates.items():
+        if name == "jsonl" and (fault := fault_in_json(source)) and not json_lines.detect(source):
+            raise fault
         if candidate.detect(source):
-            return candidate.read(source, hints)
-    raise NoResults(f"{source.name} is in no format that abreast knows; describe it with --regex, or print JSON lines")
+            return name
+    raise AssertionError("any text is a table of some kind")
+
+
+def _is_own_run(source: Source) -> bool:
+    return source.head.lstrip().startswith("{") and _HARNESSES["abreast"].detect(source)

@@ -1,29 +1,23 @@
 """abreast's own report.json."""
 
-import io
 from pathlib import Path
 
-import msgspec
-
-from abreast.formats.documents import decode_json
-from abreast.formats.text import Source, read_text
+from abreast.formats.documents import documents, each_as, with_keys
+from abreast.formats.files import opened
 from abreast.model.report import Report
 from abreast.model.run import SCHEMA
 
 _WHAT = "a report of abreast's"
 
 
-class _Version(msgspec.Struct):
-    schema: int
-
-
 def load_report(path: Path) -> Report:
-    if path.is_dir():
-        path /= "report.json"
-    source = Source(str(path), io.BytesIO(read_text(path).encode()))
-    if (schema := decode_json(source, _Version, _WHAT).schema) > SCHEMA:
-        raise source.error(f"has schema {schema}, and this release reads up to {SCHEMA}; upgrade abreast")
-    report = decode_json(source, Report, _WHAT)
+    with opened(path / "report.json" if path.is_dir() else path) as source:
+        if not source.head.strip():
+            raise source.error("is empty; check that the comparison ran to its end")
+        for line, document in documents(source, with_keys("schema")):
+            if isinstance(schema := document["schema"], int) and schema > SCHEMA:
+                raise source.error(f"it has schema {schema}, and this release reads {SCHEMA}; upgrade abreast", line)
+        report = next(each_as(source, with_keys("schema"), Report, _WHAT))
     if len(report.sides) < 2:
         raise source.error(f"is not {_WHAT}: it names fewer than two sides")
     if strangers := {row.side for row in report.rows} - {side.name for side in report.sides}:

@@ -3,16 +3,31 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from abreast.errors import InputError
 
-LONGEST_LINE = 16 * 1024 * 1024
-LARGEST_DOCUMENT = 512 * 1024 * 1024
+T = TypeVar("T")
+
+LARGEST_DOCUMENT = 512 * 2**20
+_LONGEST_LINE = 16 * 2**20
+_BLOCK = 2**18
 
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z]|[@-Z\\-_])")
+_CLOCK = r"\d\d:\d\d:\d\d(?:\.\d+)?"
+# As GitHub (also through `gh run view --log`), GitLab and Jenkins put them before each line of a log.
+_TIMESTAMP = re.compile(
+    rf"^(?:(?:[^\t\n]{{1,200}}\t[^\t\n]{{1,200}}\t\ufeff?)?\d{{4}}-\d\d-\d\dT{_CLOCK}Z(?: \d\d[OE]\+?)?"
+    rf"|\[(?:\d{{4}}-\d\d-\d\d[T ])?{_CLOCK}Z?\]|{_CLOCK} ?)(?: |$)",
+    re.MULTILINE,
+)
+
+
+class NoResults(InputError):
+    """The text is not damaged; it just holds no result."""
 
 
 def strip_terminal_codes(text: str) -> str:
@@ -29,6 +44,8 @@ codecs.register_error("abreast.latin", _latin_fallback)
 
 
 def _encoding(start: bytes) -> str:
+    if start[:4] in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
+        return "utf-32"
     if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         return "utf-16"
     if len(start) == 4 and start.count(0) == 2 and start[0] != start[1] and (start[0] == 0) == (start[2] == 0):
@@ -37,41 +54,101 @@ def _encoding(start: bytes) -> str:
 
 
 class Source:
-    """Text that can be gone through more than once, without being held in memory. `name` is for messages."""
+    """Text that can be gone through more than once, without being held in memory.
 
-    def __init__(self, name: str, stream: BinaryIO) -> None:
+    `name` is for messages. `title` tells a file from the others that are read with it, and is empty if it is alone.
+    """
+
+    def __init__(self, name: str, stream: BinaryIO, path: Path | None = None, title: str = "") -> None:
         self.name = name
-        self._stream = stream
+        self.stream = stream
+        self.path = path
+        self.title = title
+        self.keeps_timestamps = False
+        self._derived: dict[object, Any] = {}
+
+    @property
+    def size(self) -> int:
+        return self.stream.seek(0, io.SEEK_END)
+
+    def starts_with(self, magic: bytes) -> bool:
+        self.stream.seek(0)
+        return self.stream.read(len(magic)) == magic
+
+    @cached_property
+    def head(self) -> str:
+        """The first quarter of a million characters or so."""
+        return next(self.blocks(), "")
+
+    @cached_property
+    def has_timestamps(self) -> bool:
+        lines = [line for line in next(self._decoded(), "")[:20_000].split("\n")[:50] if line.strip()]
+        return 2 * sum(bool(_TIMESTAMP.match(line)) for line in lines) > len(lines)
+
+    def blocks(self) -> Iterator[str]:
+        """Runs of whole lines. A line past the limit comes in pieces, so that no flood fills memory."""
+        if self.keeps_timestamps or not self.has_timestamps:
+            return self._decoded()
+        return (_TIMESTAMP.sub("", block) for block in self._decoded())
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Numbered from 1. A line past the limit comes in pieces, so that no flood fills memory."""
-        text = self._open()
-        try:
-            number = 1
-            while line := text.readline(LONGEST_LINE):
-                yield number, strip_terminal_codes(line.removesuffix("\n"))
-                number += line.endswith("\n")
-        finally:
-            if not self._stream.closed:
-                text.detach()
+        """Numbered from 1, and without their line ends."""
+        number = 1
+        for block in self.blocks():
+            lines = block.split("\n")
+            yield from enumerate(lines if lines[-1] else lines[:-1], start=number)
+            number += len(lines) - 1
 
     def text(self, limit: int = LARGEST_DOCUMENT) -> str:
-        if self._stream.seek(0, io.SEEK_END) > limit:
-            raise self.error(f"is larger than the limit of {limit // 2**20} MiB")
-        text = self._open()
-        try:
-            return strip_terminal_codes(text.read())
-        finally:
-            text.detach()
+        if self.size > limit:
+            raise self.error(f"is larger than the limit of {limit // 2**20} MiB for its format; split it")
+        return "".join(self.blocks())
+
+    def has(self, pattern: re.Pattern[str]) -> bool:
+        return any(pattern.search(block) for block in self.blocks())
+
+    def unfinished_line(self) -> tuple[int, str] | None:
+        """The last line, if it has no line end, as when the writer was stopped."""
+        number, block = 1, "\n"
+        for block in self.blocks():
+            number += block.count("\n")
+        return None if block.endswith("\n") else (number, block.rpartition("\n")[2])
+
+    def once(self, work: Callable[["Source"], T]) -> T:
+        """So that several formats can look at one parse."""
+        if work not in self._derived:
+            self._derived[work] = work(self)
+        result: T = self._derived[work]
+        return result
 
     def error(self, message: str, line: int | None = None) -> InputError:
         return InputError(f"{self.name}, line {line}: {message}" if line else f"{self.name} {message}")
 
-    def _open(self) -> "io.TextIOWrapper[BinaryIO]":
-        self._stream.seek(0)
-        encoding = _encoding(self._stream.read(4))
-        self._stream.seek(0)
-        return io.TextIOWrapper(self._stream, encoding, "abreast.latin" if encoding == "utf-8-sig" else "replace")
+    def no_results(self, message: str, line: int = 1) -> NoResults:
+        return NoResults(str(self.error(message, line)))
+
+    def cut_off(self, line: int, what: str) -> InputError:
+        return self.error(f"{what} is cut off; run the benchmark again, and keep all of its output", line)
+
+    def _decoded(self) -> Iterator[str]:
+        self.stream.seek(0)
+        encoding = _encoding(self.stream.read(4))
+        errors = "abreast.latin" if encoding == "utf-8-sig" else "replace"
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=True)
+        pending: list[str] = []
+        position = waiting = 0
+        is_last = False
+        while not is_last:
+            self.stream.seek(position)
+            data = self.stream.read(_BLOCK)
+            position, is_last = position + len(data), len(data) < _BLOCK
+            whole, newline, rest = decoder.decode(data, final=is_last).rpartition("\n")
+            if newline or waiting > _LONGEST_LINE or is_last:
+                if block := "".join([*pending, whole, newline, rest if is_last else ""]):
+                    yield strip_terminal_codes(block)
+                pending, waiting = [], 0
+            pending.append(rest)
+            waiting += len(rest)
 
 
 def read_text(path: Path, limit: int = LARGEST_DOCUMENT) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from abreast.judge.pairs import FEWEST_TO_JUDGE
+from abreast.model.report import FEWEST_TO_JUDGE
 
 # A budget that is not given allows this many rounds of the whole suite, within these limits in seconds.
 _CHOSEN_ROUNDS = 60

@@ -13,7 +13,6 @@ class Measurement(NamedTuple):
 
     outcome: Outcome
     series: Sequence[Series] = ()
-    secondary: Sequence[Series] = ()
     message: str = ""
     log: str = ""
     final: bool = False  # Trying again cannot help.

@@ -8,14 +8,12 @@ import msgspec
 from abreast.judge.benchmark import BASE
 from abreast.judge.gate import apply_gate
 from abreast.judge.race import Race
+from abreast.judge.remarks import idle_rules, unknown_directions
+from abreast.judge.rows import worst_first
 from abreast.judge.verdicts import rows_of, state_of, tracks_of
-from abreast.model.amounts import parse_amount
-from abreast.model.patterns import matches
 from abreast.model.report import Failure, Report, Row, Sampling, Side, Verdict
-from abreast.model.run import Context, Outcome, Run, Series, SeriesKey, label
+from abreast.model.run import Context, Outcome, Run, Series, SeriesKey
 from abreast.stats.interval import CONFIDENCE
-
-_RANK = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 
 def conclude(
@@ -35,10 +33,10 @@ def conclude(
     allowance = race.allowance
     report = Report(
         passed=False,
-        warnings=[*_flakiness(race, sides), *_unknown_directions(rows)],
+        warnings=[*_flakiness(race, sides), *unknown_directions(rows)],
         problems=[*problems, *_new_files(race, rows)],
         sides=list(sides),
-        rows=sorted(rows, key=_worst_first),
+        rows=sorted(rows, key=worst_first),
         geomeans=[result for mean in race.means if (result := mean.result(sides[mean.head].name, race.level()))],
         failures=_failures(race, sides),
         sampling=Sampling(
@@ -62,15 +60,11 @@ def conclude(
         order=race.order,
     )
     if whole_suite and all(lane.tracks for lane in race.lanes):
-        report.warnings += _idle_rules(race)
+        report.warnings += idle_rules(
+            race.policy, [(track.first, lane.names) for lane in race.lanes for track in lane.tracks.values()]
+        )
     apply_gate(report, race.policy.gate)
     return report
-
-
-def _worst_first(row: Row) -> tuple[bool, int, float]:
-    if row.verdict not in (Verdict.REGRESSED, Verdict.IMPROVED):
-        return row.secondary, _RANK[row.verdict], 0.0
-    return row.secondary, _RANK[row.verdict], -(float("inf") if row.change is None else abs(row.change))
 
 
 def _clashing_keys(race: Race) -> set[SeriesKey]:
@@ -147,30 +141,3 @@ def _new_files(race: Race, rows: Sequence[Row]) -> list[str]:
         f'--head-files {file}, or add a [[files]] table with from = "head" and paths = ["{file}"] to the config.'
         for file, name in files.items()
     ]
-
-
-def _unknown_directions(rows: Sequence[Row]) -> list[str]:
-    if not (unknown := [row for row in rows if row.better is None and row.compared]):
-        return []
-    return [
-        f"{len(unknown)} series, such as {unknown[0].label} ({unknown[0].metric}), cannot gate: it is not known "
-        'whether lower or higher is better. Give it a unit, pass --better lower, or set better = "lower" in a [[rule]].'
-    ]
-
-
-def _idle_rules(race: Race) -> list[str]:
-    series = [(track.first, lane.names) for lane in race.lanes for track in lane.tracks.values()]
-    warnings = []
-    for rule in race.policy.rules:
-        units = {one.unit for one, names in series if rule.covers(one, names)}
-        which = f"The rule for {rule.match!r}" + (f" and metric {rule.metric!r}" if rule.metric != "*" else "")
-        if not units:
-            warnings.append(f"{which} matches no series.")
-        elif rule.absolute is not None and parse_amount(rule.absolute).unit not in (None, *units):
-            warnings.append(f"{which} has absolute = {rule.absolute!r}, but no series that it matches is in that unit.")
-    warnings += [
-        f"The pattern {pattern!r} in accept_removed matches no series."
-        for pattern in race.policy.gate.accept_removed
-        if not any(matches(pattern, one.name, label(one.name, one.params)) for one, _ in series)
-    ]
-    return warnings

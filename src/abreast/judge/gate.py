@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from abreast.judge.pairs import FEWEST_TO_JUDGE
 from abreast.judge.policy import Gate
 from abreast.model.patterns import matches
-from abreast.model.report import Report, Row, Verdict
+from abreast.model.report import FEWEST_TO_JUDGE, Report, Row, Verdict
+
+_REMEDY_FOR_FILES = "Check that both hold working results of the same benchmarks, in the same quantities."
 
 
 def apply_gate(report: Report, gate: Gate) -> None:
@@ -52,13 +53,17 @@ def _left_undone(report: Report) -> list[str]:
     for side in report.sides[1:]:
         rows = [row for row in report.rows if row.side == side.name]
         if not any(row.compared or row.verdict == Verdict.BROKEN for row in rows):
-            problems.append(f"No series had a number on both {report.sides[0].name} and {side.name}. {_remedy(rows)}")
+            remedy = _remedy(rows) if report.sampling else _REMEDY_FOR_FILES
+            problems.append(f"No series had a number on both {report.sides[0].name} and {side.name}. {remedy}")
     return problems
 
 
 def _is_untried_suspect(row: Row) -> bool:
     """With so few pairs nothing could have failed the gate, so passing this would be no better than not looking."""
-    if not (row.gates and row.verdict == Verdict.INCONCLUSIVE and row.pairs < FEWEST_TO_JUDGE) or row.change is None:
+    if (
+        not (row.gates and row.verdict == Verdict.INCONCLUSIVE and 0 < row.pairs < FEWEST_TO_JUDGE)
+        or row.change is None
+    ):
         return False
     factor = max(2.0, 1 + (row.threshold or 0))
     return row.change + 1 >= factor if row.better == "lower" else row.change + 1 <= 1 / factor

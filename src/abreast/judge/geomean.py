@@ -6,10 +6,10 @@ from statistics import fmean
 
 from abreast.judge.benchmark import BASE
 from abreast.judge.lane import Lane
-from abreast.judge.pairs import FEWEST_TO_JUDGE, Pairs
+from abreast.judge.pairs import Pairs
 from abreast.judge.policy import DEFAULT_THRESHOLD
 from abreast.judge.track import Track
-from abreast.model.report import Geomean, Verdict
+from abreast.model.report import FEWEST_TO_JUDGE, Geomean, Verdict
 from abreast.stats.ratios import log_ratio, median
 
 

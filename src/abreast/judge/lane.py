@@ -89,11 +89,8 @@ class Lane:
         return base_is_flaky and side in self.has_worked and self._rounds_lost < _MOST_ROUNDS_LOST
 
     def _by_key(self, result: Measurement) -> dict[SeriesKey, Series]:
-        found = {}
-        for group, secondary in ((result.series, False), (result.secondary, True)):
-            for series in group:
-                found[key := series.key] = series
-                if key not in self.tracks:
-                    terms = self._policy.terms(series, self.names, secondary=secondary)
-                    self.tracks[key] = Track(series, terms, self._sides)
+        found = {series.key: series for series in result.series}
+        for key, series in found.items():
+            if key not in self.tracks:
+                self.tracks[key] = Track(series, self._policy.terms(series, self.names), self._sides)
         return found

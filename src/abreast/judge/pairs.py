@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from abreast.model.report import Evidence, Verdict
+from abreast.model.report import FEWEST_TO_JUDGE, Evidence, Verdict
 from abreast.stats.forecast import Forecast
 from abreast.stats.interval import Estimate, Screen
 from abreast.stats.order import LARGEST_ORDER_EFFECT, estimate_over_orders
@@ -11,7 +11,6 @@ from abreast.stats.ratios import Band, log_levels, log_ratio, median
 from abreast.stats.student import chance_of_gap
 from abreast.stats.symmetry import Wealth
 
-FEWEST_TO_JUDGE = 3
 FEWEST_TO_CLEAR = 4
 
 _THIN_SHARE_OF_ALPHA = 0.15

@@ -44,7 +44,7 @@ class Rule:
 
     def covers(self, series: Series, benchmark_names: Sequence[str]) -> bool:
         names = (series.name, label(series.name, series.params), *benchmark_names)
-        if self.benchmark not in (None, benchmark_names[0]):
+        if self.benchmark not in (None, *benchmark_names[:1]):
             return False
         return matches(self.metric, series.metric) and matches(self.match, *names)
 
@@ -97,26 +97,26 @@ class Policy:
     def __post_init__(self) -> None:
         _require_threshold("threshold", self.threshold)
 
-    def terms(self, series: Series, benchmark_names: Sequence[str], *, secondary: bool) -> Terms:
-        terms = Terms(self.threshold, series.better, secondary=secondary, counts=not secondary)
+    def terms(self, series: Series, benchmark_names: Sequence[str]) -> Terms:
+        terms = Terms(self.threshold, series.better, secondary=series.secondary, counts=not series.secondary)
         for rule in self.rules:
             if rule.covers(series, benchmark_names):
-                terms = _amended(terms, rule, series, secondary)
+                terms = _amended(terms, rule, series)
         return terms
 
 
-def _amended(terms: Terms, rule: Rule, series: Series, secondary: bool) -> Terms:
+def _amended(terms: Terms, rule: Rule, series: Series) -> Terms:
     if rule.threshold is not None:
         terms = replace(terms, threshold=rule.threshold)
     if rule.absolute is not None and (amount := parse_amount(rule.absolute)).unit in (None, series.unit):
         terms = replace(terms, absolute=amount.value)
     # For the rest, a rule that names no metric speaks of the measured figure, not of those that came along with it.
-    if secondary and rule.metric == "*":
+    if series.secondary and rule.metric == "*":
         return terms
     if rule.exact is not None:
         terms = replace(terms, exact=rule.exact)
     if rule.better is not None:
         terms = replace(terms, better=rule.better)
     if rule.gate is not None:
-        terms = replace(terms, counts=rule.gate, secondary=secondary and not rule.gate)
+        terms = replace(terms, counts=rule.gate, secondary=series.secondary and not rule.gate)
     return terms

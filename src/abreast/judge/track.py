@@ -4,8 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 
 from abreast.judge.benchmark import BASE
-from abreast.judge.pairs import FEWEST_TO_JUDGE, Pairs
+from abreast.judge.pairs import Pairs
 from abreast.judge.policy import Terms
+from abreast.model.report import FEWEST_TO_JUDGE
 from abreast.model.run import Outcome, Series
 from abreast.stats.ratios import median
 
@@ -36,7 +37,7 @@ class Tally:
             return None
         repeats = [repeat for process in series.samples for repeat in process] or [series.value]
         self.last_ok = series
-        self.values.append(median(repeats))
+        self.values.append(series.value)
         self.samples.append(repeats[:: math.ceil(len(repeats) / MOST_REPEATS_KEPT)])
         self.misses_in_a_row = 0
         return self.values[-1]

@@ -11,7 +11,7 @@ from abreast.errors import InputError
 from abreast.judge.benchmark import BASE, Measurement
 from abreast.measure.answers import Answer, AnswerKey, answer_in
 from abreast.measure.logs import last_lines
-from abreast.measure.output import Spool, locate_results, series_in_file, series_in_streams
+from abreast.measure.output import Spool, locate_results, run_in_file, run_in_streams
 from abreast.measure.site import CLEANUP_TIMEOUT, Step
 from abreast.measure.station import Station
 from abreast.model.run import Outcome, Series
@@ -125,8 +125,14 @@ class CommandBenchmark:
                 )
             )
             measured, other = (cpu, wall) if self._gate_on_cpu else (wall, cpu)
-            return Measurement(Outcome.OK, [measured], [other, memory])
-        found = series_in_file(file, self._reading) if file else series_in_streams(stdout, stderr, self._reading)
-        for series in found:
-            series.params = self.params | series.params
-        return Measurement(Outcome.OK, found)
+            other.secondary = memory.secondary = True
+            return Measurement(Outcome.OK, [measured, other, memory])
+        hints = self._reading
+        run = (
+            run_in_file(file, hints, self.name, self.params)
+            if file
+            else run_in_streams(stdout, stderr, hints, self.name, self.params)
+        )
+        for warning in run.warnings:
+            self._sites[BASE].warn(f"{self.name}: {warning}")
+        return Measurement(Outcome.OK, run.series)

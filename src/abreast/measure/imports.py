@@ -8,6 +8,7 @@ from pathlib import Path
 
 from abreast.errors import InputError
 from abreast.measure.rehome import WorkingTree
+from abreast.system.files import remove
 
 _PACKAGE_HOMES = (".", "src", "python", "lib")
 _NOT_THE_PROJECT = {"test", "tests", "doc", "docs", "examples", "benchmarks", "scripts", "tools", "setup", "conftest"}
@@ -25,17 +26,23 @@ class ImportGuard:
         self._tree = tree
         self._seen: set[str] = set()
         self.installed: dict[str, str] = {}  # The project's packages that were imported from an installed copy.
-        self._hook.mkdir(exist_ok=True)
-        (self._hook / "sitecustomize.py").write_bytes(Path(__file__).with_name("python_hook.py").read_bytes())
+        self._is_installed = False
 
     def variables(self, search_path: str | None) -> dict[str, str]:
+        if not self._is_installed:
+            self._install()
         self._notes.unlink(missing_ok=True)
-        return {
-            "PYTHONPATH": os.pathsep.join(filter(None, [str(self._hook), search_path])),
-            "ABREAST_OTHER_ROOTS": os.pathsep.join(map(str, self._other_roots)),
-            "ABREAST_PACKAGES": " ".join(self._packages),
-            "ABREAST_IMPORTS": str(self._notes),
-        }
+        return {"PYTHONPATH": os.pathsep.join(filter(None, [str(self._hook), search_path]))}
+
+    def _install(self) -> None:
+        settings = (str(self._root), str(self._notes), [str(root) for root in self._other_roots], self._packages)
+        code = Path(__file__).with_name("python_hook.py").read_text(encoding="utf-8")
+        remove(self._hook)
+        self._hook.mkdir()
+        (self._hook / "sitecustomize.py").write_text(
+            f"{code}\n_SIDE, _NOTES, _OTHERS, _PACKAGES = {settings!a}\nstart()\n"
+        )
+        self._is_installed = True
 
     def check(self, side: str, rivals: Sequence["ImportGuard"]) -> None:
         """`rivals` guard the sides whose source differs from this one's."""

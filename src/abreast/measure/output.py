@@ -1,14 +1,20 @@
 """Where a run's numbers are read from."""
 
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
 
-from abreast.config.cases import Reading
+from msgspec.structs import replace
+
 from abreast.errors import InputError
-from abreast.formats.reader import NoResults
-from abreast.formats.registry import AUTO, read_series
-from abreast.formats.text import Source
-from abreast.model.run import Series
+from abreast.formats.files import opened
+from abreast.formats.hints import Hints
+from abreast.formats.registry import AUTO, read_run
+from abreast.formats.text import NoResults, Source
+from abreast.model.run import Run
+
+# The flags with which harnesses are told where to write.
+_FILE_FLAGS = ("--benchmark-json", "--benchmark_out", "--export-json", "-rff")
+_FILE_FLAGS_BY_FORMAT = {"pyperf": ("-o", "--output"), "nvbench": ("--json",)}
 
 LARGEST_OUTPUT = 2**30
 
@@ -38,38 +44,37 @@ class Spool:
         return source
 
 
-def locate_results(reading: Reading, words: list[str]) -> tuple[Reading, bool]:
+def locate_results(hints: Hints, words: list[str]) -> tuple[Hints, bool]:
     """Finds the file that the command writes. Also says whether pytest has yet to be told to write one."""
-    if reading.file is not None:
-        return replace(reading, file=None if reading.file in ("-", "/dev/stdout") else reading.file), False
+    if hints.file is not None:
+        return replace(hints, file=None if hints.file in ("-", "/dev/stdout") else hints.file), False
     if any("{output}" in word for word in words):
-        return replace(reading, file="{output}"), False
-    if reading.format in (AUTO, "pytest-benchmark"):
-        for word, following in zip(words, [*words[1:], ""], strict=True):
-            if word.partition("=")[0] == "--benchmark-json":
-                return locate_results(replace(reading, file=word.partition("=")[2] or following), words)
-        if any(Path(word).name in ("pytest", "py.test") for word in words):
-            return replace(reading, file="{output}", format="pytest-benchmark"), True
-    return reading, False
+        return replace(hints, file="{output}"), False
+    if hints.regex or hints.marker or hints.describes_records:
+        return hints, False
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        flag, _, value = word.partition("=")
+        if flag in (*_FILE_FLAGS, *_FILE_FLAGS_BY_FORMAT.get(hints.format or AUTO, ())):
+            return locate_results(replace(hints, file=value or following), words)
+    if hints.format in (AUTO, "pytest-benchmark") and any(Path(word).name in ("pytest", "py.test") for word in words):
+        return replace(hints, file="{output}", format="pytest-benchmark"), True
+    return hints, False
 
 
-def series_in_file(path: Path, reading: Reading) -> list[Series]:
-    shown_as = "its result file" if reading.file == "{output}" else str(reading.file)
-    try:
-        with path.open("rb") as file:
-            return read_series(Source(shown_as, file), reading.format, reading.hints)
-    except FileNotFoundError:
-        raise InputError(f"it did not write {shown_as}") from None
-    except OSError as error:
-        raise InputError(f"cannot read {shown_as}: {error.strerror}") from None
+def run_in_file(path: Path, hints: Hints, name: str, params: Mapping[str, str]) -> Run:
+    shown_as = "its result file" if hints.file == "{output}" else str(hints.file)
+    if not path.exists():
+        raise InputError(f"it did not write {shown_as}")
+    with opened(path, shown_as=shown_as) as source:
+        return read_run(source, hints, name, params)
 
 
-def series_in_streams(stdout: Spool, stderr: Spool, reading: Reading) -> list[Series]:
+def run_in_streams(stdout: Spool, stderr: Spool, hints: Hints, name: str, params: Mapping[str, str]) -> Run:
     """Standard error is turned to only if standard output has no result."""
     try:
-        return read_series(stdout.source(), reading.format, reading.hints)
+        return read_run(stdout.source(), hints, name, params)
     except NoResults as nothing:
         try:
-            return read_series(stderr.source(), reading.format, reading.hints)
-        except NoResults:
+            return read_run(stderr.source(), hints, name, params)
+        except InputError:
             raise nothing from None

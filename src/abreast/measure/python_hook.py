@@ -8,11 +8,12 @@ import atexit
 import os
 import sys
 
-_SIDE = os.environ.get("ABREAST_ROOT", "")
-_OTHERS = [root for root in os.environ.get("ABREAST_OTHER_ROOTS", "").split(os.pathsep) if root]
-_PACKAGES = os.environ.get("ABREAST_PACKAGES", "").split()
-_NOTES = os.environ.get("ABREAST_IMPORTS", "")
 _HOOK = os.path.dirname(__file__)
+
+# Set at the end of each copy. Variables would not do, since harnesses such as pyperf start workers without them.
+_SIDE = _NOTES = ""
+_OTHERS: "list[str]" = []
+_PACKAGES: "list[str]" = []
 
 
 def _moved(path: str) -> str:
@@ -63,7 +64,7 @@ def _make_way() -> None:
         sys.modules["sitecustomize"] = this
 
 
-if __name__ == "sitecustomize" and _SIDE:
+def start() -> None:
     _redirect()
     atexit.register(_note_imports)
     _make_way()

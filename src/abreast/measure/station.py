@@ -8,7 +8,7 @@ from pathlib import Path
 from abreast.config.cases import Case
 from abreast.config.schema import Command
 from abreast.config.templates import words
-from abreast.formats.reader import param_text
+from abreast.formats.collector import param_text
 from abreast.judge.benchmark import Measurement
 from abreast.measure.logs import LogFile, file_name, last_lines
 from abreast.measure.site import Site, Step

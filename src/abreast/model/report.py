@@ -9,7 +9,9 @@ from abreast.errors import EXIT_FAILED, EXIT_NOT_DONE, EXIT_PASSED
 from abreast.model.run import SCHEMA, Outcome, Run, label
 from abreast.model.units import Better
 
-Evidence = Literal["full", "thin", "exact"]
+FEWEST_TO_JUDGE = 3  # With fewer pairs than this, no series can fail the gate by its numbers.
+
+Evidence = Literal["full", "thin", "exact", "processes", "repeats", "threshold"]
 Ending = Literal["decided", "budget", "deadline", "interrupted", "error"]
 
 

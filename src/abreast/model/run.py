@@ -33,6 +33,7 @@ class Series(msgspec.Struct, kw_only=True):
     value: float | None = None
     samples: list[list[float]] = []
     reason: str | None = None
+    secondary: bool = False  # It came along with the measured figure, and gates only if a rule names its metric.
 
     @property
     def key(self) -> SeriesKey:
@@ -50,6 +51,7 @@ class Run(msgspec.Struct, kw_only=True):
     schema: int = SCHEMA
     context: Context = msgspec.field(default_factory=Context)
     series: list[Series] = []
+    warnings: list[str] = []
 
 
 def label(name: str, params: Mapping[str, str]) -> str:

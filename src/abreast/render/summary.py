@@ -5,8 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from abreast.judge.pairs import FEWEST_TO_JUDGE
-from abreast.model.report import Geomean, Report, Row, Side, Verdict
+from abreast.model.report import FEWEST_TO_JUDGE, Geomean, Report, Row, Side, Verdict
 from abreast.render.numbers import amounts, counted, duration, percent, share
 
 Quote = Callable[[str], str]  # Makes a user's text safe in the format at hand.
@@ -46,7 +45,7 @@ def headline(report: Report, quote: Quote) -> str:
         return f"Reported only, as nothing here gates: {_tally(rows)}."
     if any(row.verdict in _WHAT_HAPPENED for row in rows):
         return f"Passed, as nothing that gates got worse, but look below: {_tally(rows)}."
-    if all(row.verdict == Verdict.INCONCLUSIVE and row.pairs < FEWEST_TO_JUDGE for row in rows):
+    if all(row.verdict == Verdict.INCONCLUSIVE and 0 < row.pairs < FEWEST_TO_JUDGE for row in rows):
         return f"Passed, but with too few pairs to find anything ({_tally(rows)})."
     return f"Passed: no regression found ({_tally(rows)})."
 
@@ -90,7 +89,7 @@ def side_facts(side: Side) -> str:
 
 def undecided_line(report: Report, quote: Quote) -> str | None:
     """How large a slowdown could still hide, and what would settle it."""
-    rows = [row for row in report.rows if row.verdict == Verdict.INCONCLUSIVE and row.pairs and not row.secondary]
+    rows = [row for row in report.rows if row.verdict == Verdict.INCONCLUSIVE and not row.secondary]
     if not (rows := [row for row in rows if row.better and not row.reason]):
         return None
     widest = max(rows, key=_could_hide)
@@ -99,7 +98,7 @@ def undecided_line(report: Report, quote: Quote) -> str | None:
     if hiding <= (widest.threshold or 0):
         size = "a slowdown past the threshold is ruled out, but an improvement is not"
     elif hiding > 9:
-        size = f"after {counted(widest.pairs, 'pair')}, a slowdown of any size could still hide{where}"
+        size = f"with so few samples, a slowdown of any size could still hide{where}"
     else:
         size = f"a slowdown of up to {hiding:.1%} could still hide{where}"
     subject = f"{len(rows):,} series are" if len(rows) > 1 else f"{quote(title(widest))} is"
@@ -117,7 +116,9 @@ def _what_would_settle(report: Report, rows: Sequence[Row]) -> str:
     for row in rows:
         more[row.benchmark] = max(more.get(row.benchmark, 0), row.pairs_to_settle or 0)
     sampling = report.sampling
-    if sampling is None or not any(more.values()):
+    if sampling is None:
+        return "More rounds on both sides, or racing them with `abreast compare`, should settle it."
+    if not any(more.values()):
         return "A threshold above zero, or a quieter machine, would settle it."
     runs = sampling.runs + len(report.sides) * sum(more.values())
     if sampling.seconds is None or sampling.max_runs:

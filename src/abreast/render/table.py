@@ -84,7 +84,7 @@ def _lines(report: Report, groups: Sequence[Sequence[Row]], reach: float) -> lis
         moved = any(row.verdict in (Verdict.REGRESSED, Verdict.IMPROVED) for row in rows)
         base_value = next((row.base for row in rows if row.base is not None), None)
         heads = [by_side.get(side.name) for side in report.sides[1:]]
-        comparable = [row.head if row and row.verdict != Verdict.INCOMPARABLE else None for row in heads]
+        comparable = [row.head if row else None for row in heads]
         base, *values = amounts([base_value, *comparable], first.unit, tell_apart=moved and len(rows) == 1)
         name = f"  {first.metric}" if first.secondary and previous == first.label else title(first)
         previous = first.label

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from abreast.stats.interval import SHARE_UNCHANGED, share_changed_below
-from abreast.stats.ratios import UNBOUNDED, Band, Floats
+from abreast.stats.interval import SHARE_UNCHANGED, Floats, share_changed_below
+from abreast.stats.ratios import UNBOUNDED, Band
 
 Singles = NDArray[np.float32]
 

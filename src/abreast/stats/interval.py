@@ -9,8 +9,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from abreast.stats.ratios import UNBOUNDED, Band, Floats, median
+from abreast.stats.ratios import UNBOUNDED, Band, median
+
+Floats = NDArray[np.float64]
 
 CONFIDENCE = 0.95
 _LOG_ODDS_TO_RULE_OUT = -math.log(1 - CONFIDENCE)

@@ -3,11 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-Floats = NDArray[np.float64]
-
 # Stands for a change that has no ratio: from zero, to zero, or across it.
 UNBOUNDED = 50.0
 

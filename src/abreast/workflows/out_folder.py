@@ -14,7 +14,6 @@ def clear_out_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for name in ("report.json", "report.md"):
             (folder / name).unlink(missing_ok=True)
-        (folder / "logs").mkdir(exist_ok=True)
         write_atomically(folder / "report.md", b"The comparison did not finish.\n")
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}; name another folder with --out") from None

@@ -8,13 +8,15 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from abreast.checkout.repository import Repository
-from abreast.config.cases import Case, cases_in, reading_of, select
+from abreast.config.cases import Case, cases_in, select
 from abreast.config.load import find_config, load_config
 from abreast.config.places import ConfigFile
 from abreast.config.policy import policy_of
-from abreast.config.schema import BenchmarkTable, Command, Config, ReadTable, RecipeTable
+from abreast.config.reading import checked_hints
+from abreast.config.schema import BenchmarkTable, Command, Config, RecipeTable
 from abreast.config.sides import check_sides
 from abreast.errors import InputError
+from abreast.formats.hints import Hints
 from abreast.judge.policy import Policy
 from abreast.system.git import Git
 
@@ -33,7 +35,7 @@ class Request:
     recipe: RecipeTable | None = None
     base_env: Mapping[str, str] = field(default_factory=dict)
     head_env: Mapping[str, str] = field(default_factory=dict)
-    read: ReadTable | None = None
+    read: Hints | None = None
     only: Sequence[str] = ()
     head_files: Sequence[str] = ()
     merge: bool = False
@@ -69,7 +71,7 @@ def make_plan(request: Request) -> Plan:
     if request.command:
         config = msgspec.structs.replace(config, benchmark=[])
     config = _overridden(config, request)
-    cases = [_case_for(request, here)] if request.command else cases_in(config.benchmark, file, home)
+    cases = [_case_for(request, config, here)] if request.command else cases_in(config.benchmark, file, home)
     if not cases:
         raise InputError(
             "there is nothing to run; put the command after --, as in `abreast compare main -- python bench.py`, "
@@ -85,16 +87,18 @@ def _within(top: Path, folder: Path) -> PurePosixPath:
 def _overridden(config: Config, request: Request) -> Config:
     replace = msgspec.structs.replace
     for_each = {key: request.settings[key] for key in ("timeout", "warmup") if key in request.settings}
-    for_each |= {"read": request.read} if request.read else {}
+    tables = [replace(table, **for_each) for table in config.benchmark]
+    if request.read:
+        tables = [replace(table, read=checked_hints(table.read, request.read)) for table in tables]
     return replace(
         config,
-        benchmark=[replace(table, **for_each) for table in config.benchmark],
+        benchmark=tables,
         gate=replace(config.gate, enabled=config.gate.enabled and not request.report_only),
         **request.settings,
     )
 
 
-def _case_for(request: Request, here: PurePosixPath) -> Case:
+def _case_for(request: Request, config: Config, here: PurePosixPath) -> Case:
     words = list(request.command)
     # One word with spaces in it, as in -- "make && ./bench", is meant for the shell.
     is_script = len(words) == 1 and not (request.folder / words[0]).is_file()
@@ -106,4 +110,10 @@ def _case_for(request: Request, here: PurePosixPath) -> Case:
         raise InputError("the command after -- is empty; give one")
     if len(name) > _LONGEST_NAME:
         name = f"{name[: _LONGEST_NAME // 2]}...{name[-_LONGEST_NAME // 2 + 3 :]}"
-    return Case(BenchmarkTable(name=name, run=run), {}, here, reading_of(request.read, name), from_command_line=True)
+    return Case(
+        BenchmarkTable(name=name, run=run),
+        {},
+        here,
+        checked_hints(config.read, request.read) if request.read else None,
+        from_command_line=True,
+    )

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from abreast.errors import InputError
-from abreast.formats.reader import Collector, Hints, NoResults, parse_number, split_unit
+from abreast.formats.collector import Collector, split_unit
+from abreast.formats.hints import listed
+from abreast.formats.numbers import Mark, decimal_mark, is_ambiguous, parse_number
 from abreast.formats.text import Source
-from abreast.model.run import Series
 
 _LARGEST_FOR_MULTILINE = 64 * 1024 * 1024
 _NUMBER_BEGUN = re.compile(r"\d(?:[eE][-+]?|[.,])$")
@@ -29,16 +30,26 @@ def detect(source: Source) -> bool:
     return False
 
 
-def read(source: Source, hints: Hints) -> list[Series]:
-    collector = Collector(hints)
-    for line, found in _matches(source, [compile_regex(pattern) for pattern in hints.regex]):
+def read(source: Source, results: Collector) -> None:
+    patterns = [compile_regex(pattern) for pattern in listed(results.hints.regex)]
+    if next(_matches(source, patterns), None) is None:
+        source.keeps_timestamps = True  # They may be the benchmark's own, and part of the regex.
+        if not source.has_timestamps or next(_matches(source, patterns), None) is None:
+            wanted = " or ".join(listed(results.hints.regex))
+            raise source.no_results(f"nothing from here on matches {wanted}; check the output and the regex")
+    figures = (found[group] for _, found in _matches(source, patterns) for group in _number_groups(found))
+    mark = results.hints.decimal or decimal_mark(figures)
+    for line, found in _matches(source, patterns):
         try:
-            _collect(found, collector)
+            _collect(found, mark or ".", results)
         except ValueError as error:
             raise source.error(str(error), line) from None
-    if not (series := collector.series()):
-        raise NoResults(f"{source.name} has nothing that matches {' or '.join(hints.regex)}")
-    return series
+        for group in _number_groups(found):
+            if is_ambiguous(found[group], mark) and not results.warnings:
+                results.warnings.append(
+                    f"{source.name}, line {line}: the comma in {found[group]} was taken to separate thousands. "
+                    'Set decimal = "." or "," under read to say which it is.'
+                )
 
 
 def _matches(source: Source, patterns: list[re.Pattern[str]]) -> Iterator[tuple[int, re.Match[str]]]:
@@ -57,18 +68,25 @@ def _matches(source: Source, patterns: list[re.Pattern[str]]) -> Iterator[tuple[
             yield number, found
 
 
-def _collect(found: re.Match[str], collector: Collector) -> None:
+def _number_groups(found: re.Match[str]) -> list[str]:
+    groups = ["value"] if "value" in found.re.groupindex else found.re.groupindex
+    return [group for group in groups if group not in _LABELS and found[group] is not None]
+
+
+def _collect(found: re.Match[str], mark: Mark, results: Collector) -> None:
     groups = {group: text.strip() for group, text in found.groupdict().items() if text is not None}
     name, unit, metric = (groups.pop(label, None) for label in _LABELS)
-    if "value" not in found.re.groupindex:
-        for group in groups:
-            metric, own_unit = split_unit(group)
-            collector.add(name, [_number(found, group)], metric=metric, unit=own_unit or unit)
-    elif groups.pop("value", None) is not None:
-        collector.add(name, [_number(found, "value")], params=groups, metric=metric, unit=unit)
+    for group in _number_groups(found):
+        number = _number(found, group, mark)
+        if group == "value":
+            params = {key: text for key, text in groups.items() if key != "value"}
+            results.add(name, [number], params=params, metric=metric, unit=unit)
+        else:
+            own_metric, own_unit = split_unit(group)
+            results.add(name, [number], metric=own_metric, unit=own_unit or unit)
 
 
-def _number(found: re.Match[str], group: str) -> float:
+def _number(found: re.Match[str], group: str, mark: Mark) -> float:
     """A group like [\\d.]+ would read 8.6e-05 as 8.6 or as 05, and 1,204 as 1. That is refused."""
     start, end = found.span(group)
     before = _NUMBER_BEGUN.search(found.string[max(0, start - 3) : start]) if start == found.start() else None
@@ -76,4 +94,4 @@ def _number(found: re.Match[str], group: str) -> float:
     if before or after:
         whole = f"{'...' + before[0] if before else ''}{found[group]}{after[0] if after else ''}"
         raise ValueError(rf"the group {group!r} takes only {found[group]!r} of {whole!r}; widen it, as to [-+\d.,eE]+")
-    return parse_number(found[group])
+    return parse_number(found[group], mark)

@@ -1,0 +1,39 @@
+"""A `read` setting, checked."""
+
+import re
+
+import msgspec
+
+from abreast.errors import InputError
+from abreast.formats.arithmetic import Formula
+from abreast.formats.hints import Hints, listed
+from abreast.formats.layouts.regex import compile_regex
+from abreast.formats.registry import AUTO, format_named
+
+
+def checked_hints(read: str | Hints | None, flags: Hints | None = None) -> Hints | None:
+    """With the flags laid over it. Flags that name another way of reading replace it."""
+    hints = Hints(format=read) if isinstance(read, str) else read
+    if flags:
+        given = {key: value for key, value in msgspec.structs.asdict(flags).items() if value != getattr(Hints(), key)}
+        starts_anew = hints is None or flags.regex or (hints.regex and flags.format not in (None, AUTO, "regex"))
+        hints = flags if starts_anew or hints is None else msgspec.structs.replace(hints, **given)
+    if hints is None:
+        return None
+    for pattern in listed(hints.regex):
+        compile_regex(pattern)
+    for pattern in hints.passes.values():
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise InputError(f"{pattern!r} is not a regular expression: {error}") from None
+    for formula in hints.derive.values():
+        Formula(formula)
+    if hints.events and hints.events.mhz is not None and not 0 < hints.events.mhz < 1e9:
+        raise InputError(f"{hints.events.mhz} is no clock rate; give one in MHz")
+    chosen = format_named(hints.format or AUTO)
+    if chosen != AUTO and (chosen == "regex") != bool(hints.regex):
+        raise InputError(
+            r"the format 'regex' and a regex go together; give just the regex, such as '(?P<value>\S+) ms'"
+        )
+    return msgspec.structs.replace(hints, format=chosen)

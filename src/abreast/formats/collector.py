@@ -1,0 +1,148 @@
+"""Where a format puts what it finds."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+
+from abreast.formats.hints import Hints
+from abreast.model.run import ANY_METRIC, Context, Outcome, Run, Series, SeriesKey
+from abreast.model.units import Better, parse_unit
+from abreast.stats.ratios import median
+
+MOST_SERIES = 200_000
+MOST_VALUES = 20_000_000
+
+_METRIC_OF_UNIT = {"s": "time", "B": "size", "B/s": "throughput", "1/s": "throughput", "FLOP/s": "throughput"}
+_BETTER_BY_NAME: dict[str, Better] = {"time": "lower", "latency": "lower", "duration": "lower", "throughput": "higher"}
+
+Params = Mapping[str, object]
+
+
+def param_text(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
+    # A lone surrogate is valid in JSON but cannot be written out again.
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def split_unit(heading: str) -> tuple[str, str]:
+    """`time_ms` and `time (ms)` are both the metric `time` in `ms`."""
+    if bracketed := re.fullmatch(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]", heading):
+        unit = parse_unit(bracketed[2])
+        return (bracketed[1], bracketed[2]) if unit.better or unit.base == "%" else (heading, "")
+    metric, _, suffix = heading.rpartition("_")
+    # "time_min" is far more often a minimum than minutes, and a lone letter is rarely a unit.
+    is_unit = suffix.lower() not in ("min", "h", "b", "ops") and parse_unit(suffix).better
+    return (metric, suffix) if metric and is_unit else (heading, "")
+
+
+class Collector:
+    """Numbers that share a name, params and metric are one series."""
+
+    def __init__(self, hints: Hints, default_name: str = "benchmark") -> None:
+        self.hints = hints
+        self.default_name = default_name
+        self.context = Context()
+        self.warnings: list[str] = []
+        self._series: dict[SeriesKey, Series] = {}
+        self._processes: dict[SeriesKey, dict[int, list[float]]] = {}
+        self._values = 0
+
+    def add(
+        self,
+        name: str | None,
+        values: Iterable[float],
+        *,
+        params: Params | None = None,
+        metric: str | None = None,
+        unit: str | None = None,
+        better: Better | None = None,
+        process: int = 0,
+        headline: float | None = None,
+        secondary: bool = False,
+    ) -> Series:
+        """Values from one `process` are its repeats. The series' value is their median, unless a `headline` is given.
+
+        Raises ValueError if the unit measures something else than that of an earlier value.
+        """
+        hints = self.hints
+        parsed = parse_unit(param_text(unit or hints.units.get(metric or "value") or hints.unit))
+        metric = metric or _METRIC_OF_UNIT.get(parsed.base, "value")
+        series, key = self._find(name, params, metric)
+        processes = self._processes.setdefault(key, {})
+        if processes and series.unit != parsed.base:
+            raise ValueError(f"{series.name} is in {parsed.base!r} here but in {series.unit!r} earlier")
+        declared = hints.better.get(metric) if isinstance(hints.better, dict) else hints.better
+        series.better = declared or better or parsed.better or _BETTER_BY_NAME.get(metric.lower())
+        series.unit, series.secondary = parsed.base, secondary
+        series.value = None if headline is None or processes else parsed.to_base(headline)
+        numbers = list(values if parsed.factor == 1 else map(parsed.to_base, values))
+        if not all(map(math.isfinite, numbers)):
+            series.outcome = Outcome.ERROR
+            series.reason = f"it reported {next(number for number in numbers if not math.isfinite(number))}"
+        processes.setdefault(process, []).extend(numbers)
+        self._values += len(numbers)
+        if self._values > MOST_VALUES:
+            raise ValueError(f"there are more than {MOST_VALUES:,} numbers, which is the limit; split the file")
+        return series
+
+    def fail(
+        self,
+        name: str | None,
+        reason: str,
+        *,
+        params: Params | None = None,
+        metric: str | None = None,
+        outcome: Outcome = Outcome.ERROR,
+    ) -> None:
+        """Without a metric, it stands for every metric of that case."""
+        series, _ = self._find(name, params, metric or ANY_METRIC)
+        series.outcome, series.reason = outcome, param_text(reason)[:500]
+
+    def skip(self, name: str | None, reason: str, *, params: Params | None = None, metric: str | None = None) -> None:
+        self.fail(name, reason, params=params, metric=metric, outcome=Outcome.SKIPPED)
+
+    def machine(self, **facts: object) -> None:
+        """`cpu`, `gpu`, `arch`, `cores` and `caches` tell one kind of machine from another."""
+        known = {fact: param_text(value) for fact, value in facts.items() if value not in (None, "")}
+        self.context.machine |= {fact: " ".join(text.split()) for fact, text in known.items()}
+
+    def commit(self, commit: object) -> None:
+        if isinstance(commit, str) and re.fullmatch(r"[0-9a-f]{7,64}", commit):
+            self.context.commit = commit
+
+    def run(self) -> Run:
+        for key, series in self._series.items():
+            series.samples = [process for process in self._processes.get(key, {}).values() if process]
+        return Run(context=self.context, series=settled(self._series.values(), self.hints), warnings=self.warnings)
+
+    def _find(self, name: str | None, params: Params | None, metric: str) -> tuple[Series, SeriesKey]:
+        if len(self._series) > MOST_SERIES:
+            raise ValueError(f"there are more than {MOST_SERIES:,} series, which is the limit; split the file")
+        texts = {param_text(key): param_text(value) for key, value in params.items()} if params else {}
+        series = Series(name=param_text(name or self.default_name), params=texts, metric=param_text(metric))
+        key = series.key
+        return self._series.setdefault(key, series), key
+
+
+def settled(found: Iterable[Series], hints: Hints) -> list[Series]:
+    """Gives each its value. A case that failed in one repeat has failed, whatever the others gave."""
+    everything = list(found)
+    failed = {series.key[:2]: series for series in everything if series.metric == ANY_METRIC}
+    measured = {series.key[:2] for series in everything if series.metric != ANY_METRIC} if failed else set()
+    kept = [series for series in everything if series.metric != ANY_METRIC or series.key[:2] not in measured]
+    for series in kept:
+        failure = failed.get(series.key[:2]) if failed else None
+        if failure and failure.outcome != Outcome.SKIPPED:
+            series.outcome, series.reason = failure.outcome, failure.reason
+        if series.outcome == Outcome.SKIPPED and series.samples:
+            series.outcome, series.reason = Outcome.OK, None
+        if series.outcome == Outcome.OK and not series.samples:
+            series.outcome, series.reason = Outcome.ERROR, "it reported no samples"
+        if series.outcome != Outcome.OK:
+            series.value, series.samples = None, []
+        elif hints.repeats == "best" and series.better:
+            series.value = median([(min if series.better == "lower" else max)(process) for process in series.samples])
+        elif series.value is None or not math.isfinite(series.value):
+            series.value = median([median(process) for process in series.samples])
+    return kept

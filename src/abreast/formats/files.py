@@ -1,0 +1,149 @@
+"""Result files and folders on disk, as one run."""
+
+import gzip
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from abreast.errors import InputError
+from abreast.formats.collector import Collector, settled
+from abreast.formats.harnesses.criterion import is_leftover
+from abreast.formats.hints import Hints
+from abreast.formats.registry import read_run
+from abreast.formats.text import NoResults, Source
+from abreast.model.run import Context, Outcome, Run, Series, SeriesKey
+
+LARGEST_FILE = 4 * 2**30
+_LARGEST_UNPACKED = 2**30
+_MOST_EXPANSION = 500  # Real results pack by a factor of 5 to 50.
+_ALWAYS_UNPACKED = 16 * 2**20
+_SURELY_RESULTS = (".json", ".jsonl", ".csv", ".tsv", ".yaml", ".yml", ".xlsx", ".xml", ".gz")
+_NEVER_RESULTS = (".html", ".svg", ".png", ".pdf", ".bin")
+_BESIDE_RESULTS = ("machine.json", "benchmarks.json")  # asv's.
+_OTHER_PACKINGS = {
+    b"BZh9": "bzip2",
+    b"\xfd7zXZ": "xz",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"\xd0\xcf\x11\xe0": "old Excel (xls)",
+}
+
+
+def read_files(paths: Sequence[Path], hints: Hints, default_name: str = "benchmark") -> Run:
+    """Each file counts as processes of its own. In a folder, a file that is plainly no result is passed over."""
+    runs, passed_over = [], []
+    files = list(_files_in(paths, hints.file))
+    for path, title, is_named in files:
+        name = title if hints.name_from_file else default_name
+        try:
+            with opened(path, title if len(files) > 1 or not is_named else "") as source:
+                runs.append(read_run(source, hints, name))
+        except NoResults as nothing:
+            if hints.name_from_file and len(files) > 1:
+                (results := Collector(hints)).fail(name, str(nothing))
+                runs.append(results.run())
+            elif is_named or hints.file or path.suffix.lower() in _SURELY_RESULTS:
+                raise
+            else:
+                passed_over.append(str(path))
+    if not runs:
+        raise InputError(f"there is no result file in {', '.join(map(str, paths))}; check the path")
+    run = _joined(runs, hints)
+    if passed_over:
+        more = f" and {len(passed_over) - 3} more" if len(passed_over) > 3 else ""
+        run.warnings.append(f"Passed over, as they hold no result: {', '.join(passed_over[:3])}{more}.")
+    return run
+
+
+@contextmanager
+def opened(path: Path, title: str = "", shown_as: str | None = None) -> Iterator[Source]:
+    name = shown_as or ("standard input" if str(path) == "-" else str(path))
+    with ExitStack() as stack:
+        try:
+            stream: BinaryIO = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
+            if not stream.seekable() or path.is_char_device():
+                stream = _spooled(stream.read, _LARGEST_UNPACKED, name, stack)
+            source = Source(name, stream, path, title)
+            if source.size > LARGEST_FILE:
+                raise source.error(f"is larger than the limit of {LARGEST_FILE // 2**30} GiB; split it")
+            if source.starts_with(b"\x1f\x8b"):
+                limit = min(_LARGEST_UNPACKED, max(_ALWAYS_UNPACKED, _MOST_EXPANSION * source.size))
+                stream.seek(0)
+                source = Source(name, _spooled(gzip.GzipFile(fileobj=stream).read, limit, name, stack), path, title)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError(f"{name} is a gzip file that is cut off or damaged; write it again") from None
+        except OSError as error:
+            raise InputError(f"cannot read {name}: {error.strerror}; check the path") from None
+        for magic, packing in _OTHER_PACKINGS.items():
+            if source.starts_with(magic):
+                raise source.error(f"is in {packing} format, which abreast does not read; unpack or convert it")
+        yield source
+
+
+def _spooled(read: Callable[[int], bytes], limit: int, name: str, stack: ExitStack) -> BinaryIO:
+    file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    while chunk := read(2**20):
+        if file.tell() + len(chunk) > limit:
+            raise InputError(f"{name} comes to more than its limit of {limit // 2**20} MiB; pass it as a plain file")
+        file.write(chunk)
+    return file
+
+
+def _files_in(paths: Sequence[Path], pattern: str | None) -> Iterator[tuple[Path, str, bool]]:
+    """Each with its title, and whether the user named it. A file that is named twice is still one process."""
+    seen = set()
+    for given in paths:
+        found = [(given, Path(given.name))]
+        if is_folder := given.is_dir():
+            found = [(path, path.relative_to(given)) for path in sorted(given.rglob("*")) if path.is_file()]
+            found = [(path, inner) for path, inner in found if _may_hold_results(path, inner, pattern)]
+        for path, inner in found:
+            if (identity := path.absolute()) not in seen:
+                seen.add(identity)
+                yield path, str(inner.with_suffix("") if inner.name else inner), not is_folder
+
+
+def _may_hold_results(path: Path, inner: Path, pattern: str | None) -> bool:
+    if pattern and "{" not in pattern:
+        return inner.match(Path(pattern).name)
+    hidden = inner.name.startswith((".", "~$")) or ".git" in inner.parts
+    return not (hidden or inner.suffix in _NEVER_RESULTS or inner.name in _BESIDE_RESULTS or is_leftover(path))
+
+
+def _joined(runs: Sequence[Run], hints: Hints) -> Run:
+    if len(runs) == 1:
+        return runs[0]
+    merged: dict[SeriesKey, Series] = {}
+    for series in (series for run in runs for series in run.series):
+        if (first := merged.setdefault(series.key, series)) is series:
+            continue
+        if first.samples and series.samples and first.unit != series.unit:
+            raise InputError(
+                f"{series.name} is in {first.unit!r} in one file and in {series.unit!r} in another; read them apart"
+            )
+        if not first.samples:
+            first.unit, first.better = series.unit, series.better
+        first.samples, first.value = first.samples + series.samples, None
+        if series.outcome not in (Outcome.OK, Outcome.SKIPPED):
+            first.outcome, first.reason = series.outcome, series.reason
+    contexts = [run.context for run in runs]
+    facts = {fact for context in contexts for fact in context.machine}
+    commits = {context.commit for context in contexts} - {None}
+    context = Context(
+        commit=commits.pop() if len(commits) == 1 else None,
+        testbed=_each_once([context.testbed for context in contexts]) or None,
+        machine={fact: _each_once([context.machine.get(fact) for context in contexts]) for fact in sorted(facts)},
+    )
+    warnings = [warning for run in runs for warning in run.warnings]
+    if len(commits) > 1:
+        warnings.append(f"The files are from {len(commits)} commits, and were taken together as runs of one.")
+    if len({context.machine.get("cpu") for context in contexts} - {None}) > 1:
+        warnings.append(f"The files are from different machines: {context.machine['cpu']}.")
+    return Run(context=context, series=settled(merged.values(), hints), warnings=list(dict.fromkeys(warnings)))
+
+
+def _each_once(texts: Sequence[str | None]) -> str:
+    return " / ".join(sorted({text for text in texts if text}))

@@ -1,0 +1,44 @@
+"""abreast's own run, as `abreast read --json` prints it."""
+
+from abreast.formats.collector import Collector
+from abreast.formats.documents import documents, each_as, with_keys
+from abreast.formats.text import Source
+from abreast.model.run import SCHEMA, Outcome, Run
+
+_SHAPE = with_keys("schema", "series")
+
+
+def detect(source: Source) -> bool:
+    return bool(documents(source, _SHAPE) or documents(source, with_keys("schema", "rows", "sides")))
+
+
+def read(source: Source, results: Collector) -> None:
+    for line, document in documents(source, with_keys("schema")):
+        if isinstance(document["schema"], int) and document["schema"] > SCHEMA:
+            raise source.error(
+                f"it has schema {document['schema']}, and this release reads {SCHEMA}; upgrade abreast", line
+            )
+        if "rows" in document:
+            raise source.error("this is a report of a comparison, not a run; show it with `abreast report`", line)
+    process = 0
+    for run in each_as(source, _SHAPE, Run, "a run of abreast's"):
+        results.context = run.context
+        results.warnings += run.warnings
+        for one in run.series:
+            for samples in one.samples or [[] if one.value is None else [one.value]]:
+                process += 1
+                # The space keeps a series without a unit from taking the one that is given for other files.
+                added = results.add(
+                    one.name,
+                    samples,
+                    params=one.params,
+                    metric=one.metric,
+                    unit=one.unit or " ",
+                    better=one.better,
+                    process=process,
+                    secondary=one.secondary,
+                )
+                added.better = one.better or (added.better if results.hints.better else None)
+                added.value = one.value if added.unit == one.unit else None
+            if one.outcome != Outcome.OK:
+                results.fail(one.name, one.reason or "", params=one.params, metric=one.metric, outcome=one.outcome)

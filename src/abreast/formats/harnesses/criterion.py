@@ -1,0 +1,88 @@
+"""Criterion's console output, its raw.csv, and its sample.json."""
+
+import json
+import re
+from pathlib import Path
+
+import msgspec
+
+from abreast.formats.collector import Collector
+from abreast.formats.documents import documents, each_as, with_keys
+from abreast.formats.harnesses import cargo_libtest
+from abreast.formats.tables import Table, has_headings
+from abreast.formats.text import Source
+
+_ESTIMATE = r"\[ *[\d.]+ [^\s%]+ +([\d.]+) +([^\s%]+) +[\d.]+ +[^\s%]+\]"
+_TIME = re.compile(rf"(.*?)\s*time: +{_ESTIMATE}\s*")
+_THROUGHPUT = re.compile(rf"\s*thrpt: +{_ESTIMATE}\s*")
+_ANY = re.compile(r"time: +\[ *[\d.]+ [pnuµm]?s |^Benchmarking .*: Warming up", re.MULTILINE)
+_SAMPLES = with_keys("iters", "times")
+_HEADINGS = ("group", "function", "value", "iteration_count")
+
+
+class _Samples(msgspec.Struct):
+    iters: list[float]
+    times: list[float]
+
+
+def is_leftover(path: Path) -> bool:
+    """In target/criterion, only new/sample.json is this run's. The rest repeats it, or is from an earlier one."""
+    has_new = (path.parent.parent / "new" / "sample.json").exists()
+    return has_new and path.parts[-2:] != ("new", "sample.json")
+
+
+def detect(source: Source) -> bool:
+    return bool(documents(source, _SAMPLES)) or has_headings(source, *_HEADINGS) or source.has(_ANY)
+
+
+def read(source: Source, results: Collector) -> None:
+    if documents(source, _SAMPLES):
+        for samples in each_as(source, _SAMPLES, _Samples, "Criterion's sample.json"):
+            pairs = zip(samples.times, samples.iters, strict=True)
+            results.add(_name_beside(source), [time / (count or float("nan")) for time, count in pairs], unit="ns")
+    elif has_headings(source, *_HEADINGS):
+        _read_csv(source, results)
+    else:
+        _read_console(source, results)
+        if cargo_libtest.detect(source):  # One `cargo bench` can run both.
+            cargo_libtest.read(source, results)
+
+
+def _name_beside(source: Source) -> str | None:
+    try:
+        return str(json.loads((source.path or Path()).with_name("benchmark.json").read_bytes())["full_id"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return source.title or None
+
+
+def _read_csv(source: Source, results: Collector) -> None:
+    table = Table(source, "csv", _HEADINGS)
+    total = table.heading("sample_time_nanos") or "sample_measured_value"
+    for record in table.records:
+        name = "/".join(filter(None, (table.text(record, part) for part in _HEADINGS[:3])))
+        count = table.number(record, "iteration_count") or float("nan")
+        results.add(name, [table.number(record, total) / count], unit=table.text(record, "unit") or "ns")
+
+
+def _read_console(source: Source, results: Collector) -> None:
+    name, previous, started = "", "", None
+    for number, line in source.lines():
+        if begun := re.fullmatch(r"Benchmarking (.*): Warming up .*", line):
+            started = (number, begun[1])
+        elif "time:" in line and (timed := _TIME.fullmatch(line[:2000])):
+            name, started = timed[1].strip() or previous, None  # A long name stands alone on the line above.
+            results.add(name, [float(timed[2])], unit=timed[3])
+        elif name and (rate := _THROUGHPUT.fullmatch(line)):
+            results.add(name, [float(rate[1])], unit=rate[2])
+        elif re.search(r"(?:time|thrpt): +\[[^\]]*$", line):
+            raise source.cut_off(number, "the result")
+        elif " panicked at " in line and started:
+            results.fail(started[1], line.strip())
+            started = None
+        elif " panicked at " in line:
+            results.warnings.append(
+                f"{source.name}, line {number}: the run ended in a panic, so benchmarks may be missing."
+            )
+        previous = line.strip() or previous
+    if started:
+        raise source.cut_off(started[0], f"the result of {started[1]}")

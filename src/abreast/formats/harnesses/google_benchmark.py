@@ -1,0 +1,164 @@
+"""Google Benchmark's JSON, CSV and console table."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from abreast.formats.collector import Collector
+from abreast.formats.documents import documents, each_as, with_keys
+from abreast.formats.tables import Table, has_headings
+from abreast.formats.text import Source
+
+Entry = dict[str, Any]
+
+_SHAPE = with_keys("context", "benchmarks")
+_HEADINGS = ("name", "iterations", "real_time", "cpu_time", "time_unit")
+_RATES = {"bytes_per_second": "B/s", "items_per_second": "1/s"}
+_NOT_COUNTERS = {*_HEADINGS, "family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads"}
+_AGGREGATE = re.compile(r"(.*)_(mean|median|stddev|cv|BigO|RMS)")
+_CONSOLE = re.compile(r"^Benchmark +Time +CPU +Iterations", re.MULTILINE)
+_FIGURE = r"\d[\d.]*(?:e[-+]?\d+)?"
+_ROW = re.compile(rf"(\S.*?) +({_FIGURE}) (ns|us|ms|s) +({_FIGURE}) (?:ns|us|ms|s) +\d+(?: +(.*))?")
+_NO_RESULT = re.compile(r"(\S.*?) +(ERROR OCCURRED|SKIPPED): '(.*)'")
+_COUNTER = re.compile(rf"(?:(\S+)=)?(-?{_FIGURE})([munpkKMGTP]?)(i?)(B?/s| items/s|s)?(?= |$)")
+
+
+class _File(msgspec.Struct):
+    context: dict[str, Any]
+    benchmarks: list[Entry]
+
+
+class _Row(msgspec.Struct):
+    name: str
+    run_name: str | None = None
+    run_type: str | None = None
+    aggregate_name: str | None = None
+    real_time: float | None = None
+    cpu_time: float | None = None
+    time_unit: str = "ns"
+    error_occurred: bool = False
+    error_message: str = ""
+    skipped: bool = False
+    skip_message: str = ""
+
+
+def detect(source: Source) -> bool:
+    return bool(documents(source, _SHAPE)) or has_headings(source, *_HEADINGS) or source.has(_CONSOLE)
+
+
+def read(source: Source, results: Collector) -> None:
+    if has_headings(source, *_HEADINGS):
+        tables = [list(_from_csv(source))]
+    elif not documents(source, _SHAPE) and source.has(_CONSOLE):
+        tables = _from_console(source)
+    else:
+        tables = []
+        for file in each_as(source, _SHAPE, _File, "Google Benchmark's JSON"):
+            caches = (
+                [cache.get("size") for cache in file.context.get("caches") or () if isinstance(cache, dict)]
+                if isinstance(file.context.get("caches"), list)
+                else []
+            )
+            results.machine(
+                cores=file.context.get("num_cpus"), caches=caches or None, mhz=file.context.get("mhz_per_cpu")
+            )
+            tables.append(file.benchmarks)
+    for process, entries in enumerate(tables):
+        try:
+            _add(entries, process, results)
+        except msgspec.ValidationError as error:
+            raise source.error(f"an entry is not as Google Benchmark writes it ({error}); correct it", line=1) from None
+
+
+def _add(entries: list[Entry], process: int, results: Collector) -> None:
+    rows = [(msgspec.convert(entry, _Row, strict=False), entry) for entry in entries]
+    names = {row.name for row, _ in rows}
+    for row, entry in rows:
+        name, aggregate = row.run_name or row.name, row.aggregate_name
+        # Old files, the CSV and the console do not say which rows are aggregates.
+        if row.run_type is None and (found := _AGGREGATE.fullmatch(row.name)):
+            is_one = (
+                found[2] in ("BigO", "RMS") or found[1] in names or {f"{found[1]}_mean", f"{found[1]}_stddev"} <= names
+            )
+            name, aggregate = (found[1], found[2]) if is_one else (name, None)
+        stand_in = "median" if f"{name}_median" in names else "mean"
+        if aggregate and (aggregate != stand_in or name in names):
+            continue
+        if row.error_occurred:
+            results.fail(name, row.error_message or "an error occurred")
+        elif row.skipped:
+            results.skip(name, row.skip_message or "it was skipped")
+        elif row.real_time is None:
+            results.fail(name, "it has no time")
+        else:
+            results.add(name, [row.real_time], unit=row.time_unit, process=process)
+            if row.cpu_time is not None:
+                # With a manual timer, as for a GPU, the host's time is beside the point.
+                results.add(
+                    name,
+                    [row.cpu_time],
+                    metric="cpu_time",
+                    unit=row.time_unit,
+                    process=process,
+                    secondary="/manual_time" in name,
+                )
+            for key, value in entry.items():
+                if key not in _NOT_COUNTERS and type(value) in (int, float):
+                    results.add(name, [float(value)], metric=key, unit=_RATES.get(key), process=process)
+
+
+def _from_csv(source: Source) -> Iterator[Entry]:
+    table = Table(source, "csv", _HEADINGS)
+    for record in table.records:
+        entry: Entry = {key.lower() if key.lower() in _HEADINGS else key: v for key, v in record.fields.items() if v}
+        texts = ("name", "time_unit", "label", "error_occurred", "error_message")
+        if entry.get("error_occurred", "").lower() == "false":  # The column is filled only for errors and skips.
+            entry |= {"skipped": True, "skip_message": entry.get("error_message", "")}
+        if not entry.get("name", "").endswith(("_BigO", "_RMS")):
+            yield entry | {
+                key: table.number(record, key) for key in entry if key not in (*texts, "skipped", "skip_message")
+            }
+
+
+def _from_console(source: Source) -> list[list[Entry]]:
+    tables: list[list[Entry]] = []
+    columns: list[str] = []  # Counters have columns of their own under --benchmark_counters_tabular.
+    last = source.unfinished_line()
+    for number, line in source.lines():
+        if header := _CONSOLE.match(line):
+            columns = [word for word in line[header.end() :].split() if word != "UserCounters..."]
+            tables += [] if tables and columns else [[]]
+        elif not tables or len(line) > 5000:
+            continue
+        elif found := _NO_RESULT.match(line):
+            keys = ("error_occurred", "error_message") if found[2] != "SKIPPED" else ("skipped", "skip_message")
+            tables[-1].append({"name": found[1], keys[0]: True, keys[1]: found[3]})
+        elif found := _ROW.fullmatch(line.rstrip()):
+            times = {"name": found[1], "real_time": found[2], "time_unit": found[3], "cpu_time": found[4]}
+            tables[-1].append(_counters(found[5] or "", columns) | times)
+        elif re.search(r"_(stddev|cv|BigO|RMS) ", line):
+            tables[-1].append({"name": line.split("  ")[0].strip()})
+        elif last and last[0] == number and re.match(r"\S+ {2,}\d", line):
+            raise source.cut_off(number, "the last row")
+    return tables
+
+
+def _counters(text: str, columns: list[str]) -> Entry:
+    counters = {}
+    for place, found in enumerate(
+        one for one in _COUNTER.finditer(text) if text[one.start() - 1 : one.start()] in ("", " ")
+    ):
+        name, figure, prefix, binary, suffix = found.groups("")
+        name = (
+            name
+            or {"B/s": "bytes_per_second", " items/s": "items_per_second"}.get(suffix)
+            or "".join(columns[place : place + 1])
+        )
+        # Bytes have always been in powers of 1024, also before the prefixes said so.
+        step = 1024 if binary or name == "bytes_per_second" else 1000
+        power = "pnum KMGTP".index(prefix.replace("k", "K") or " ") - 4
+        if name:
+            counters[name] = float(figure) * float(step) ** power
+    return counters

@@ -1,0 +1,1 @@
+"""Home-made output, which a few lines of config describe."""

@@ -1,0 +1,58 @@
+"""Numbers as they are written in text, with either mark for decimals and any for thousands."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+Mark = Literal[".", ","]
+
+NUMBER = r"[-+\u2212]?(?:\d{1,3}(?:[ \u00a0\u202f'\u2019]\d{3}(?!\d))+[\d.,]*|[.,]?\d[\d.,]*)(?:[eE][-+]?\d+)?"
+
+_SPACERS = str.maketrans({"\u2212": "-"} | dict.fromkeys(" \u00a0\u202f'\u2019"))
+_IS_NUMBER = re.compile(NUMBER)
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_WITH_MARK: dict[Mark, re.Pattern[str]] = {
+    ".": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?"),
+    ",": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?"),
+}
+
+
+def is_number(text: str) -> bool:
+    return bool(_IS_NUMBER.fullmatch(text))
+
+
+def decimal_mark(figures: Iterable[str]) -> Mark | None:
+    """From the first figure that can be read in one way only."""
+    for figure in figures:
+        if "," in figure or "." in figure:
+            text = figure.translate(_SPACERS)
+            marks = [mark for mark, pattern in _WITH_MARK.items() if pattern.fullmatch(text)]
+            if len(marks) == 1:
+                return marks[0]
+    return None
+
+
+def is_ambiguous(figure: str, mark: Mark | None) -> bool:
+    return mark is None and "," in figure and bool(_EITHER.fullmatch(figure))
+
+
+def parse_number(figure: str, mark: Mark | None = ".") -> float:
+    """Raises ValueError, with the reason."""
+    text = figure.strip()
+    if mark != "," or "." not in text:
+        try:
+            return float(text)
+        except ValueError:
+            pass
+    if is_ambiguous(text, mark):
+        raise ValueError(
+            f'{text!r} could have decimals or thousands; set decimal = "," or "." under read in the config'
+        )
+    if not is_number(text):
+        raise ValueError(f"{text[:40]!r} is not a number")
+    text = text.translate(_SPACERS)
+    if not _WITH_MARK[mark or "."].fullmatch(text):
+        raise ValueError(
+            f"{figure!r} does not fit the other numbers, which mark decimals with {mark or '.'!r}; correct it"
+        )
+    return float(text.replace(".", "").replace(",", ".") if mark == "," else text.replace(",", ""))

@@ -1,0 +1,191 @@
+"""Judging two runs that were recorded apart. Nothing was paired, so only their own scatter can be gone by."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from abreast.judge.gate import apply_gate
+from abreast.judge.policy import Policy, Terms
+from abreast.judge.remarks import idle_rules, unknown_directions
+from abreast.judge.rows import (
+    State,
+    blank_row,
+    one_sided_verdict,
+    other_quantity,
+    tidy,
+    with_changed_quantities,
+    withhold_if_unfounded,
+    worst_first,
+)
+from abreast.model.report import Evidence, Geomean, Report, Row, Side, Verdict
+from abreast.model.run import ANY_METRIC, Context, Outcome, Run, Series
+from abreast.stats.ratios import UNBOUNDED, Band, log_ratio, median
+from abreast.stats.unpaired import Error, combined, error_of_gap
+
+_CONFIDENCE = 0.95
+_ROUNDING = 1 - 1e-9
+_FACTS_OF_A_KIND = ("cpu", "gpu", "arch", "cores", "caches")
+_WHAT_IT_SHOWS: dict[Evidence | None, str] = {
+    "processes": "the scatter between processes, which misses any change in the machine between the two runs",
+    "repeats": "the repeats inside one process, which scatter far less than processes or days do",
+    "threshold": "the bare threshold, which cannot tell noise from change",
+}
+
+
+class _Gap(NamedTuple):
+    """Head against base, on the log scale."""
+
+    size: float
+    error: Error | None
+
+    def verdict(self, threshold: float, worse: int, level: float) -> Verdict:
+        band, direction = Band.around_zero(threshold), 1 if self.size > 0 else -1
+        reaches = self.size != 0 and abs(self.size) >= band.edge(direction) * _ROUNDING
+        if reaches and (self.error is None or self.error.chance(self.size) <= level):
+            return Verdict.REGRESSED if direction == worse else Verdict.IMPROVED
+        reach = self.error.reach(_CONFIDENCE) if self.error else 0.0
+        within = (band.down < self.size - reach and self.size + reach < band.up) or self.size == reach == 0
+        return Verdict.UNCHANGED if within else Verdict.INCONCLUSIVE
+
+    def interval(self) -> tuple[float, float] | None:
+        if self.error is None or abs(self.size) + (reach := self.error.reach(_CONFIDENCE)) > UNBOUNDED / 2:
+            return None
+        return tidy(math.expm1(self.size - reach)), tidy(math.expm1(self.size + reach))
+
+
+def judge_runs(
+    runs: tuple[Run, Run],
+    names: tuple[str, str],
+    policy: Policy,
+    *,
+    benchmark: str | None = None,
+    any_machine: bool = False,
+) -> Report:
+    base, head = runs
+    owners = [benchmark] if benchmark else []
+    matched = [(old, new, policy.terms(_model(old, new), owners)) for old, new in _matched(base, head)]
+    tests = sum(terms.counts for _, _, terms in matched) + (policy.gate.geomean is not None)
+    level = policy.gate.alpha / max(tests, 1)
+    other_machine = _other_machine(base.context, head.context)
+
+    rows, in_mean = [], []
+    for old, new, terms in matched:
+        row = blank_row(_model(old, new), terms, policy, names[1], benchmark)
+        row.testbed = head.context.testbed
+        gap = _fill(row, old, new, terms, level, same_machine=any_machine or not other_machine)
+        if gap and terms.counts and terms.better and min(row.base or 0, row.head or 0) > 0:
+            in_mean.append(gap._replace(size=terms.worse * gap.size))
+        if gap or not terms.secondary:
+            rows.append(row)
+    report = Report(
+        passed=False,
+        warnings=[*base.warnings, *head.warnings, *unknown_directions(rows)],
+        notes=_caveat(rows),
+        sides=[Side(name=name, commit=run.context.commit) for name, run in zip(names, runs, strict=True)],
+        rows=sorted(with_changed_quantities(rows), key=worst_first),
+        geomeans=[_geomean(in_mean, names[1], policy, level)] if in_mean else [],
+        runs=list(runs),
+    )
+    report.warnings += idle_rules(policy, [(_model(old, new), owners) for old, new, _ in matched])
+    if other_machine and any_machine:
+        report.warnings.append(f"The runs are from different machines ({other_machine}).")
+    elif other_machine:
+        report.problems.append(
+            f"The runs are from different machines ({other_machine}), so no change is charged to the code. "
+            "Measure both sides on one, as `abreast compare` does, or pass --any-machine."
+        )
+    elif clocks := _differences(base.context.machine, head.context.machine, ["mhz"]):
+        report.warnings.append(f"The clock rates differ ({clocks}), so the runs may be from different machines.")
+    apply_gate(report, policy.gate)
+    return report
+
+
+def _matched(base: Run, head: Run) -> Iterator[tuple[Series | None, Series | None]]:
+    """A case that failed before it named its metrics stands for each that the other side has."""
+    old, new = ({series.key: series for series in run.series} for run in (base, head))
+    keys = list(old | new)
+    measured = {key[:2] for key in keys if key[2] != ANY_METRIC}
+    for key in keys:
+        if key[2] != ANY_METRIC or key[:2] not in measured:
+            whole_case = (*key[:2], ANY_METRIC)
+            yield old.get(key) or old.get(whole_case), new.get(key) or new.get(whole_case)
+
+
+def _model(old: Series | None, new: Series | None) -> Series:
+    """The side that says most about what the series is."""
+    return max(filter(None, [old, new]), key=lambda series: (series.outcome == Outcome.OK, series.metric != ANY_METRIC))
+
+
+def _fill(
+    row: Row, old: Series | None, new: Series | None, terms: Terms, level: float, *, same_machine: bool
+) -> _Gap | None:
+    states = [State(series.outcome, series.reason) if series else State(None) for series in (old, new)]
+    row.base_outcome, row.head_outcome = (state.outcome for state in states)
+    row.base, row.head = (series.value if series else None for series in (old, new))
+    if old is None or new is None or row.base is None or row.head is None:
+        row.verdict, row.reason = one_sided_verdict(*states, gone="head's results do not have it")
+        return None
+    if (old.unit, old.better) != (new.unit, new.better):
+        row.verdict, row.reason, row.head = Verdict.INCOMPARABLE, other_quantity(old, new), None
+        return None
+    if not (same_machine or terms.exact):
+        row.verdict, row.reason = Verdict.INCOMPARABLE, "another machine"
+        return None
+
+    row.evidence, error = ("exact", None) if terms.exact else _scatter(old, new)
+    tied = row.base * row.head <= 0 and abs(row.head - row.base) < terms.absolute
+    gap = _Gap(0.0 if tied else log_ratio(row.base, row.head), error)
+    row.threshold = terms.threshold_at(row.base)
+    row.verdict = gap.verdict(row.threshold, terms.worse, level)
+    if row.base > 0 and math.isfinite(ratio := row.head / row.base):
+        row.change = tidy(ratio - 1)
+        if row.head > 0 and (interval := gap.interval()):
+            row.interval = (min(interval[0], row.change), max(interval[1], row.change))
+    withhold_if_unfounded(row)
+    return gap
+
+
+def _scatter(old: Series, new: Series) -> tuple[Evidence, Error | None]:
+    if error := error_of_gap(*([median(process) for process in series.samples] for series in (old, new))):
+        return "processes", error
+    if error := error_of_gap(*([value for process in series.samples for value in process] for series in (old, new))):
+        return "repeats", error
+    return "threshold", None
+
+
+def _geomean(gaps: Sequence[_Gap], side: str, policy: Policy, level: float) -> Geomean:
+    errors = [gap.error for gap in gaps if gap.error]
+    error = combined(errors) if len(errors) == len(gaps) else None
+    whole = _Gap(sum(gap.size for gap in gaps) / len(gaps), error and error._replace(size=error.size / len(gaps)))
+    limit = policy.gate.geomean
+    return Geomean(
+        side=side,
+        series=len(gaps),
+        change=tidy(math.expm1(whole.size)),
+        interval=whole.interval(),
+        threshold=limit,
+        verdict=None if limit is None else whole.verdict(limit, 1, level),
+    )
+
+
+def _caveat(rows: Sequence[Row]) -> list[str]:
+    counts = Counter(row.evidence for row in rows if row.evidence in _WHAT_IT_SHOWS and not row.secondary)
+    grounds = [
+        _WHAT_IT_SHOWS[kind] + (f" ({count} series)" if len(counts) > 1 else "") for kind, count in counts.items()
+    ]
+    if not grounds:
+        return []
+    return [
+        f"These runs were not interleaved, so verdicts rest on {'; and on '.join(grounds)}. `abreast compare` is surer."
+    ]
+
+
+def _other_machine(base: Context, head: Context) -> str:
+    old, new = ({"testbed": context.testbed or "", **context.machine} for context in (base, head))
+    return _differences(old, new, ["testbed", *_FACTS_OF_A_KIND])
+
+
+def _differences(old: dict[str, str], new: dict[str, str], facts: Sequence[str]) -> str:
+    known = [fact for fact in facts if old.get(fact) and new.get(fact)]
+    return "; ".join(f"{fact}: {old[fact]} against {new[fact]}" for fact in known if old[fact] != new[fact])
