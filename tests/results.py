@@ -136,8 +136,8 @@ SAMPLES = {
     ),
     "google-benchmark csv": (
         "Running ./bench\nRun on (2 X 2000 MHz CPU s)\n"
-        "name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,error_occurred,error_message\n"
-        '"copy/8",100,1.5,1.25,us,4e+06,,,,\n"bad",,,,,,,,true,"no file"\n',
+        "name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,error_occurred,error_message,hits\n"
+        '"copy/8",100,1.5,1.25,us,4e+06,,,,,\n"bad",,,,,,,,true,"no file"\n',
         {
             "copy/8 time": "1.5e-06 s lower",
             "copy/8 cpu_time": "1.25e-06 s lower",
@@ -301,7 +301,7 @@ SAMPLES = {
     ),
     "table": (
         "Results\n\n| Benchmark | Time |\n|---|--:|\n| **sort** | 1.5 ms |\n| hash | timeout |\n",
-        {"sort Time": "0.0015 s lower", "hash Time": "timeout"},
+        {"sort time": "0.0015 s lower", "hash time": "timeout"},
     ),
     "yaml": (
         "- name: sort\n  layout: N\n  time_ms: 1e-1\n",

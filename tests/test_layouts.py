@@ -139,6 +139,9 @@ WANTED = {"sort[size=1000] time": "0.0015 s lower", "hash[size=20] time": "1.234
         "name;size;time (ms)\nsort;1.000;1,5\nhash;20;1.234,25\n",
         'sep=,\nName, Size, time (ms),,\n"sort","1,000", 1.5,,\n,,,,\n\nhash,20.0,"1,234.25",,\n',
         "Nightly results, March\nrun by CI\n\nname,size,time (ms)\nsort,1000,1.5\nhash,20,1234.25\nEnd of report\n",
+        "```csv\nname,size,time\uff08ms\uff09\n,-,[ms]\nsort,1000,\uff11\uff0e\uff15\nhash,20,1234.25\nTotal,,1235.75\n```\n".replace(
+            "time\uff08", "time \uff08"
+        ),
         "name,size,time (ms)\nsort,1000,1.5\nname,size,time (ms)\nhash,20,1234.25\n",
         "log line\n\n| name | size | time (ms) |\n|:--|--:|--:|\n| `sort` | 1000 | 1.5 |\n| hash | 20 | 1234.25 |\n\ndone\n",
         "name   size  time (ms)\n----   ----  ---------\nsort   1000        1.5\nhash     20    1234.25\n\nall 2 done\n",
@@ -171,6 +174,10 @@ def test_a_workbook(tmp_path):
     for length in range(4, len(file.getvalue()), 97):
         with pytest.raises(InputError, match=r"^out is cut off"):
             read(file.getvalue()[:length])
+
+
+def test_units_in_a_row_of_their_own():
+    assert digest(read("name,TIME\n,us\ntotal,2\n")) == {"total time": "2e-06 s lower"}
 
 
 def test_a_long_table():
@@ -237,6 +244,7 @@ def test_cells_that_mean_not_run_and_checks_that_pass_or_fail():
         ("M,N,Cycles\n1,2\n", {"values": "Cycles"}, "line 2: the row has 2 cells under 3 headings"),
         ("name,time\na,1,5\n", {"values": "time"}, "line 2: the row has 3 cells under 2 headings"),
         ("name,time\na,fast\n", {"values": "time"}, "line 2: in 'time', 'fast' is not a number"),
+        ("name,time_ms\na,1.5k\n", {}, "line 2: '1.5k' does not fit 'time_ms', which is in ms"),
         ("name,time\n,1\n", {}, "line 2: 'name' is empty"),
         ("name,time,time\na,1,2\n", {}, "line 1: two columns are headed 'time'"),
         ("name,time\na,1\n", {"values": "tiem"}, "line 1: no column is headed 'tiem'; did you mean 'time'"),

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from abreast.errors import InputError
-from abreast.formats.text import Source
+from abreast.formats.text import Source, tidy_text
 
 Kind = Literal["csv", "table", "xlsx"]
 
@@ -71,20 +71,20 @@ def grid(source: Source, kind: Kind) -> list[GridRow]:
 
 
 def _separated(source: Source) -> list[GridRow]:
-    rows = [GridRow(line, [cell.strip() for cell in cells]) for line, cells in csv_rows(source)]
+    rows = [GridRow(line, [tidy_text(cell) for cell in cells]) for line, cells in csv_rows(source)]
     if (last := source.unfinished_line()) and last[1].count('"') % 2 and rows and "\n" not in rows[-1].cells[-1]:
         raise source.cut_off(last[0], "the last row")
-    return [row for row in rows if any(row.cells) and not row.cells[0].startswith(("# ", "sep="))]
+    return [row for row in rows if any(row.cells) and not row.cells[0].startswith(("# ", "sep=", "```"))]
 
 
 def _drawn(source: Source) -> list[GridRow]:
     has_bars = source.has(_MARKDOWN_RULE) or source.has(_DRAWN_ROW)
     rows = []
     for number, line in source.lines():
-        text = line.strip()
+        text = tidy_text(line)
         if not text:
             rows.append(GridRow(number, []))
-        elif _RULE.fullmatch(text):
+        elif _RULE.fullmatch(text) or text.startswith("```"):
             continue
         elif not has_bars:
             # A line that starts with space keeps an empty first cell, so that it can be told from a short one.
@@ -126,4 +126,4 @@ def _workbook(source: Source) -> list[GridRow]:
 
 
 def _cell_text(value: object) -> str:
-    return "" if value is None else str(value).strip()
+    return "" if value is None else tidy_text(str(value))

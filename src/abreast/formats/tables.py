@@ -2,19 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from abreast.formats.grids import GridRow, Kind, grid
 from abreast.formats.numbers import NUMBER, Mark, decimal_mark, parse_number
-from abreast.formats.text import NoResults, Source
+from abreast.formats.text import NoResults, Source, tidy_text
 from abreast.model.spelling import did_you_mean
+from abreast.model.units import parse_unit
 
 TITLE = "title"  # A field that every record has: the line above its headings, or the name of its sheet.
 
-_FIGURE = re.compile(rf"({NUMBER})\s?([^\s\d.,(±+-][^\s(±]{{0,19}})?(?:\s*(?:±|\+/?-|\().*)?")
+_FIGURE = re.compile(rf"({NUMBER})\s?((?:[^\W\d_]|%)[^\s(±]{{0,19}})?(?:\s*(?:±|\+/?-|\().*)?")
 
 
 class Record(NamedTuple):
@@ -22,10 +24,11 @@ class Record(NamedTuple):
     fields: dict[str, Any]
     process: int = 0  # Headings that come again start another.
     title: str = ""
+    units: Mapping[str, str] = MappingProxyType({})  # From a row of them under the headings.
 
 
 def plain(heading: str) -> str:
-    return " ".join(heading.casefold().split())
+    return " ".join(tidy_text(heading).casefold().split())
 
 
 def figure_in(cell: str) -> tuple[str, str] | None:
@@ -50,7 +53,10 @@ class Table:
         wanted: Sequence[str] = (),
         columns: Sequence[str] = (),
         sheet: str | None = None,
+        fewest_cells: int | None = None,
     ) -> None:
+        """A row with `fewest_cells` or more may leave the rest out."""
+        self._fewest_cells = fewest_cells
         self._source = source
         self._kind = kind
         rows = grid(source, kind)
@@ -84,7 +90,7 @@ class Table:
         return decimal_mark(figure[0] for cell in cells if (figure := figure_in(cell)))
 
     def _first_headings(self, rows: Sequence[GridRow]) -> list[str]:
-        filled = [row for row in rows if any(row.cells)]
+        filled = [row for row in rows if any(row.cells) and not (_is_units_row(row) and row is not rows[0])]
         if self._wanted:
             for row in filled:
                 for cells in (row.cells, " ".join(row.cells).split() if self._kind == "table" else []):
@@ -128,6 +134,7 @@ class Table:
         headings = self.headings if self._is_named else None
         title, last_text, process = "", "", 0
         above: list[str] = []
+        units: dict[str, str] = {}
         after_gap = False
         for row in rows:
             texts = [cell for cell in row.cells if cell]
@@ -143,8 +150,11 @@ class Table:
                 )
                 self._refuse_twins(headings, row.line)
                 title, process, above = row.sheet or last_text.strip("#: "), process + 1, []
+                units = {}
+            elif headings and not above and _is_units_row(row):
+                units = {key: cell.strip("()[]-") for key, cell in zip(headings, row.cells, strict=False)}
             elif headings and texts and (cells := self._fitted(row, headings, above)):
-                yield Record(row.line, dict(zip(headings, cells, strict=True)), process, title)
+                yield Record(row.line, dict(zip(headings, cells, strict=True)), process, title, units)
                 above = cells
             elif texts:
                 last_text = " ".join(texts)
@@ -172,7 +182,7 @@ class Table:
         is_text = width > 1 and not any(cells[1:]) and " " in cells[0].strip() and not figure_in(cells[0])
         if is_text and (len(cells) < width or (self._is_named and not above)):
             return None
-        if self._kind == "xlsx":
+        if self._kind == "xlsx" or (self._fewest_cells or width) <= len(cells) < width:
             cells = (cells + [""] * width)[:width]
         if len(cells) == width:
             return cells
@@ -200,6 +210,11 @@ class Table:
         if not cells[0] and above and 1 < len(rest) < width:
             return [*above[: width - len(rest)], *rest]
         return rest if len(rest) == width or len(cells) != width else cells
+
+
+def _is_units_row(row: GridRow) -> bool:
+    words = [word for cell in row.cells if (word := cell.strip("()[]-"))]
+    return bool(words) and all(len(word) < 20 and (parse_unit(word).better or word == "%") for word in words)
 
 
 def _is_plain_figure(cell: str) -> bool:

@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,7 @@ _LONGEST_LINE = 16 * 2**20
 _BLOCK = 2**18
 
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z]|[@-Z\\-_])")
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _CLOCK = r"\d\d:\d\d:\d\d(?:\.\d+)?"
 # As GitHub (also through `gh run view --log`), GitLab and Jenkins put them before each line of a log.
 _TIMESTAMP = re.compile(
@@ -32,6 +34,11 @@ class NoResults(InputError):
 
 def strip_terminal_codes(text: str) -> str:
     return _TERMINAL_CODES.sub("", text) if "\x1b" in text else text
+
+
+def tidy_text(text: str) -> str:
+    """Trimmed, with one spelling for accents and for the full-width characters of East Asian keyboards."""
+    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).translate(_NARROW).strip()
 
 
 def _latin_fallback(error: UnicodeError) -> tuple[str, int]:

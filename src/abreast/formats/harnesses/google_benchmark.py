@@ -110,7 +110,7 @@ def _add(entries: list[Entry], process: int, results: Collector) -> None:
 
 
 def _from_csv(source: Source) -> Iterator[Entry]:
-    table = Table(source, "csv", _HEADINGS)
+    table = Table(source, "csv", _HEADINGS, fewest_cells=10)  # A row for an error has no cells for the counters.
     for record in table.records:
         entry: Entry = {key.lower() if key.lower() in _HEADINGS else key: v for key, v in record.fields.items() if v}
         texts = ("name", "time_unit", "label", "error_occurred", "error_message")

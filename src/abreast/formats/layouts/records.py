@@ -1,5 +1,6 @@
 """From records, whether rows of a table or objects of a document, to series."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from abreast.formats.collector import Collector, param_text, split_unit
 from abreast.formats.hints import Hints, listed
 from abreast.formats.numbers import Mark, decimal_mark, is_number, parse_number
 from abreast.formats.tables import TITLE, Record, figure_in, plain
-from abreast.formats.text import Source
+from abreast.formats.text import Source, tidy_text
 from abreast.model.run import Outcome
 from abreast.model.spelling import did_you_mean
 from abreast.model.units import parse_unit
@@ -18,7 +19,7 @@ _NAMES = ("name", "benchmark", "test", "case")
 _MEASURES = {"value", "samples", "time", "latency", "duration", "throughput"}
 _BOOKKEEPING = re.compile(
     r"|#|index|unnamed.*|(?:run|iteration|iter|repeat|rep|trial)s?(?:[ _]?id)?|date.*|.*timestamp|ts|pid|host.*"
-    r"|commit.*|sha|rev(?:ision)?|notes?|comments?|extra|range|std.*|.*error|unit|metric|better"
+    r"|commit.*|sha|rev(?:ision)?|notes?|remarks?|comments?|extra|range|std.*|.*error|unit|metric|better"
 )
 _FAILURES = re.compile(r"|-+|[\u2013\u2014]|n/?a|nan|none|null|#\S+|(?:error|fail|crash|oom)\w*\b.*", re.IGNORECASE)
 
@@ -30,15 +31,21 @@ class _Roles:
     values: dict[str, str | None]
     metric: str | None
     unit: str | None
+    guess: str | None = None
 
 
 def read_records(source: Source, records: Sequence[Record], results: Collector) -> None:
     hints = results.hints
     roles = _roles(source, records, hints)
+    if roles.guess:
+        results.warnings.append(f"{roles.guess} If that is wrong, set `values` and `params` under read in the config.")
     cells = (cell for record in records for field in roles.values for cell in _each(_lookup(record, field)))
     mark = hints.decimal or decimal_mark(
         found[0] for cell in cells if isinstance(cell, str) and (found := figure_in(cell))
     )
+    if len(records) > 2 and _is_total(records[-1], records[:-1], roles, mark):
+        results.warnings.append(f"{source.name}, line {records[-1].line}: the row of totals was left out.")
+        records = records[:-1]
     if hints.keep == "last":
         identity = [*roles.names, *roles.params, *filter(None, [roles.metric])]
         records = list({ascii([_lookup(record, field) for field in identity]): record for record in records}.values())
@@ -62,8 +69,12 @@ def _collect(record: Record, roles: _Roles, mark: Mark | None, results: Collecto
             results.fail(name, text or f"{field} is empty", params=params, metric="passed", outcome=Outcome.WRONG)
     for field, given in roles.values.items():
         own, unit = split_unit(field)
-        metric = _label(_lookup(record, roles.metric), mark) if roles.metric else given or own
-        declared = hints.units.get(metric) or hints.units.get(field) or (unit or hints.unit)
+        metric = (
+            _label(_lookup(record, roles.metric), mark)
+            if roles.metric
+            else given or (own.lower() if own.lower() in _MEASURES else own)
+        )
+        declared = hints.units.get(metric) or hints.units.get(field) or unit or record.units.get(field) or hints.unit
         unit = (roles.unit and _label(_lookup(record, roles.unit), mark)) or declared or _unit_named(field)
         chosen = None if plain(metric) in ("value", "samples") else metric
         for cell in _each(_lookup(record, field)):
@@ -71,7 +82,24 @@ def _collect(record: Record, roles: _Roles, mark: Mark | None, results: Collecto
                 results.fail(name, failure[1], params=params, metric=chosen, outcome=failure[0])
             else:
                 number, in_cell = _figure(cell, field, mark)
+                if in_cell and unit and parse_unit(in_cell).base != parse_unit(unit).base:
+                    raise ValueError(f"{cell!r} does not fit {field!r}, which is in {unit}; correct it")
                 results.add(name, [number], params=params, metric=chosen, unit=in_cell or unit, process=record.process)
+
+
+def _is_total(last: Record, others: Sequence[Record], roles: _Roles, mark: Mark | None) -> bool:
+    """A benchmark may be called "total" too, so its figures must be the sums."""
+
+    def figure(record: Record, field: str) -> float:
+        try:
+            return _figure(_lookup(record, field), field, mark)[0]
+        except (ValueError, OverflowError):
+            return math.nan
+
+    if not (roles.names and re.fullmatch(r"(?:grand )?totals?|sum", plain(str(_lookup(last, roles.names[0]))))):
+        return False
+    sums = ((figure(last, field), sum(figure(record, field) for record in others)) for field in roles.values)
+    return any(math.isclose(*pair, rel_tol=1e-6) for pair in sums)
 
 
 def _unit_named(field: str) -> str:
@@ -109,7 +137,7 @@ def _figure(cell: object, field: str, mark: Mark | None) -> tuple[float, str]:
 
 def _label(cell: object, mark: Mark | None) -> str:
     """So that a size of 1024 is the same parameter after a spreadsheet has made it 1,024.0."""
-    text = "" if cell is None else param_text(cell)
+    text = "" if cell is None else tidy_text(param_text(cell))
     if is_number(text) and not text.isdigit():
         try:
             number = parse_number(text, mark or ".")
@@ -186,7 +214,9 @@ def _roles(source: Source, records: Sequence[Record], hints: Hints) -> _Roles:
             records[0].line,
         )
     roles.metric = roles.metric or called("metric")
-    roles.params = roles.params or [field for field in free if field not in roles.values]
+    if not roles.params and (others := [field for field in free if field not in roles.values]):
+        roles.params = others
+        roles.guess = f"Taken as results: {', '.join(roles.values)}. Taken as parameters: {', '.join(others)}."
     return roles
 
 
