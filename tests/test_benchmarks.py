@@ -140,6 +140,13 @@ def test_a_failure_is_tried_again_has_its_log_and_stops_no_other(project, diary,
         assert "out of memory" in text
 
 
+def test_flakiness_is_in_the_first_line(project):
+    project.change({"bench": "echo 5"}, {"bench": "test -e once || { touch once; exit 3; }; echo 5"})
+    assert project.abreast("compare", *READ_MS, "--", "sh bench").out.startswith(
+        "Passed, but sh bench is flaky on topic"
+    )
+
+
 def test_a_command_that_is_not_there_is_no_pass(project):
     project.change({}, {})
     result = project.compare("--", "no-such-program")

@@ -201,3 +201,41 @@ def test_false_alarms_and_intervals_where_the_processes_are_alike(old_count, new
 
 def test_the_digest_of_a_failure_in_one_repeat_is_a_failure():
     assert digest(read('{"name": "a", "value": 1}\n{"name": "a", "error": "x"}')) == {"a value": "error"}
+
+
+@pytest.mark.parametrize(
+    ("old", "ending", "code"),
+    [
+        (CATCH2, "tables.cpp:9: FAILED:\n  REQUIRE( found )\n", 1),
+        ("test a ... bench: 5 ns/iter (+/- 1)\n", "error: bench failed, to rerun pass `--bench b`\n", 3),
+        ("a    time:   [1.0 ns 1.1 ns 1.2 ns]\n", "thread 'main' panicked at b.rs:1:1\n", 3),
+    ],
+    ids=["catch2", "libtest", "criterion"],
+)
+def test_a_failure_that_the_harness_prints_is_no_pass(check, old, ending, code):
+    assert (check(old, old).code, check(old, old + ending).code) == (0, code)
+
+
+@pytest.mark.parametrize(("time", "verdict"), [(-1, "broken"), (0, "inconclusive")])
+def test_an_impossible_time_is_no_improvement(check, time, verdict):
+    assert check(lines(("a", 5, "ms")), lines(("a", time, "ms"))).row["verdict"] == verdict
+
+
+def test_a_crash_in_one_of_several_files(place):
+    both, one = "BenchmarkA 1 5 ns/op\nBenchmarkB 1 5 ns/op\n", "BenchmarkA 1 5 ns/op\n"
+    place.write({"old/1.txt": both, "new/1.txt": both, "new/2.txt": one})
+    assert "BenchmarkB is missing from some" in place.abreast("check", "new", "--against", "old").out
+    place.write({"new/2.txt": "Segmentation fault\n"})
+    assert place.abreast("check", "new", "--against", "old").code == 2
+
+
+def test_far_worse_in_two_processes_a_side_is_no_pass(place):
+    for side, times in (("old", [100, 120]), ("new", [1000, 1200])):
+        place.write({f"{side}/{n}.json": pytest_benchmark(t=[time], u=[1], v=[1]) for n, time in enumerate(times)})
+    assert place.abreast("check", "new", "--against", "old").code in (1, 3)
+
+
+def test_go_test_json():
+    pieces = ["pkg: shop\n", "BenchmarkA-2 \t", "  10\t 5 ns/op\n"]
+    events = "".join(json.dumps({"Action": "output", "Package": "shop", "Output": piece}) + "\n" for piece in pieces)
+    assert digest(read(events)) == {"BenchmarkA-2[pkg=shop] time": "5e-09 s lower"}

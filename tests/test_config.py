@@ -59,6 +59,7 @@ def plan(folder, text, name="abreast.toml", **request):
         (GOOD + "[gate]\nalpha = 0", "line 9: gate.alpha"),
         (GOOD + '[side.a]\nrev = "x"\npath = "y"', "line 8: side.a: a side is a revision or a folder"),
         (GOOD + '[[files]]\npaths = ["x"]', "say where they come from"),
+        (GOOD + "[side.haed]", "line 8: side.haed: did you mean 'head'?"),
         ("", "nothing to run"),
         ("#" * 2_000_000, "limit of 1 MiB"),
     ],

@@ -180,6 +180,57 @@ def test_units_in_a_row_of_their_own():
     assert digest(read("name,TIME\n,us\ntotal,2\n")) == {"total time": "2e-06 s lower"}
 
 
+@pytest.mark.parametrize(
+    ("heading", "expected"),
+    [
+        ("tokens_per_sec", {"a tokens_per_sec": "2 1/s higher"}),
+        ("items_per_ms", {"a items_per_ms": "2000 1/s higher"}),
+        ("MB_s", {"a MB_s": "2000000 B/s higher"}),
+        ("ops_s", {"a ops_s": "2 1/s higher"}),
+        ("ms_per_token", {"a ms_per_token": "0.002 s lower"}),
+        ("time_per_op_ms", {"a time_per_op": "0.002 s lower"}),
+        ("frame_ms", {"a frame": "0.002 s lower"}),
+        ("load_s", {"a load": "2 s lower"}),
+        ("latency_ms_p99", {"a latency_p99": "0.002 s lower"}),
+        ("time_min", {"a time_min": "2  None"}),
+        ("bw (Gbps)", {"a bw": "2 Gbps higher"}),
+    ],
+)
+def test_the_unit_in_a_heading(heading, expected):
+    assert digest(read(f"name,{heading}\na,2\n")) == expected
+
+
+def test_two_columns_of_one_metric_stay_apart():
+    assert list(digest(read("name,time_ms,time_us\na,1,2\n"))) == ["a time_ms", "a time_us"]
+
+
+@pytest.mark.parametrize("cell", ["1m30.5s", "0:01:30.5", "1:30.5", "90500000 \u252c\u2561s"])
+def test_times_as_clocks_and_consoles_write_them(cell):
+    assert read(f"name,time\na,{cell}\n")[0].value == 90.5
+
+
+def test_a_run_that_died_does_not_borrow_rows_from_the_one_before():
+    assert list(digest(read("name,time\na,1\nb,2\nname,time\na,1\n", keep="last"))) == ["a time"]
+
+
+@pytest.mark.parametrize(
+    ("how", "warning"),
+    [({"values": "time"}, "differ in 'n'"), ({"params": "n", "better": {"tme": "lower"}}, "did you mean 'time'")],
+)
+def test_a_description_that_misses_something_draws_a_warning(tmp_path, how, warning):
+    (tmp_path / "out").write_text("name,n,time\na,1,1.5\na,2,2.5\n")
+    assert warning in abreast.read(tmp_path / "out", **how).warnings[0]
+
+
+def test_a_formula_that_was_never_worked_out():
+    book = openpyxl.Workbook()
+    for row in [["name", "time"], ["a", "=1+1"]]:
+        book.active.append(row)
+    book.save(file := io.BytesIO())
+    with pytest.raises(InputError, match="formula in cell B2"):
+        read(file.getvalue())
+
+
 def test_a_long_table():
     content = "test,what,reading,unit\nsort,speed,2,GB/s\nsort,peak,3,MB\n"
     assert digest(read(content, metric="what", values="reading")) == {
@@ -244,7 +295,10 @@ def test_cells_that_mean_not_run_and_checks_that_pass_or_fail():
         ("M,N,Cycles\n1,2\n", {"values": "Cycles"}, "line 2: the row has 2 cells under 3 headings"),
         ("name,time\na,1,5\n", {"values": "time"}, "line 2: the row has 3 cells under 2 headings"),
         ("name,time\na,fast\n", {"values": "time"}, "line 2: in 'time', 'fast' is not a number"),
-        ("name,time_ms\na,1.5k\n", {}, "line 2: '1.5k' does not fit 'time_ms', which is in ms"),
+        ("name,time_ms\na,1.5k\n", {}, "line 2: in 'time_ms', '1.5k' is not a number with a unit"),
+        ("name,time_ms\na,1.5MB\n", {}, "line 2: '1.5MB' does not fit 'time_ms', which is in ms"),
+        ("name;time\na;1.200\nb;3\n", {}, "line 2: '1.200' could have decimals or thousands"),
+        ("- name: a\n  time: 1\n  time: 2\n", {}, "line 1: the key 'time' is there twice"),
         ("name,time\n,1\n", {}, "line 2: 'name' is empty"),
         ("name,time,time\na,1,2\n", {}, "line 1: two columns are headed 'time'"),
         ("name,time\na,1\n", {"values": "tiem"}, "line 1: no column is headed 'tiem'; did you mean 'time'"),

@@ -5,6 +5,9 @@ import random
 from collections import Counter
 from dataclasses import dataclass, field
 
+import pytest
+
+from abreast.errors import OutOfTime
 from abreast.judge.allowance import Allowance
 from abreast.judge.benchmark import Measurement
 from abreast.judge.conclude import conclude
@@ -64,3 +67,20 @@ def test_what_is_cheap_is_sampled_more():
     report, _ = race(Sleeper("cheap", 0.1, noise=0.3), Sleeper("dear", 5, noise=0.3), budget=100)
     runs = Counter(turn.benchmark for turn in report.order)
     assert runs["cheap"] > 5 * runs["dear"] >= 30
+
+
+@pytest.mark.parametrize(("hang", "is_named"), [(0.5, False), (60, True)])
+def test_a_run_that_the_deadline_cuts_short_may_have_hung(hang, is_named):
+    class Hanging(Sleeper):
+        def measure(self, side):
+            if self.clock[0] < 5:
+                return super().measure(side)
+            self.clock[0] += hang
+            raise OutOfTime
+
+    sleeper = Hanging("a", 1)
+    sleeper.clock, sleeper.rng = [0.0], random.Random(1)
+    running = Race([sleeper], ["base", "head"], Policy(), Allowance(lambda: sleeper.clock[0]), seed=1)
+    with pytest.raises(OutOfTime):
+        running.run()
+    assert bool(running.overdue_run()) == is_named

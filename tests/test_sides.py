@@ -293,3 +293,21 @@ def test_a_program_that_loads_an_installed_copy_of_its_library_stops_the_run(pro
     assert 'LD_LIBRARY_PATH = "{root}"' in refused.err
     project.write({"abreast.toml": 'env = { LD_LIBRARY_PATH = "{root}" }'})
     assert figures(project.compare("--build", "sh build", *READ_MS, "--", "./main")) == (10, 20)
+
+
+def test_edits_that_git_was_told_to_overlook_and_variables_that_name_a_file(project, monkeypatch):
+    project.commit({"cost": "10"})
+    project.git("update-index", "--assume-unchanged", "cost")
+    project.write({"cost": "20"})
+    monkeypatch.setenv("DATA", str(project.root / "cost"))
+    assert figures(project.compare(*READ_MS, "--", "cat $DATA")) == (10, 20)
+
+
+def test_what_would_otherwise_pass_in_silence_draws_a_warning(project):
+    both = COST + COST.replace('name = "cost"', 'name = "other"')
+    project.change({"cost": "10", ".gitignore": "mine.sh"}, {"cost": "20", "abreast.toml": COST}, both)
+    assert "also has other, which this one lacks" in project.compare().report["warnings"][0]
+    shared = project.compare("--head-files", "cost", "--head-files", "abreast.toml")
+    assert "both run the same code" in shared.report["warnings"][0]
+    project.write({"mine.sh": "true"})
+    assert "mine.sh is in your working tree but not in" in project.compare("--", "sh", "mine.sh").err

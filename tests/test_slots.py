@@ -114,3 +114,17 @@ def test_a_cache_inside_the_repository_is_not_measured(project, monkeypatch):
     for _ in range(2):
         result = project.compare("--out", "results", *READ_MS, "--", "python", "-c", "print(open('cost').read())")
         assert (result.row["verdict"], result.report["sides"][1]["edited"]) == ("regressed", False)
+
+
+def test_a_program_that_only_an_earlier_commit_built_is_not_measured(project):
+    project.change({"build": "echo 'echo 10' > program"}, {})
+    assert project.compare("--build", "sh build", *READ_MS, "--", "sh", "program").code == 0
+    project.commit({"build": "echo 'echo 50' > renamed"})
+    assert project.compare("--build", "sh build", *READ_MS, "--", "sh", "program").row["verdict"] == "broken"
+
+
+def test_a_build_that_trusts_a_stamp_file_is_started_afresh(project):
+    project.change({"build": "test -e stamp || { echo cat cost > program; touch stamp; }", "cost": "10"}, {})
+    for cost in (20, 30):
+        project.write({"cost": str(cost)})
+        assert project.compare("--build", "sh build", *READ_MS, "--", "sh", "program").row["head"] == cost / 1000

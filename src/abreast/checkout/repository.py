@@ -1,5 +1,6 @@
 """The user's repository. It is only ever read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,14 +39,14 @@ class Repository:
                 return self.git.maybe("rev-parse", "--verify", "-q", f"{found}^{{commit}}") if found.isalnum() else None
         return None
 
-    def resolve(self, revision: str) -> str:
+    def resolve(self, revision: str, other_names: Iterable[str] = ()) -> str:
         if commit := self.find(revision):
             return commit
         if not self.find("HEAD"):
             raise InputError(f"{self.root} has no commit yet; commit the base first")
         if ".." in revision:
             raise InputError(f"{revision!r} is a range; give base and head apart, as in `abreast compare main topic`")
-        likely = closest(revision, self.git("for-each-ref", "--format=%(refname:short)").split("\n"))
+        likely = closest(revision, [*other_names, *self.git("for-each-ref", "--format=%(refname:short)").split("\n")])
         remedy = (
             f"did you mean {likely!r}?" if likely else _DEEPEN if self.is_shallow else "fetch it, or check the name"
         )

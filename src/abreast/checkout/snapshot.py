@@ -31,6 +31,8 @@ def snapshot(pool: Pool, leave_out: Sequence[Path], repository: Repository | Non
             shutil.copy2(real_index, index)  # Its time tells git which of its entries to distrust.
         else:
             git("read-tree", head)
+        assumed = [entry[2:] for entry in git.entries("ls-files", "-z", "-v") if entry[0] == "h"]
+        git("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin="".join(f"{path}\0" for path in assumed))
         git("add", "--update")
         untracked = _sources(
             repository.root, git.entries("ls-files", "-z", "--others", "--exclude-standard"), leave_out

@@ -9,6 +9,7 @@ from abreast.config.places import ConfigFile
 from abreast.config.schema import Command, Config, RecipeTable
 from abreast.errors import InputError
 from abreast.formats.collector import param_text
+from abreast.model.spelling import closest
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,12 @@ def check_sides(config: Config, file: ConfigFile) -> None:
             with file.at(*key, name):
                 check_command(getattr(table, name) or None)
     for name, side in config.side.items():
+        if (
+            name not in ("base", "head")
+            and (likely := closest(name, ("base", "head")))
+            and sorted(likely) == sorted(name.lower())
+        ):
+            raise file.error(("side", name), f"did you mean {likely!r}?")
         if side.rev is not None and side.path is not None:
             raise file.error(("side", name), "a side is a revision or a folder; keep either rev or path")
     for index, files in enumerate(config.files):

@@ -25,17 +25,6 @@ def param_text(value: object) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def split_unit(heading: str) -> tuple[str, str]:
-    """`time_ms` and `time (ms)` are both the metric `time` in `ms`."""
-    if bracketed := re.fullmatch(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]", heading):
-        unit = parse_unit(bracketed[2])
-        return (bracketed[1], bracketed[2]) if unit.better or unit.base == "%" else (heading, "")
-    metric, _, suffix = heading.rpartition("_")
-    # "time_min" is far more often a minimum than minutes, and a lone letter is rarely a unit.
-    is_unit = suffix.lower() not in ("min", "h", "b", "ops") and parse_unit(suffix).better
-    return (metric, suffix) if metric and is_unit else (heading, "")
-
-
 class Collector:
     """Numbers that share a name, params and metric are one series."""
 
@@ -44,6 +33,7 @@ class Collector:
         self.default_name = default_name
         self.context = Context()
         self.warnings: list[str] = []
+        self.problems: list[str] = []  # Signs that results are missing, though it is not known which.
         self._series: dict[SeriesKey, Series] = {}
         self._processes: dict[SeriesKey, dict[int, list[float]]] = {}
         self._values = 0
@@ -114,7 +104,12 @@ class Collector:
     def run(self) -> Run:
         for key, series in self._series.items():
             series.samples = [process for process in self._processes.get(key, {}).values() if process]
-        return Run(context=self.context, series=settled(self._series.values(), self.hints), warnings=self.warnings)
+        return Run(
+            context=self.context,
+            series=settled(self._series.values(), self.hints),
+            warnings=self.warnings,
+            problems=self.problems,
+        )
 
     def _find(self, name: str | None, params: Params | None, metric: str) -> tuple[Series, SeriesKey]:
         if len(self._series) > MOST_SERIES:

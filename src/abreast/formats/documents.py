@@ -47,7 +47,7 @@ def each_as(source: Source, shaped: Callable[[Any], object], shape: type[T], wha
     if fault := fault_in_json(source):
         raise fault
     if not (found := documents(source, shaped)):
-        raise source.error(f"this is not {what}; check the file, or name its format", line=1)
+        raise source.error(f"this is not {what}; check that it is the right file", line=1)
     for line, value in found:
         try:
             yield msgspec.convert(value, shape, strict=False)

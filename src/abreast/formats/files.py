@@ -4,6 +4,7 @@ import gzip
 import sys
 import tempfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -34,7 +35,8 @@ _OTHER_PACKINGS = {
 
 def read_files(paths: Sequence[Path], hints: Hints, default_name: str = "benchmark") -> Run:
     """Each file counts as processes of its own. In a folder, a file that is plainly no result is passed over."""
-    runs, passed_over = [], []
+    runs = []
+    passed_over: dict[Path, NoResults] = {}
     files = list(_files_in(paths, hints.file))
     for path, title, is_named in files:
         name = title if hints.name_from_file else default_name
@@ -48,13 +50,17 @@ def read_files(paths: Sequence[Path], hints: Hints, default_name: str = "benchma
             elif is_named or hints.file or path.suffix.lower() in _SURELY_RESULTS:
                 raise
             else:
-                passed_over.append(str(path))
+                passed_over[path] = nothing
     if not runs:
         raise InputError(f"there is no result file in {', '.join(map(str, paths))}; check the path")
+    fruitful = {path.suffix for path, _, _ in files if path not in passed_over}
+    for path, reason in passed_over.items():
+        if path.suffix in fruitful and not path.name.lower().startswith(("readme", "notes")):
+            raise reason  # Its siblings hold results, so it is most likely from a run that crashed.
     run = _joined(runs, hints)
     if passed_over:
         more = f" and {len(passed_over) - 3} more" if len(passed_over) > 3 else ""
-        run.warnings.append(f"Passed over, as they hold no result: {', '.join(passed_over[:3])}{more}.")
+        run.warnings.append(f"Passed over, as they hold no result: {', '.join(map(str, list(passed_over)[:3]))}{more}.")
     return run
 
 
@@ -138,11 +144,24 @@ def _joined(runs: Sequence[Run], hints: Hints) -> Run:
         machine={fact: _each_once([context.machine.get(fact) for context in contexts]) for fact in sorted(facts)},
     )
     warnings = [warning for run in runs for warning in run.warnings]
+    files_with = Counter(series.key for run in runs for series in run.series)
+    most = [max(files_with[series.key] for series in run.series) for run in runs]
+    if patchy := [
+        one.name for run, full in zip(runs, most, strict=True) for one in run.series if files_with[one.key] < full
+    ]:
+        warnings.append(
+            f"{patchy[0]} is missing from some of the files that have the others; check that it did not crash."
+        )
     if len(commits) > 1:
         warnings.append(f"The files are from {len(commits)} commits, and were taken together as runs of one.")
     if len({context.machine.get("cpu") for context in contexts} - {None}) > 1:
         warnings.append(f"The files are from different machines: {context.machine['cpu']}.")
-    return Run(context=context, series=settled(merged.values(), hints), warnings=list(dict.fromkeys(warnings)))
+    return Run(
+        context=context,
+        series=settled(merged.values(), hints),
+        warnings=list(dict.fromkeys(warnings)),
+        problems=[problem for run in runs for problem in run.problems],
+    )
 
 
 def _each_once(texts: Sequence[str | None]) -> str:

@@ -17,6 +17,7 @@ Kind = Literal["csv", "table", "xlsx"]
 LARGEST_TABLE = 128 * 2**20
 _LARGEST_WORKBOOK = 256 * 2**20
 _MOST_CELLS = 20_000_000
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _BARS = "|│┃║"
 _RULE = re.compile(r"[-=~_+:|\s\u2500-\u257f]*")
 _MARKDOWN_RULE = re.compile(r"^[ \t]*\|?[ \t]*:?-+:?[ \t]*\|[-:| \t]*$", re.MULTILINE)
@@ -108,6 +109,12 @@ def _workbook(source: Source) -> list[GridRow]:
         with zipfile.ZipFile(source.stream) as archive:
             if sum(member.file_size for member in archive.infolist()) > _LARGEST_WORKBOOK:
                 raise source.error(f"unpacks to more than the limit of {_LARGEST_WORKBOOK // 2**20} MiB; split it")
+            for name in archive.namelist():
+                if name.startswith("xl/worksheets/") and (cell := _UNCALCULATED.search(archive.read(name))):
+                    raise source.error(
+                        f"has a formula in cell {cell[1].decode()} that was never worked out; "
+                        "open the workbook in a spreadsheet and save it, or write values"
+                    )
         with warnings.catch_warnings(action="ignore"):  # They are about styles.
             cells_left = _MOST_CELLS
             for sheet in openpyxl.load_workbook(source.stream, read_only=True, data_only=True).worksheets:

@@ -10,6 +10,8 @@ NUMBER = r"[-+\u2212]?(?:\d{1,3}(?:[ \u00a0\u202f'\u2019]\d{3}(?!\d))+[\d.,]*|[.
 
 _SPACERS = str.maketrans({"\u2212": "-"} | dict.fromkeys(" \u00a0\u202f'\u2019"))
 _IS_NUMBER = re.compile(NUMBER)
+_DURATION = re.compile(r"(?:(\d+) ?h ?)?(\d+) ?m(?:in)? ?(\d+(?:\.\d+)?) ?s")
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WITH_MARK: dict[Mark, re.Pattern[str]] = {
     ".": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?"),
@@ -32,8 +34,22 @@ def decimal_mark(figures: Iterable[str]) -> Mark | None:
     return None
 
 
-def is_ambiguous(figure: str, mark: Mark | None) -> bool:
-    return mark is None and "," in figure and bool(_EITHER.fullmatch(figure))
+def clock_seconds(text: str) -> float | None:
+    """From 1m30s, as `time` and Go print it, or from 0:01:30."""
+    found = _DURATION.fullmatch(text) or _CLOCK.fullmatch(text)
+    return (
+        sum(float(part or 0) * size for part, size in zip(found.groups(), (3600, 60, 1), strict=True))
+        if found
+        else None
+    )
+
+
+def is_ambiguous(figure: str, mark: Mark | None, separator: Mark = ",") -> bool:
+    return mark is None and separator in figure and bool(_EITHER.fullmatch(figure))
+
+
+def ambiguity(figure: str) -> str:
+    return f'{figure!r} could have decimals or thousands; set decimal = "," or "." under read in the config'
 
 
 def parse_number(figure: str, mark: Mark | None = ".") -> float:
@@ -45,9 +61,7 @@ def parse_number(figure: str, mark: Mark | None = ".") -> float:
         except ValueError:
             pass
     if is_ambiguous(text, mark):
-        raise ValueError(
-            f'{text!r} could have decimals or thousands; set decimal = "," or "." under read in the config'
-        )
+        raise ValueError(ambiguity(text))
     if not is_number(text):
         raise ValueError(f"{text[:40]!r} is not a number")
     text = text.translate(_SPACERS)

@@ -14,7 +14,7 @@ from abreast.formats.hints import Hints
 from abreast.formats.layouts import events, json_lines, nested, regex
 from abreast.formats.layouts.tabular import Tabular
 from abreast.formats.text import Source
-from abreast.model.run import Run
+from abreast.model.run import ANY_METRIC, Run
 from abreast.model.spelling import did_you_mean
 
 AUTO = "auto"
@@ -123,6 +123,10 @@ def read_run(
     for series in run.series if params else ():
         series.params = {**(params or {}), **series.params}
     add_derived(run, hints, source)
+    metrics = {series.metric for series in run.series}
+    for metric in [*hints.units, *(hints.better if isinstance(hints.better, dict) else ())]:
+        if metric not in (*metrics, *hints.value_fields, "value") and ANY_METRIC not in metrics:
+            run.warnings.append(f"There is no metric {metric!r} to describe; {did_you_mean(metric, sorted(metrics))}")
     return run
 
 

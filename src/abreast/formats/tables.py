@@ -9,10 +9,10 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from abreast.formats.grids import GridRow, Kind, grid
-from abreast.formats.numbers import NUMBER, Mark, decimal_mark, parse_number
+from abreast.formats.headings import is_unit
+from abreast.formats.numbers import NUMBER, Mark, clock_seconds, decimal_mark, parse_number
 from abreast.formats.text import NoResults, Source, tidy_text
 from abreast.model.spelling import did_you_mean
-from abreast.model.units import parse_unit
 
 TITLE = "title"  # A field that every record has: the line above its headings, or the name of its sheet.
 
@@ -33,6 +33,8 @@ def plain(heading: str) -> str:
 
 def figure_in(cell: str) -> tuple[str, str] | None:
     """The number and the unit of a cell such as `3.41s` or `6.17 ± 0.07`."""
+    if (seconds := clock_seconds(cell)) is not None:
+        return f"{seconds * 1e6:.0f}", "us"  # Whole, so that it does not depend on the table's decimal mark.
     found = _FIGURE.fullmatch(cell)
     return (found[1], found[2] or "") if found else None
 
@@ -189,8 +191,8 @@ class Table:
         if self._kind == "table" and (len(cells) == 1 or not any(map(figure_in, cells))) and not self._is_cut(row):
             return None
         raise self._source.error(
-            f"the row has {len(cells)} cells under {width} headings, so it is cut off or its cells cannot be told "
-            "apart; correct what wrote it",
+            f"the row has {len(cells)} cell{'s' * (len(cells) != 1)} under {width} headings, so it is cut off or its "
+            "cells cannot be told apart; correct what wrote it",
             row.line,
         )
 
@@ -214,7 +216,7 @@ class Table:
 
 def _is_units_row(row: GridRow) -> bool:
     words = [word for cell in row.cells if (word := cell.strip("()[]-"))]
-    return bool(words) and all(len(word) < 20 and (parse_unit(word).better or word == "%") for word in words)
+    return bool(words) and all(len(word) < 20 and is_unit(word) for word in words)
 
 
 def _is_plain_figure(cell: str) -> bool:

@@ -18,6 +18,9 @@ _LONGEST_LINE = 16 * 2**20
 _BLOCK = 2**18
 
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z]|[@-Z\\-_])")
+# What µ and ± become when a Windows console takes UTF-8 for its own code page.
+_MEANT = {sign.encode().decode(page): sign for sign in "µ±" for page in ("cp437", "cp850", "cp1252")}
+_MISREAD = re.compile("|".join(_MEANT))
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _CLOCK = r"\d\d:\d\d:\d\d(?:\.\d+)?"
 # As GitHub (also through `gh run view --log`), GitLab and Jenkins put them before each line of a log.
@@ -152,7 +155,9 @@ class Source:
             whole, newline, rest = decoder.decode(data, final=is_last).rpartition("\n")
             if newline or waiting > _LONGEST_LINE or is_last:
                 if block := "".join([*pending, whole, newline, rest if is_last else ""]):
-                    yield strip_terminal_codes(block)
+                    yield strip_terminal_codes(
+                        block if block.isascii() else _MISREAD.sub(lambda found: _MEANT[found[0]], block)
+                    )
                 pending, waiting = [], 0
             pending.append(rest)
             waiting += len(rest)

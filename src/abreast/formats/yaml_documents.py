@@ -1,6 +1,7 @@
 """YAML, built from the parser's events so that depth and aliases have limits, and so that `N` and `no` stay text."""
 
 import re
+from collections import Counter
 from typing import Any
 
 import yaml
@@ -58,6 +59,12 @@ class _Builder:
             self._nodes += 1
         elif isinstance(event, yaml.CollectionEndEvent):
             start, children, before = self._open.pop()
+            keys = (
+                [str(key) for key in children[::2] if key != "<<"] if isinstance(start, yaml.MappingStartEvent) else []
+            )
+            if len(set(keys)) < len(keys):
+                twice = Counter(keys).most_common(1)[0][0]
+                raise self._source.error(f"the key {twice!r} is there twice; remove one", start.start_mark.line + 1)
             value = children if isinstance(start, yaml.SequenceStartEvent) else _mapping(children, start)
             self._add(value, start.anchor, self._nodes - before)
         if len(self._open) > DEEPEST or self._nodes > MOST_NODES:

@@ -33,7 +33,7 @@ def conclude(
     allowance = race.allowance
     report = Report(
         passed=False,
-        warnings=[*_flakiness(race, sides), *unknown_directions(rows)],
+        warnings=[*_flakiness(race, sides), *_on_head_alone(race), *unknown_directions(rows)],
         problems=[*problems, *_new_files(race, rows)],
         sides=list(sides),
         rows=sorted(rows, key=worst_first),
@@ -127,6 +127,14 @@ def _flakiness(race: Race, sides: Sequence[Side]) -> list[str]:
             if patchy := sum(bool(tally.values and tally.misses) for tally in tallies):
                 warnings.append(f"{lane.label} is flaky on {side.name}: some runs gave no number for {patchy} series.")
     return warnings
+
+
+def _on_head_alone(race: Race) -> list[str]:
+    return [
+        f"{lane.label} ran on head alone. If it is new, use head's copy of its files on both sides (--head-files)."
+        for lane in race.lanes
+        if (ending := lane.ended.get(BASE)) and ending.failed and not ending.new_file and lane.has_worked - {BASE}
+    ]
 
 
 def _new_files(race: Race, rows: Sequence[Row]) -> list[str]:

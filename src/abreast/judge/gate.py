@@ -45,10 +45,7 @@ def _left_undone(report: Report) -> list[str]:
         listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
         return [f"{listed} could not be measured: {missed[0].reason}. Allow more time, or run fewer benchmarks."]
     if suspect := next((row for row in report.rows if _is_untried_suspect(row)), None):
-        return [
-            f"{suspect.label} looks at least twice as bad, but a verdict takes {FEWEST_TO_JUDGE} pairs and there was "
-            f"time for {suspect.pairs}. Allow more time."
-        ]
+        return [f"{suspect.label} looks at least twice as bad, but there are too few samples to be sure. Take more."]
     problems = []
     for side in report.sides[1:]:
         rows = [row for row in report.rows if row.side == side.name]
@@ -59,12 +56,11 @@ def _left_undone(report: Report) -> list[str]:
 
 
 def _is_untried_suspect(row: Row) -> bool:
-    """With so few pairs nothing could have failed the gate, so passing this would be no better than not looking."""
-    if (
-        not (row.gates and row.verdict == Verdict.INCONCLUSIVE and 0 < row.pairs < FEWEST_TO_JUDGE)
-        or row.change is None
-    ):
+    """With so few samples next to nothing can fail the gate, so passing this would be no better than not looking."""
+    if not (row.gates and row.verdict == Verdict.INCONCLUSIVE and row.pairs < FEWEST_TO_JUDGE) or row.change is None:
         return False
+    if not row.pairs and (row.interval is None or row.interval[0] <= 0 <= row.interval[1]):
+        return False  # Result files that scatter widely.
     factor = max(2.0, 1 + (row.threshold or 0))
     return row.change + 1 >= factor if row.better == "lower" else row.change + 1 <= 1 / factor
 

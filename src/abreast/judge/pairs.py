@@ -71,8 +71,11 @@ class Pairs:
             if self._reaches_threshold(direction):
                 proven = missing[direction] <= 0
                 if proven or self._plain_gap(direction, level * _THIN_SHARE_OF_ALPHA):
+                    least = 0.0 if proven else self._band.edge(direction) * _ROUNDING
                     shown = (
-                        size._replace(low=max(size.low, 0)) if direction > 0 else size._replace(high=min(size.high, 0))
+                        size._replace(low=max(size.low, least))
+                        if direction > 0
+                        else size._replace(high=min(size.high, -least))
                     )
                     return Finding(self._moved(direction), shown, "full" if proven else "thin")
         return Finding(Verdict.UNCHANGED if self._cleared() else Verdict.INCONCLUSIVE, size)

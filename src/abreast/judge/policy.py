@@ -20,7 +20,11 @@ def _require(holds: bool, message: str) -> None:
 
 def _require_threshold(name: str, value: float | None) -> None:
     valid = value is None or (isinstance(value, int | float) and 0 <= value < float("inf"))
-    _require(valid, f"{name} must be a fraction from 0 up, such as 0.03 for 3%, not {value!r}")
+    # A whole number is far more likely to mean 3% than 300%.
+    is_clear = not (isinstance(value, int) and value)
+    _require(
+        valid and is_clear, f"{name} must be a fraction from 0 up, such as 0.03 for 3% or 3.0 for 300%, not {value!r}"
+    )
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,9 @@ class Policy:
 
     def __post_init__(self) -> None:
         _require_threshold("threshold", self.threshold)
+        are_rules = isinstance(self.rules, Sequence) and all(isinstance(rule, Rule) for rule in self.rules)
+        _require(are_rules, f"rules must be a list of abreast.Rule, not {self.rules!r:.80}")
+        _require(isinstance(self.gate, Gate), f"gate must be an abreast.Gate, not {self.gate!r:.80}")
 
     def terms(self, series: Series, benchmark_names: Sequence[str]) -> Terms:
         terms = Terms(self.threshold, series.better, secondary=series.secondary, counts=not series.secondary)

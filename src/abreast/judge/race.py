@@ -13,6 +13,8 @@ from abreast.judge.policy import Policy
 from abreast.judge.track import Track
 from abreast.model.report import Ending, Turn
 
+_OVERDUE = 5
+
 
 class Standing(NamedTuple):
     """Where the race is, as a run starts."""
@@ -58,6 +60,7 @@ class Race:
         self._costs: dict[Lane, tuple[float, int]] = {}  # Seconds and runs so far.
         self._queue: list[_Wish] = []
         self._wishes = {place: _Wish(0, 0, place, self.heads) for place in range(len(self.lanes))}
+        self._latest: tuple[Lane, int, float] | None = None
         self._series = self._gating_series = 0
 
     def run(self) -> None:
@@ -72,6 +75,16 @@ class Race:
             self.allowance.choose_budget(sum(self.seconds_per_round(lane, self.heads) for lane in open_lanes))
         while self._run_for_a_mean() or self._run_best_wish():
             pass
+
+    def overdue_run(self) -> str | None:
+        """For when the deadline has cut a run short: whether it had taken so long that it may have hung."""
+        if self._latest is None:
+            return None
+        lane, side, started = self._latest
+        usual, taken = self.seconds_per_run(lane), self.allowance.now() - started
+        if not usual or taken < max(_OVERDUE * usual, usual + 1):
+            return None
+        return f"{lane.label} had run for {taken:.3g} s on {self._sides[side]}, where it usually takes {usual:.3g} s"
 
     def level(self, track: Track | None = None) -> float:
         """The chance of a false alarm that one series, or the suite's mean, may use. All that gate add up to alpha."""
@@ -172,6 +185,7 @@ class Race:
                 decided = len(self.lanes) - len(self._wishes)
                 self._watch(Standing(lane.label, self._sides[side], warming_up, decided, len(self.lanes), allowance))
             started = allowance.now()
+            self._latest = (lane, side, started)
             result = lane.benchmark.measure(side)
             if not warming_up:
                 seconds = allowance.now() - started

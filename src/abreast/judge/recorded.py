@@ -80,8 +80,9 @@ def judge_runs(
             rows.append(row)
     report = Report(
         passed=False,
-        warnings=[*base.warnings, *head.warnings, *unknown_directions(rows)],
+        warnings=list(dict.fromkeys([*base.warnings, *base.problems, *head.warnings, *unknown_directions(rows)])),
         notes=_caveat(rows),
+        problems=list(head.problems),
         sides=[Side(name=name, commit=run.context.commit) for name, run in zip(names, runs, strict=True)],
         rows=sorted(with_changed_quantities(rows), key=worst_first),
         geomeans=[_geomean(in_mean, names[1], policy, level)] if in_mean else [],

@@ -78,9 +78,11 @@ def withhold_if_unfounded(row: Row) -> None:
         row.gates = False
         if row.verdict in (Verdict.REGRESSED, Verdict.IMPROVED):
             row.verdict, row.reason = Verdict.INCONCLUSIVE, "it changed, but which way is better is not known"
-    elif row.unit == "s" and row.base == row.head == 0:
+    elif row.unit == "s" and (row.head or 0) < 0 < (row.base or 0):
+        row.verdict, row.reason = Verdict.BROKEN, "it reported a negative time"
+    elif row.unit == "s" and row.head == 0:
         row.verdict, row.pairs_to_settle = Verdict.INCONCLUSIVE, None
-        row.reason = "both sides take no time at all: measure more work, or print more digits"
+        row.reason = "it takes no time at all: measure more work, or print more digits"
 
 
 def worst_first(row: Row) -> tuple[bool, int, float]:

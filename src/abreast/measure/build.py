@@ -20,7 +20,7 @@ from abreast.system.process import Finished, run
 def build(site: Site, home: PurePosixPath, log: LogFile) -> None:
     """`home` is the config's folder within the side."""
     if site.recipe.install:
-        _make_environment(site, site.recipe.install, site.root / home, log)
+        _make_environment(site, site.recipe.install, _project_at(site.root, home), log)
     if command := site.recipe.build:
         log.write(f"$ {shown(command)}\n".encode(errors="replace"))
         finished = site.run(Step(command, home, {"root": str(site.root)}), stdout=log.write, stderr=log.write)
@@ -32,6 +32,12 @@ def installed_versions(site: Site) -> dict[str, str]:
     records = site.venv.glob("lib/*/site-packages/*.dist-info") if site.recipe.install else ()
     names = [record.stem.rpartition("-") for record in records if not (record / "direct_url.json").exists()]
     return {name: version for name, _, version in names}
+
+
+def _project_at(root: Path, home: PurePosixPath) -> Path:
+    folders = (root / folder for folder in (home, *home.parents))
+    marks = ("pyproject.toml", "setup.py", "requirements.txt")
+    return next((folder for folder in folders if any((folder / mark).exists() for mark in marks)), root / home)
 
 
 def _require(finished: Finished, message: str, log: LogFile) -> None:

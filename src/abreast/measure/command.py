@@ -44,6 +44,11 @@ class CommandBenchmark:
             return Measurement(Outcome.WRONG, message=fault, log=result.log)
         if side == BASE and result.failed and (file := station.file_it_lacks(self._sites[1:])):
             return result._replace(new_file=file, final=True)
+        if result.failed and len(self._sites) == side + 1 and (file := station.file_left_out()):
+            station.site.warn(
+                f"{file} is in your working tree but not in {station.site.name}'s checkout, which has nothing that git "
+                "ignores and no untracked program. Commit it, or build it (--build)."
+            )
         return result
 
     def _run(self, station: Station) -> tuple[Measurement, Answer | None]:
@@ -133,6 +138,6 @@ class CommandBenchmark:
             if file
             else run_in_streams(stdout, stderr, hints, self.name, self.params)
         )
-        for warning in run.warnings:
+        for warning in run.warnings + run.problems:
             self._sites[BASE].warn(f"{self.name}: {warning}")
         return Measurement(Outcome.OK, run.series)

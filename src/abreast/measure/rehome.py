@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "CLASSPATH", "NODE_PATH", "PERL5LIB")
+_ABOUT_THE_JOB = ("HOME", "OLDPWD", "TMP", "XDG_", "GIT", "CI_", "RUNNER_", "ABREAST_", "_")
 _TREE_VARIABLES = ("TT_METAL_HOME", "TT_METAL_RUNTIME_ROOT")
 
 
@@ -25,13 +26,18 @@ class WorkingTree:
             f.name == "node_modules" or (f / "pyvenv.cfg").exists() or (f / "conda-meta").exists() for f in folders
         )
 
-    def search_paths_for(self, side: Path, env: dict[str, str]) -> dict[str, str]:
+    def variables_for(self, side: Path, env: dict[str, str]) -> dict[str, str]:
         def moved(entry: str) -> str:
             inner = self._inner(entry)
             return entry if inner is None or self.is_tool(self.root / inner) else str(side / inner)
 
         names = [name for name in (*_SEARCH_PATHS, *_TREE_VARIABLES) if name in env]
-        return {name: os.pathsep.join(map(moved, env[name].split(os.pathsep))) for name in names}
+        single = {
+            name: str(side / inner)
+            for name, value in env.items()
+            if not name.startswith(_ABOUT_THE_JOB) and (inner := self._movable(value)) and inner != Path()
+        }
+        return single | {name: os.pathsep.join(map(moved, env[name].split(os.pathsep))) for name in names}
 
     def command_for(self, side: Path, argv: list[str]) -> list[str]:
         def moved(found: re.Match[str]) -> str:

@@ -36,6 +36,7 @@ class Step:
 @dataclass
 class Site:
     name: str
+    is_base: bool
     source: str  # Sides with the same source differ at most in their recipes.
     root: Path
     slot: Path
@@ -59,8 +60,9 @@ class Site:
     def env(self) -> dict[str, str]:
         env = {name: value for name, value in outside_any_repository().items() if name not in SHARED_BUILD_FOLDERS}
         if self.tree:
-            env |= self.tree.search_paths_for(self.root, env)
+            env |= self.tree.variables_for(self.root, env)
         env |= cache_variables(self.caches, env) | {"ABREAST_SIDE": self.name, "ABREAST_ROOT": str(self.root)}
+        env["ABREAST_ROLE"] = "base" if self.is_base else "head"
         if self.recipe.install:
             env["PATH"] = f"{self.venv / 'bin'}:{env.get('PATH', '')}"
             env["VIRTUAL_ENV"] = env["UV_PROJECT_ENVIRONMENT"] = str(self.venv)

@@ -63,6 +63,22 @@ class Station:
         names = [word.partition("::")[0] for word in found] + modules + [f"{module}.py" for module in modules]
         return [self.folder / name for name in names if 0 < len(name.encode(errors="replace")) < _LONGEST_FILE_NAME]
 
+    def file_left_out(self) -> str | None:
+        """A file that the command names, and that only the user's own tree has."""
+        tree, root = self.site.tree, self.site.root
+        named = (
+            path for path in self.named_paths(self.case.table.run) if path.is_relative_to(root) and not path.exists()
+        )
+        inner = (path.relative_to(root) for path in named)
+        return next(
+            (
+                str(path)
+                for path in inner
+                if tree and (tree.root / path).is_file() and not tree.is_tool(tree.root / path)
+            ),
+            None,
+        )
+
     def file_it_lacks(self, heads: Sequence[Site]) -> str | None:
         """A file that the case's commands name, and that only a head has."""
         table = self.case.table

@@ -52,6 +52,7 @@ class Run(msgspec.Struct, kw_only=True):
     context: Context = msgspec.field(default_factory=Context)
     series: list[Series] = []
     warnings: list[str] = []
+    problems: list[str] = []  # The harness died, so results may be missing.
 
 
 def label(name: str, params: Mapping[str, str]) -> str:

@@ -84,7 +84,11 @@ def parse_unit(spelling: str) -> Unit:
         return Unit("count", 1.0, "lower")
     if word in ("count", "%", "percent"):
         return Unit("count" if word == "count" else "%", 1.0, None)
+    if re.fullmatch(r"[kmgt]bps", word):
+        return Unit(own, 1.0, "higher")
     rate = re.fullmatch(r"(.*?)\s*(?:/|\sper\s)\s*(\w+)", text)
     if rate and (seconds := _SECONDS.get(rate[2].lower())):
         return _rate(rate[1], seconds) or Unit(own, 1.0, "higher")
+    if rate and rate[1].lower() in _SECONDS:  # Such as ms/token.
+        return Unit("s", _SECONDS[rate[1].lower()], "lower")
     return Unit(own, 1.0, None)

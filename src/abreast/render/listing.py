@@ -21,7 +21,7 @@ def listing(run: Run) -> str:
         lines.append(
             f"{unknown:,} cannot gate until a direction is given: pass --better or --unit, or set them under [read]."
         )
-    lines += [f"Warning: {warning}" for warning in run.warnings]
+    lines += [f"Warning: {warning}" for warning in run.problems + run.warnings]
     return "".join(f"{inert(line)}\n" for line in lines)
 
 

@@ -18,6 +18,7 @@ _WHAT_HAPPENED = {
     Verdict.NOT_MEASURED: "not measured",
     Verdict.STILL_BROKEN: "failed on both sides",
 }
+_WORTH_A_MENTION = 0.2
 _UNITS_OF_SPEED = ("s", "1/s", "B/s", "FLOP/s")
 
 
@@ -43,11 +44,22 @@ def headline(report: Report, quote: Quote) -> str:
         return "No verdict: the comparison could not be done in full."
     if not any(row.gates for row in rows):
         return f"Reported only, as nothing here gates: {_tally(rows)}."
-    if any(row.verdict in _WHAT_HAPPENED for row in rows):
-        return f"Passed, as nothing that gates got worse, but look below: {_tally(rows)}."
-    if all(row.verdict == Verdict.INCONCLUSIVE and 0 < row.pairs < FEWEST_TO_JUDGE for row in rows):
+    if flaky := next((failure for failure in report.failures if failure.flaky), None):
+        return f"Passed, but {quote(flaky.benchmark or '')} is flaky on {quote(flaky.side)} ({_tally(rows)})."
+    if any(row.verdict in _WHAT_HAPPENED or (row.verdict == Verdict.SKIPPED and row.base is not None) for row in rows):
+        return f"Passed by the gate's rules, but look below: {_tally(rows)}."
+    undecided = [row for row in rows if row.verdict == Verdict.INCONCLUSIVE and row.gates]
+    if suspect := max((row for row in undecided if _worse_by(row) > _WORTH_A_MENTION), key=_worse_by, default=None):
+        looks = _how_much_worse(suspect, quote).replace("is", "looks", 1)
+        return f"Passed, as nothing is proven, though {quote(title(suspect))} {looks} ({_tally(rows)})."
+    if len(undecided) == len(rows) and all(0 < row.pairs < FEWEST_TO_JUDGE for row in rows):
         return f"Passed, but with too few pairs to find anything ({_tally(rows)})."
     return f"Passed: no regression found ({_tally(rows)})."
+
+
+def _worse_by(row: Row) -> float:
+    """Beyond its threshold."""
+    return (row.change or 0) * (1 if row.better == "lower" else -1) - (row.threshold or 0)
 
 
 def _tally(rows: Sequence[Row]) -> str:

@@ -60,7 +60,7 @@ def lay_out(report: Report, *, everything: bool = False) -> Layout:
         show = everything or (_stands_out(rows, len(primary)) and causes[cause] <= _MOST_OF_ONE_CAUSE)
         (shown if show else folded).append(rows)
         for others in companions.pop(first.label, []):
-            near = everything or len(primary) <= _FEW or (show and first.verdict not in _QUIET)
+            near = everything or len(primary) * len(rows) <= _FEW or (show and first.verdict not in _QUIET)
             moved = any(row.verdict not in _QUIET for row in others)
             (shown if near or moved else folded).append(others)
     if not any(row.verdict != Verdict.NOT_MEASURED for row in report.rows) and not everything:
@@ -72,7 +72,7 @@ def lay_out(report: Report, *, everything: bool = False) -> Layout:
 def _stands_out(rows: Sequence[Row], series: int) -> bool:
     if any(row.verdict not in _QUIET or row.fails or row.reason for row in rows) or series <= _FEW:
         return True
-    return series <= _SOME and (len(rows) > 1 or rows[0].verdict == Verdict.UNCHANGED)
+    return series <= _SOME and any(row.verdict == Verdict.UNCHANGED for row in rows)
 
 
 def _lines(report: Report, groups: Sequence[Sequence[Row]], reach: float) -> list[Line]:

@@ -90,7 +90,10 @@ def _failure(failure: Failure) -> Iterator[Text]:
 
 def _table(report: Report, lines: Sequence[Line], width: int, everything: bool) -> Iterator[Text]:
     lines = _with_companions_as_notes(lines) if len(report.sides) == 2 and not everything else lines
-    base, *heads = (side.name if len(side.name) <= 20 else f"{side.name[:12]}..." for side in report.sides)
+    base, *heads = (
+        side.name if len(side.name) <= (20 if width > 100 else 12) else f"{side.name[:4]}..{side.name[-6:]}"
+        for side in report.sides
+    )
     if len(heads) == 1:
         header = [base, heads[0], "change", "", "interval", "limit", "verdict"]
         right = {0, 1, 2, 5}
@@ -103,6 +106,9 @@ def _table(report: Report, lines: Sequence[Line], width: int, everything: bool) 
     names = ["", *(inert(line.title) for line in lines)]
     if len(heads) == 1 and room < min(16, max(map(cell_len, names))):
         room, widths[4] = room + widths[4] + len(_GAP), 0  # The picture says the same as the figures.
+    if len(heads) > 1 and room < 16:
+        for column in range(3, len(widths), 4):
+            room, widths[column] = room + widths[column] + len(_GAP), 0
     # A name is never cut short: one that is too long gets a line of its own.
     name_width = max(cell_len(name) for name in names if cell_len(name) <= max(room, 0))
 
@@ -118,7 +124,9 @@ def _table(report: Report, lines: Sequence[Line], width: int, everything: bool) 
         if line and any(cell and cell.row.secondary for cell in line.cells):
             text.stylize("dim")
         yield text
-        yield from (Text(inert(f"    {reason}"), "dim") for reason in (line.reasons if line else ()))
+        for reason in line.reasons if line else ():
+            parts = reason.split("; ") if len(reason) + 4 > width else [reason]
+            yield from (Text(inert(f"    {part}"), "dim") for part in parts)
 
 
 def _with_companions_as_notes(lines: Sequence[Line]) -> list[Line]:

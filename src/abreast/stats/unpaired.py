@@ -8,8 +8,8 @@ from abreast.stats.ratios import log_ratio, median
 from abreast.stats.student import critical_value, upper_tail
 
 _TRIMMED = 0.2
-# The median is less steady than the trimmed mean whose error is worked out: by this much, on normal data.
-_MEDIAN_OVER_TRIMMED_MEAN = 1.17
+# The median is less steady than the mean whose error is worked out: by up to this much, on normal data.
+_MEDIAN_OVER_MEAN = 1.25
 
 
 class Error(NamedTuple):
@@ -29,7 +29,9 @@ class Error(NamedTuple):
 def error_of_gap(base: Sequence[float], head: Sequence[float]) -> Error | None:
     """Of the log ratio of their medians. A side with one value is taken to scatter as the other does."""
     if min(len(base), len(head)) > 1:
-        return combined([_error_of_median(base), _error_of_median(head)])
+        errors = [_error_of_median(base), _error_of_median(head)]
+        # With as many on each side, the plain t-test holds up even if they scatter unequally.
+        return combined(errors)._replace(degrees=2 * errors[0].degrees) if len(base) == len(head) else combined(errors)
     many = max(base, head, key=len)
     if len(many) < 3:
         return None
@@ -55,4 +57,4 @@ def _error_of_median(values: Sequence[float]) -> Error:
     logs += [logs[0], logs[-1]] * cut
     mean = sum(logs) / count
     size = math.sqrt(sum((value - mean) ** 2 for value in logs) / (kept * (kept - 1)))
-    return Error(size * (_MEDIAN_OVER_TRIMMED_MEAN if count > 2 else 1), kept - 1)
+    return Error(size * _MEDIAN_OVER_MEAN, kept - 1)

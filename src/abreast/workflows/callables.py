@@ -6,7 +6,7 @@ import time
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import SupportsFloat
+from typing import SupportsFloat, SupportsIndex
 
 from abreast.errors import InputError
 from abreast.judge.allowance import Allowance
@@ -43,10 +43,12 @@ def compare(
     or `unit` says otherwise.
     """
     names = _side_names(benchmarks, sides)
-    if max_runs is not None and not (isinstance(max_runs, int) and max_runs > 0):
+    if max_runs is not None and not (isinstance(max_runs, SupportsIndex) and max_runs > 0):
         raise InputError(f"max_runs must be a whole number above zero, not {max_runs!r}")
     if budget is not None and not (isinstance(budget, int | float) and 0 < budget < math.inf):
         raise InputError(f"budget must be a number of seconds above zero, not {budget!r}")
+    if not (isinstance(unit, str) and isinstance(seed, SupportsIndex | None)):
+        raise InputError(f"unit must be text and seed a whole number, not {unit!r} and {seed!r}")
     if max_runs is None and budget is None:
         max_runs = _DEFAULT_RUNS_PER_SAMPLER * len(names) * len(benchmarks)
 

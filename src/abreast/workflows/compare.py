@@ -71,7 +71,7 @@ def _compare(
     pool = Pool(project / "pool", repository) if repository else None
     warnings: list[str] = []
     sources = Resolver(plan, pool, [cache, *([request.out.resolve()] if request.out else [])], warnings).sources()
-    notes = share_files(plan, pool, sources)
+    notes = share_files(plan, pool, sources, warnings)
     if pool:
         pool.stop_at(deadline)
     seed = random.SystemRandom().randrange(2**31) if config.seed is None else config.seed
@@ -84,7 +84,7 @@ def _compare(
     sides = [source.side for source in sources]
     whole_suite = not (request.only or request.command)
     report = conclude(race, sides, context_here(config.testbed), problems=problems, whole_suite=whole_suite)
-    report.warnings += warnings + ([] if problems else stage.version_gaps())
+    report.warnings += warnings + ([] if problems else stage.version_gaps() + stage.dropped_benchmarks())
     report.failures += failures
     report.notes += notes
     if report.sampling and race.ended == "interrupted":
@@ -127,6 +127,8 @@ def _run(
         race.ended = "deadline"
         if preparing:
             return [f"The deadline came while {preparing} was being built. Allow more time; the build will resume."], []
+        if overdue := race.overdue_run():
+            return [f"When the deadline came, {overdue}. It may have hung; set a timeout to find out."], []
     except JobError as error:
         race.ended = "error"
         failure = Failure(

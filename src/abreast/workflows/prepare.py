@@ -1,6 +1,7 @@
 """Getting each side checked out and built in its slot."""
 
 import hashlib
+import os
 import random
 import shutil
 import time
@@ -12,7 +13,8 @@ from pathlib import Path
 from abreast.checkout.pool import Pool
 from abreast.checkout.slots import Need, Slot, claim
 from abreast.checkout.sync import sync, tracked_state
-from abreast.errors import GitError
+from abreast.config.load import load_config
+from abreast.errors import GitError, InputError
 from abreast.measure.build import build, installed_versions
 from abreast.measure.case_builds import build_cases
 from abreast.measure.command import CommandBenchmark
@@ -20,6 +22,7 @@ from abreast.measure.imports import ImportGuard
 from abreast.measure.logs import LogFile, file_name
 from abreast.measure.rehome import WorkingTree
 from abreast.measure.site import Site
+from abreast.measure.station import Station
 from abreast.measure.variables import toolchain_facts
 from abreast.system.files import remove
 from abreast.system.git import Git
@@ -50,7 +53,13 @@ class Stage:
             slot.state.built, slot.state.steps = None, {}
             slot.save()
             self._check_out(self.pool, source, site, say)
+            stale = self._remove_products(side, benchmarks)
             self._build(site, say)
+            if not all(path.exists() for path in stale):
+                say(f"An incremental build of {site.name} did not remake what the benchmarks run; starting afresh")
+                remove(site.root)
+                self._check_out(self.pool, source, site, say)
+                self._build(site, say)
             slot.state.built = source.commit
             slot.state.tracked = tracked_state(git)
             slot.save()
@@ -75,6 +84,35 @@ class Stage:
                     "ask for that, pin them, or run `abreast clean` to install both sides afresh."
                 )
         return warnings
+
+    def dropped_benchmarks(self) -> list[str]:
+        """The config is the working tree's, so deleting a benchmark from it would hide that benchmark's regression."""
+        plan = self.plan
+        if plan.request.command or plan.request.config:
+            return []
+        try:
+            earlier = load_config(self.sites[0].root / plan.home / plan.file.path.name).config.benchmark
+        except InputError:
+            return []
+        names = {table.name for table in plan.config.benchmark}
+        dropped = ", ".join(table.name for table in earlier if table.name not in names)
+        return [f"The config on {self.sites[0].name} also has {dropped}, which this one lacks."] if dropped else []
+
+    def _remove_products(self, side: int, benchmarks: Sequence[CommandBenchmark]) -> list[Path]:
+        """A program that an earlier commit built, and that this one no longer does, must not be measured.
+
+        Returns those that the side's build should now make again.
+        """
+        site = self.sites[side]
+        stations = [benchmark.stations[side] for benchmark in benchmarks]
+        named = {path: station for station in stations for path in station.named_paths(station.case.table.run)}
+        programs = []
+        for path, station in named.items():
+            is_inside = path.is_file() and path.parent.resolve().is_relative_to(site.root)
+            if is_inside and _is_program(path, station) and not site.has_source(path.relative_to(site.root)):
+                path.unlink()
+                programs += [] if station.case.table.build or station.case.table.setup else [path]
+        return programs
 
     def _check_out(self, pool: Pool, source: Source, site: Site, say: Callable[[str], None]) -> None:
         say(f"Checking out {site.name}")
@@ -129,6 +167,7 @@ def set_stage(
         sites.append(
             Site(
                 name=source.side.name,
+                is_base=source is sources[0],
                 source=source.identity,
                 root=root,
                 slot=slot.folder,
@@ -142,6 +181,11 @@ def set_stage(
             )
         )
     return Stage(plan, pool, sources, slots, sites)
+
+
+def _is_program(path: Path, station: Station) -> bool:
+    """As against a file that the command writes: it can be run, or comes right after what runs it."""
+    return os.access(path, os.X_OK) or path in station.named_paths(station.case.table.run)[:2]
 
 
 def _digest(*facts: object) -> str:

@@ -14,8 +14,8 @@ from abreast.workflows.plan import Plan
 from abreast.workflows.sides import Source
 
 
-def share_files(plan: Plan, pool: Pool | None, sources: Sequence[Source]) -> list[str]:
-    """Changes the sources' commits, and returns a note for each other repository that names its commit."""
+def share_files(plan: Plan, pool: Pool | None, sources: Sequence[Source], warnings: list[str]) -> list[str]:
+    """Changes the sources' commits, and returns notes that say which files came from where."""
     if not (plan.config.files or plan.request.head_files):
         return []
     if pool is None or not all(source.commit for source in sources):
@@ -23,16 +23,19 @@ def share_files(plan: Plan, pool: Pool | None, sources: Sequence[Source]) -> lis
             "files cannot be shared with a side that is a folder, which abreast never changes; copy them in"
         )
     notes = []
+    trees = {pool.tree_of(source.identity) for source in sources}
     for index, table in enumerate(plan.config.files):
         with plan.file.at("files", index):
             if table.repository:
                 notes.append(_from_repository(plan, pool, sources, table, table.repository))
             else:
-                _from_side(
+                notes += _from_side(
                     pool, sources, table.from_side or "", [str(inside(plan.home, path)) for path in _paths(table)]
                 )
     if plan.request.head_files:
-        _from_side(pool, sources, "head", [str(inside(plan.here, path)) for path in plan.request.head_files])
+        notes += _from_side(pool, sources, "head", [str(inside(plan.here, path)) for path in plan.request.head_files])
+    if len(trees) > 1 and len({(pool.tree_of(source.identity), repr(source.recipe)) for source in sources}) == 1:
+        warnings.append("The sides differ only in the files that they now share, so both run the same code.")
     return notes
 
 
@@ -40,7 +43,7 @@ def _paths(table: FilesTable) -> list[str]:
     return [table.paths] if isinstance(table.paths, str) else table.paths
 
 
-def _from_side(pool: Pool, sources: Sequence[Source], name: str, paths: list[str]) -> None:
+def _from_side(pool: Pool, sources: Sequence[Source], name: str, paths: list[str]) -> list[str]:
     by_name = {"base": sources[0], "head": sources[-1]} | {source.side.name: source for source in sources}
     if name not in by_name:
         raise InputError(f"there is no side {name!r}; {did_you_mean(name, by_name)}")
@@ -49,6 +52,7 @@ def _from_side(pool: Pool, sources: Sequence[Source], name: str, paths: list[str
     files = _files(pool, by_name[name].identity, paths, by_name[name].side.name)
     for source in sources:
         source.commit = with_files(pool, source.identity, files, PurePosixPath(), replacing=paths)
+    return [f"Every side has {', '.join(paths)} from {by_name[name].side.name}."]
 
 
 def _from_repository(plan: Plan, pool: Pool, sources: Sequence[Source], table: FilesTable, url: str) -> str:

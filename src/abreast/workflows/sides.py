@@ -96,7 +96,7 @@ class Resolver:
     def _revision(self, revision: str, recipe: Recipe) -> Source:
         repository = self._pool.repository
         if revision != WORKING_TREE:
-            commit = repository.resolve(revision)
+            commit = repository.resolve(revision, self._plan.config.side)
             return Source(Side(name=revision, commit=commit), recipe, commit)
         tree = self._working_tree
         edited = tree.commit != tree.head
@@ -127,12 +127,21 @@ class Resolver:
             same = not changed
             if changed and not self._working_tree.edited:
                 listed = ", ".join(changed[:3]) + (", ..." if len(changed) > 3 else "")
-                self._warnings.append(f"The sides are the same commit, and differ only in untracked files: {listed}.")
+                self._warnings.append(
+                    f"The working tree differs from {base.side.name} only in untracked files: {listed}."
+                )
+        if same and head.side.merged_into and head.side.commit != base.commit:
+            raise InputError(f"merging {head.side.name} into {base.side.name} changes nothing; it is merged already")
         if same:
             what = f"commit {base.side.commit}, with no local edits" if base.commit else str(base.folder)
             raise InputError(
                 f"{base.side.name} and {head.side.name} are both {what}, so there is no change to measure. Name the "
                 "head, as in `abreast compare main my-branch`, or pass --same to compare a side with itself."
+                + (
+                    " This clone is shallow, so the base may need fetching."
+                    if base.commit and self._pool.repository.is_shallow
+                    else ""
+                )
             )
 
 

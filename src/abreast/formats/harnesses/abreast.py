@@ -24,6 +24,7 @@ def read(source: Source, results: Collector) -> None:
     for run in each_as(source, _SHAPE, Run, "a run of abreast's"):
         results.context = run.context
         results.warnings += run.warnings
+        results.problems += run.problems
         for one in run.series:
             for samples in one.samples or [[] if one.value is None else [one.value]]:
                 process += 1

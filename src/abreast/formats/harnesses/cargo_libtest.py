@@ -31,8 +31,16 @@ def read(source: Source, results: Collector) -> None:
             unfinished = unfinished and number
         elif re.match(r"test .+ \.\.\. bench:", line):
             raise source.cut_off(number, "the result")
+        elif line.startswith("error: bench failed"):
+            results.problems.append(
+                f"{source.name}, line {number}: cargo says that it failed, so results may be missing."
+            )
     if unfinished:
         raise source.cut_off(unfinished, "the output has no `test result` line after this, so it")
+    _add(found, results)
+
+
+def _add(found: dict[str, list[tuple[str, re.Match[str]]]], results: Collector) -> None:
     for name, entries in found.items():
         for own, result in entries:
             # Two bench targets may use one name.

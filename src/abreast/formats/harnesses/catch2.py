@@ -81,6 +81,8 @@ def _read_console(source: Source, results: Collector) -> None:
             rows or _FIRST_ROW.fullmatch(line[:500]) or _FAILURE.match(line[:500]) or re.match(r"\S.* {2,}\d", line)
         ):
             rows, start = [*rows, line[:500]], start if rows else number
+        elif re.search(r":\s+FAILED:", line[:1000]):
+            results.fail(case.partition(" / ")[0], "the test case failed", params={"case": case})
         elif line.strip():
             block = [*block[-20:], line]
 

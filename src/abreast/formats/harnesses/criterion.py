@@ -80,7 +80,7 @@ def _read_console(source: Source, results: Collector) -> None:
             results.fail(started[1], line.strip())
             started = None
         elif " panicked at " in line:
-            results.warnings.append(
+            results.problems.append(
                 f"{source.name}, line {number}: the run ended in a panic, so benchmarks may be missing."
             )
         previous = line.strip() or previous

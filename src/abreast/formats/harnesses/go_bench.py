@@ -1,10 +1,12 @@
 """The output of `go test -bench`."""
 
+import io
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from abreast.formats.collector import Collector
+from abreast.formats.documents import documents, fault_in_json, with_keys
 from abreast.formats.text import Source
 from abreast.model.run import Outcome
 
@@ -14,6 +16,7 @@ _STARTED = re.compile(rf"({_NAME})(?:\s(.*))?")
 _ENDED = re.compile(rf"\s*--- (FAIL|SKIP): ({_NAME})")
 _SETTING = re.compile(r"([a-z][^\sA-Z:]*):[ \t]+(.*)")
 _ANY = re.compile(rf"^{_NAME}\s+\d+\s+[\d.]+ \S+/|^goos: |^\s*--- (?:FAIL|SKIP): Benchmark", re.MULTILINE)
+_EVENT = with_keys("Action", "Package")
 _METRICS = {"ns/op": "time", "MB/s": "throughput", "B/op": "allocated", "allocs/op": "allocations"}
 
 
@@ -28,10 +31,15 @@ class _Result:
 
 
 def detect(source: Source) -> bool:
-    return source.has(_ANY)
+    return source.has(_ANY) or bool(documents(source, _EVENT))
 
 
 def read(source: Source, results: Collector) -> None:
+    if events := documents(source, _EVENT):  # From `go test -json`, where a line can come in several pieces.
+        if fault := fault_in_json(source):
+            raise fault
+        printed = "".join(str(event.get("Output", "")) for _, event in events)
+        source = Source(source.name, io.BytesIO(printed.encode(errors="replace")))
     found = _results(source)
     # A setting such as `note: before` tells results apart only where one name comes under several values of it.
     seen = defaultdict(set)

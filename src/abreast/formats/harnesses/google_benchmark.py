@@ -1,6 +1,7 @@
 """Google Benchmark's JSON, CSV and console table."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -74,14 +75,12 @@ def read(source: Source, results: Collector) -> None:
 
 def _add(entries: list[Entry], process: int, results: Collector) -> None:
     rows = [(msgspec.convert(entry, _Row, strict=False), entry) for entry in entries]
-    names = {row.name for row, _ in rows}
+    names = Counter(row.name for row, _ in rows)
     for row, entry in rows:
         name, aggregate = row.run_name or row.name, row.aggregate_name
         # Old files, the CSV and the console do not say which rows are aggregates.
         if row.run_type is None and (found := _AGGREGATE.fullmatch(row.name)):
-            is_one = (
-                found[2] in ("BigO", "RMS") or found[1] in names or {f"{found[1]}_mean", f"{found[1]}_stddev"} <= names
-            )
+            is_one = found[2] in ("BigO", "RMS", "cv") or names[found[1]] > 1 or f"{found[1]}_stddev" in names
             name, aggregate = (found[1], found[2]) if is_one else (name, None)
         stand_in = "median" if f"{name}_median" in names else "mean"
         if aggregate and (aggregate != stand_in or name in names):

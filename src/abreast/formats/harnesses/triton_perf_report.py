@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from abreast.formats.collector import Collector, split_unit
+from abreast.formats.collector import Collector
+from abreast.formats.headings import split_unit
 from abreast.formats.numbers import is_number
 from abreast.formats.tables import Table
 from abreast.formats.text import Source

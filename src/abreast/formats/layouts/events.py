@@ -11,6 +11,7 @@ from abreast.formats.grids import csv_rows
 from abreast.formats.hints import Events
 from abreast.formats.tables import has_headings, plain
 from abreast.formats.text import Source
+from abreast.model.patterns import matches
 from abreast.model.spelling import did_you_mean
 
 _TT_TIME = "time[cycles since reset]"
@@ -56,11 +57,14 @@ def read(source: Source, results: Collector) -> None:
         zones.append(Zone(key[0], params, dict(list(params.items())[: len(columns.chip)]), times, launches))
     if not zones:
         raise source.no_results("the log has no begin or end row; check that the profiler was on")
+    for pattern in (spec.spans or {}).values():
+        if not any(matches(pattern, zone.name) for zone in zones):
+            results.warnings.append(f"No zone matches the span {pattern!r}.")
     try:
         report_zones(zones, _TT_SPANS if spec.spans is None else spec.spans, mhz, results)
     except Unpaired as fault:
         line = _line_of(source, spec, fault.zone.name, list(fault.zone.params.values()), fault.time)
-        where = ", ".join(f"{key} {value}" for key, value in fault.zone.params.items())
+        where = ", ".join(f"{key} {value}" for key, value in fault.zone.params.items()) or "only thread"
         raise source.error(
             f"the zone {fault.zone.name} ({where}) {fault}; run the program again, to its end", line
         ) from None

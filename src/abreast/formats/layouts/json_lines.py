@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from abreast.formats.collector import Collector, param_text, split_unit
+from abreast.formats.collector import Collector, param_text
 from abreast.formats.documents import documents
-from abreast.formats.layouts.records import find_field, is_bookkeeping, read_records
+from abreast.formats.headings import split_unit
+from abreast.formats.layouts.fields import find_field, is_bookkeeping
+from abreast.formats.layouts.records import read_records
 from abreast.formats.numbers import parse_number
 from abreast.formats.tables import Record
 from abreast.formats.text import Source

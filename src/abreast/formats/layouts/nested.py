@@ -7,7 +7,8 @@ from typing import Any
 
 from abreast.formats.collector import Collector
 from abreast.formats.documents import Document, documents, fault_in_json
-from abreast.formats.layouts.records import find_field, read_records
+from abreast.formats.layouts.fields import find_field
+from abreast.formats.layouts.records import read_records
 from abreast.formats.tables import Record
 from abreast.formats.text import Source
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from abreast.errors import InputError
-from abreast.formats.collector import Collector, split_unit
+from abreast.formats.collector import Collector
+from abreast.formats.headings import split_unit
 from abreast.formats.hints import listed
-from abreast.formats.numbers import Mark, decimal_mark, is_ambiguous, parse_number
+from abreast.formats.numbers import Mark, clock_seconds, decimal_mark, is_ambiguous, parse_number
 from abreast.formats.text import Source
 
 _LARGEST_FOR_MULTILINE = 64 * 1024 * 1024
@@ -77,13 +78,14 @@ def _collect(found: re.Match[str], mark: Mark, results: Collector) -> None:
     groups = {group: text.strip() for group, text in found.groupdict().items() if text is not None}
     name, unit, metric = (groups.pop(label, None) for label in _LABELS)
     for group in _number_groups(found):
-        number = _number(found, group, mark)
+        seconds = clock_seconds(found[group])
+        number, unit = (_number(found, group, mark), unit) if seconds is None else (seconds, "s")
         if group == "value":
             params = {key: text for key, text in groups.items() if key != "value"}
             results.add(name, [number], params=params, metric=metric, unit=unit)
         else:
             own_metric, own_unit = split_unit(group)
-            results.add(name, [number], metric=own_metric, unit=own_unit or unit)
+            results.add(name, [number], metric=own_metric, unit=own_unit if own_unit and seconds is None else unit)
 
 
 def _number(found: re.Match[str], group: str, mark: Mark) -> float:
