@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-ROUNDS = 3
+ROUNDS = 2
 # Each reading has a process of its own, which prints its seconds and its peak memory in bytes.
 PROBE = """
 import json, re, sys, time

@@ -20,8 +20,8 @@ _MOST_CELLS = 20_000_000
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _BARS = "|│┃║"
 _RULE = re.compile(r"[-=~_+:|\s\u2500-\u257f]*")
-_MARKDOWN_RULE = re.compile(r"^[ \t]*\|?[ \t]*:?-+:?[ \t]*\|[-:| \t]*$", re.MULTILINE)
-_DRAWN_ROW = re.compile(rf"^[ \t]*[{_BARS}].*[{_BARS}].*[{_BARS}][ \t]*$", re.MULTILINE)
+_MARKDOWN_RULE = re.compile(r"^[ \t]*+\|?[ \t]*+:?-++:?[ \t]*+\|[-:| \t]*+$", re.MULTILINE)
+_DRAWN_ROW = re.compile(rf"^[ \t]*+[{_BARS}](?:[^{_BARS}\n]*+[{_BARS}]){{2,}}+[ \t]*+$", re.MULTILINE)
 
 
 class GridRow(NamedTuple):
@@ -32,8 +32,12 @@ class GridRow(NamedTuple):
     sheet: str = ""
 
 
+def is_workbook(source: Source) -> bool:
+    return source.starts_with(b"PK\x03\x04")
+
+
 def kind_of(source: Source) -> Kind:
-    if source.starts_with(b"PK\x03\x04"):
+    if is_workbook(source):
         return "xlsx"
     if source.has(_MARKDOWN_RULE) or _DRAWN_ROW.search(source.head):
         return "table"

@@ -10,6 +10,7 @@ from abreast.errors import AbreastError, InputError, JobError
 from abreast.formats.collector import Collector
 from abreast.formats.derive import add_derived
 from abreast.formats.documents import fault_in_json
+from abreast.formats.grids import is_workbook
 from abreast.formats.hints import Hints
 from abreast.formats.layouts import events, json_lines, nested, regex
 from abreast.formats.layouts.tabular import Tabular
@@ -133,7 +134,7 @@ def read_run(
 def _choose(source: Source, hints: Hints) -> str:
     if (named := format_named(hints.format or AUTO)) != AUTO:
         return named
-    if _RECORDS["xlsx"].detect(source):
+    if is_workbook(source):
         return "xlsx"
     described = {"regex": hints.regex, "jsonl": hints.marker, "events": hints.events}
     if described_as := next((name for name, given in described.items() if given), None):

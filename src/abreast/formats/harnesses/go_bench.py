@@ -15,7 +15,7 @@ _FIGURES = re.compile(r"\s*\d+((?:\s+(?:[-+]?[\d.]+(?:e[-+]?\d+)?|NaN|[-+]Inf)\s
 _STARTED = re.compile(rf"({_NAME})(?:\s(.*))?")
 _ENDED = re.compile(rf"\s*--- (FAIL|SKIP): ({_NAME})")
 _SETTING = re.compile(r"([a-z][^\sA-Z:]*):[ \t]+(.*)")
-_ANY = re.compile(rf"^{_NAME}\s+\d+\s+[\d.]+ \S+/|^goos: |^\s*--- (?:FAIL|SKIP): Benchmark", re.MULTILINE)
+_ANY = re.compile(rf"^{_NAME}\s+\d+\s+[\d.]+ \S+/|^goos: |^[ \t]*+--- (?:FAIL|SKIP): Benchmark", re.MULTILINE)
 _EVENT = with_keys("Action", "Package")
 _METRICS = {"ns/op": "time", "MB/s": "throughput", "B/op": "allocated", "allocs/op": "allocations"}
 

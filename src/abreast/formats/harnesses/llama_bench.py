@@ -15,7 +15,7 @@ _KEYS = ("build_commit", "avg_ts")
 _NOT_A_SETTING = re.compile(
     r"build_.*|test_time|(?:avg|stddev|samples)_(?:ns|ts)|[cg]pu_info|model_type|model_size|model_n_params|n_(?:prompt|gen|depth)"
 )
-_MARKDOWN = re.compile(r"^\s*\| *model *\|.*\| *t/s *\|", re.MULTILINE)
+_MARKDOWN = re.compile(r"^[ \t]*+\| *model *\|.*\| *t/s *\|", re.MULTILINE)
 # The fields change between builds, so a setting is a parameter only if it is one of these, or varies within the file.
 _ALWAYS_KEPT = {"n_threads", "n_batch", "n_gpu_layers"}
 

@@ -41,7 +41,9 @@ def read(source: Source, results: Collector) -> None:
         )
         results.commit(file.commit_info.get("id"))
         for benchmark in file.benchmarks:
-            data = [sample for sample in benchmark.stats.data if type(sample) is float]
+            data: list[Any] = benchmark.stats.data
+            if str in set(map(type, data)):
+                data = [sample for sample in data if not isinstance(sample, str)]
             # Objects are written with their addresses, which differ from run to run.
             params = {
                 k: v

@@ -16,7 +16,7 @@ from abreast.formats.text import Source
 from abreast.model.run import Outcome
 
 _LABELS = {"name", "params", "metric", "unit", "better", "error", "skipped"}
-_RESULT = re.compile(r'^[ \t]*\[?\{.*"(?:name|value|samples)" *:.*\}\]?[ \t]*$', re.MULTILINE)
+_RESULT = re.compile(r'^[ \t]*\[?\{(?>.*?"(?:name|value|samples)" *:).*\}\]?[ \t]*$', re.MULTILINE)
 
 
 def detect(source: Source) -> bool:
