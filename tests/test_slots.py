@@ -128,3 +128,11 @@ def test_a_build_that_trusts_a_stamp_file_is_started_afresh(project):
     for cost in (20, 30):
         project.write({"cost": str(cost)})
         assert project.compare("--build", "sh build", *READ_MS, "--", "sh", "program").row["head"] == cost / 1000
+
+
+def test_a_file_that_the_benchmark_writes_costs_no_clean_build(project, diary):
+    project.change({"bench": "#!/bin/sh\necho 5 | tee $1"}, {})
+    for note in "ab":
+        project.write({"note": note})
+        project.compare("--build", "chmod +x bench; echo built >> $DIARY", *READ_MS, "--", "./bench", "log")
+    assert len(diary()) == 3

@@ -184,8 +184,9 @@ def set_stage(
 
 
 def _is_program(path: Path, station: Station) -> bool:
-    """As against a file that the command writes: it can be run, or comes right after what runs it."""
-    return os.access(path, os.X_OK) or path in station.named_paths(station.case.table.run)[:2]
+    """As against a file that the command writes: it can be run, or is what an interpreter is given."""
+    first, *rest = station.named_paths(station.case.table.run)
+    return os.access(path, os.X_OK) or (rest[:1] == [path] and not first.exists())
 
 
 def _digest(*facts: object) -> str:
