@@ -18,7 +18,7 @@ _WHAT_HAPPENED = {
     Verdict.NOT_MEASURED: "not measured",
     Verdict.STILL_BROKEN: "failed on both sides",
 }
-_WORTH_A_MENTION = 0.2
+_WORTH_A_MENTION = 0.5  # Noise alone seldom puts an estimate this far past its threshold.
 _UNITS_OF_SPEED = ("s", "1/s", "B/s", "FLOP/s")
 
 
