@@ -14,6 +14,8 @@ from abreast.stats.symmetry import Wealth
 FEWEST_TO_CLEAR = 4
 
 _THIN_SHARE_OF_ALPHA = 0.15
+_WORTH_A_CLOSER_LOOK = 0.97
+_MANY = 16
 _ROUNDING = 1 - 1e-9
 _WORTH_OF_GOOD_NEWS = 0.05
 _WORTH_OF_ANY_PAIR = 0.0001
@@ -45,6 +47,7 @@ class Pairs:
         self._screen = Screen(self._band)
         self._wealth = {1: Wealth(), -1: Wealth()}
         self._size: Estimate | None = None
+        self._worth = 0.0
         self._taken_in = 0
         self._next_look = 0  # Working out the interval costs more with every pair, so it is done ever less often.
 
@@ -56,10 +59,17 @@ class Pairs:
 
     def worth(self, level: float) -> float:
         """How much nearer to a verdict one more pair is expected to bring this series. Zero once it is decided."""
+        # After many pairs one more changes little, so the answer is worked out for every third.
+        if self._worth and len(self) > _MANY and len(self) % 3 and len(self).bit_count() > 1:
+            return self._worth
+        self._worth = self._worth_now(level)
+        return self._worth
+
+    def _worth_now(self, level: float) -> float:
         missing = self._proof_missing(level)
-        if self._is_decided(missing):
-            return 0.0
         outlook = self._forecast.outlook()
+        if self._is_decided(missing, outlook.chance_within_band):
+            return 0.0
         promise = {1: outlook.up / max(missing[1], 2.0), -1: outlook.down / max(missing[-1], 2.0)}
         return promise[self.worse] + _WORTH_OF_GOOD_NEWS * promise[-self.worse] + _WORTH_OF_ANY_PAIR / len(self)
 
@@ -106,12 +116,14 @@ class Pairs:
             self._size = estimate_over_orders(self.ratios, self.head_went_first, self._band)
         return self._size
 
-    def _is_decided(self, missing: dict[int, float]) -> bool:
+    def _is_decided(self, missing: dict[int, float], chance_within_band: float) -> bool:
         if self._size is None and len(self) < self._next_look:
             return False
         # The screen knows nothing of order effects, so now and then the interval is worked out regardless.
-        is_due = len(self) >= 8 and len(self).bit_count() == 1
-        if min(missing.values()) > 0 and self.threshold and not is_due and not self._screen.may_be_within_band():
+        is_due = len(self) >= _MANY and len(self).bit_count() == 1
+        may_be_moved = min(missing.values()) <= 0 or not self.threshold
+        may_be_clear = chance_within_band > _WORTH_A_CLOSER_LOOK and self._screen.may_be_within_band(self.ratios)
+        if not (is_due or may_be_moved or may_be_clear):
             return False
         self._next_look = len(self) + len(self) // 12
         # Proof says that something changed. Go on until it is also clearly no mere trifle.
@@ -128,7 +140,6 @@ class Pairs:
         # Taken in only when asked, which for most secondary series is once, at the end.
         for (base, head), ratio in zip(self.values[self._taken_in :], self.ratios[self._taken_in :], strict=True):
             larger, smaller = self._forecast.take(*log_levels(min(base, head), ratio))
-            self._screen.add(ratio)
             self._wealth[1].settle(larger, ratio)
             self._wealth[-1].settle(smaller, -ratio)
         self._taken_in = len(self)

@@ -25,17 +25,17 @@ _CAUTION = 0.7
 
 
 class Outlook(NamedTuple):
-    """The chance of a change past the threshold, times the evidence a pair would then give."""
+    """`up` and `down`: the chance of a change past the threshold, times the evidence a pair would then give."""
 
     up: float
     down: float
+    chance_within_band: float
 
 
 class _Gaps(NamedTuple):
     """The gaps between runs that a new pair is judged by. Runs are numbered base, head, base, head, newest first."""
 
-    run: NDArray[np.intp]
-    other: NDArray[np.intp]
+    differences: Floats  # [gap, run]: 1 for one of its runs and -1 for the other.
     changes_in_gap: Floats  # -1, 0 or 1.
     averages: Singles  # [pairs recalled, (to partner, base to past, head to past) x (as labelled, swapped), gap]
 
@@ -64,7 +64,8 @@ def _gaps() -> _Gaps:
     for recalled, weights in enumerate(averages):
         weights[average, np.arange(len(rows))] = _FADING ** (other // 2) * (other // 2 <= recalled)
         weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
-    return _Gaps(run, other, changes, averages)
+    each_run = np.eye(2 + 2 * _PAIRS_RECALLED)
+    return _Gaps(each_run[run] - each_run[other], changes, averages)
 
 
 _GAPS = _gaps()
@@ -87,18 +88,19 @@ def _grid(band: Band) -> _Grid:
     gain = cell_prior * cell**2 / (cell**2 + 8 * scale**2)
     above, below = cell > band.up, cell < band.down
     return _Grid(
-        scale=scale.astype(np.float32),
-        variance=(scale**2).astype(np.float32),
+        # Repeated for each gap, because numpy is quicker without broadcasting.
+        scale=np.tile(scale, (len(_GAPS.differences), 1)).astype(np.float32),
+        variance=np.tile(scale**2, (len(_GAPS.differences), 1)).astype(np.float32),
         expected_gaps=np.outer(_GAPS.changes_in_gap, cell).astype(np.float32),
         backers=np.array([cell_prior * (cell > min(0.8 * band.up, 1)), cell_prior * (cell < max(0.8 * band.down, -1))]),
-        tallies=np.array([cell_prior, gain * above, gain * below]),
+        tallies=np.array([cell_prior, gain * above, gain * below, cell_prior * ~(above | below)]),
     )
 
 
 class Forecast:
     def __init__(self, band: Band) -> None:
         self._grid = _grid(band)
-        self._log_fit = np.zeros(self._grid.scale.size)
+        self._fit = np.ones(self._grid.scale.shape[1])
         self._runs = np.zeros(2 + 2 * _PAIRS_RECALLED)
         self._recalled = 0
 
@@ -111,25 +113,24 @@ class Forecast:
         self._runs[2:] = self._runs[:-2]
         self._runs[0], self._runs[1] = base, head
         fits = self._fits()
-        backed = (self._grid.backers * np.exp(self._log_fit)) @ fits.T
-        self._log_fit += np.log(fits[0])
-        self._log_fit -= self._log_fit.max()
-        np.maximum(self._log_fit, -300, out=self._log_fit)  # Keeps every sum above zero.
+        fits *= self._fit
+        backed = self._grid.backers.dot(fits.T)
+        self._fit = fits[0] / fits[0].max() + 1e-130  # The floor keeps every sum above zero.
         self._recalled = min(self._recalled + 1, _PAIRS_RECALLED)
         (larger, larger_swapped), (smaller, smaller_swapped) = backed.tolist()
         return larger / (larger + larger_swapped), smaller / (smaller + smaller_swapped)
 
     def outlook(self) -> Outlook:
-        total, up, down = (self._grid.tallies @ np.exp(_CAUTION * self._log_fit)).tolist()
-        return Outlook(up / total, down / total)
+        total, up, down, within = self._grid.tallies.dot(self._fit**_CAUTION).tolist()
+        return Outlook(up / total, down / total, within / total)
 
     def _fits(self) -> Floats:
         """The newest pair's Cauchy likelihood in each cell, as labelled and with the labels swapped."""
         grid = self._grid
         # In place and in single precision: this is where deciding spends its time.
-        work = (self._runs[_GAPS.run] - self._runs[_GAPS.other]).astype(np.float32)[:, None] - grid.expected_gaps
+        work = _GAPS.differences.dot(self._runs).astype(np.float32)[:, None] - grid.expected_gaps
         work *= work
         work += grid.variance
-        near = (_GAPS.averages[self._recalled] @ np.divide(grid.scale, work, out=work)).astype(float)
+        near = _GAPS.averages[self._recalled].dot(np.divide(grid.scale, work, out=work))
         partner, base, head = near[0:2], near[2:4], near[4:6]
-        return np.asarray(partner * (base + head) / 2 + base * head if self._recalled else partner)
+        return np.asarray(partner * (base + head) / 2 + base * head if self._recalled else partner, dtype=float)

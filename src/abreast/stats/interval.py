@@ -100,10 +100,12 @@ class Screen:
     def __init__(self, band: Band) -> None:
         self._change, self._offset, self._width, self._tallies = _screen_cells(band)
         self._log_fit = np.zeros_like(self._change)
+        self._taken_in = 0
 
-    def add(self, ratio: float) -> None:
-        self._log_fit += self._offset - 1.5 * np.log(self._width + (ratio - self._change) ** 2)
-
-    def may_be_within_band(self) -> bool:
+    def may_be_within_band(self, ratios: list[float]) -> bool:
+        """`ratios` only ever grows."""
+        for ratio in ratios[self._taken_in :]:
+            self._log_fit += self._offset - 1.5 * np.log(self._width + (ratio - self._change) ** 2)
+        self._taken_in = len(ratios)
         mixture, at_down, at_up = (self._tallies @ np.exp(self._log_fit - self._log_fit.max())).tolist()
         return bool(mixture > 0.8 * math.exp(_LOG_ODDS_TO_RULE_OUT) * max(at_down, at_up))

@@ -95,6 +95,8 @@ class _Functions:
         except Exception as error:
             outcome = Outcome.TIMEOUT if isinstance(error, TimeoutError) else Outcome.ERROR
             return Measurement(outcome, message=f"{type(error).__name__}: {error}", log=traceback.format_exc())
+        if type(result) is float and math.isfinite(result):  # The usual case, kept short.
+            return Measurement(Outcome.OK, [self._series(self.name, result)])
         named = result.items() if isinstance(result, Mapping) else [(self.name, result)]
         series = [self._series(str(name), value) for name, value in named]
         if any(one.outcome == Outcome.OK for one in series):
@@ -113,6 +115,8 @@ class _Functions:
 
 
 def _as_number(value: SupportsFloat | None) -> float:
+    if type(value) is float:
+        return value
     try:
         return math.nan if value is None or isinstance(value, str | bytes | bool) else float(value)
     except (TypeError, ValueError, OverflowError):
