@@ -15,9 +15,7 @@ def checked_hints(read: str | Hints | None, flags: Hints | None = None) -> Hints
     """With the flags laid over it. Flags that name another way of reading replace it."""
     hints = Hints(format=read) if isinstance(read, str) else read
     if flags:
-        given = {key: value for key, value in msgspec.structs.asdict(flags).items() if value != getattr(Hints(), key)}
-        starts_anew = hints is None or flags.regex or (hints.regex and flags.format not in (None, AUTO, "regex"))
-        hints = flags if starts_anew or hints is None else msgspec.structs.replace(hints, **given)
+        hints = _overlaid(hints, flags) if hints else flags
     if hints is None:
         return None
     for pattern in listed(hints.regex):
@@ -37,3 +35,11 @@ def checked_hints(read: str | Hints | None, flags: Hints | None = None) -> Hints
             r"the format 'regex' and a regex go together; give just the regex, such as '(?P<value>\S+) ms'"
         )
     return msgspec.structs.replace(hints, format=chosen)
+
+
+def _overlaid(hints: Hints, flags: Hints) -> Hints:
+    if flags.regex or (hints.regex and flags.format not in (None, AUTO, "regex")):
+        return flags
+    unset = Hints()
+    given = {key: value for key, value in msgspec.structs.asdict(flags).items() if value != getattr(unset, key)}
+    return msgspec.structs.replace(hints, **given)

@@ -10,7 +10,7 @@ from abreast.judge.pairs import Pairs
 from abreast.judge.policy import DEFAULT_THRESHOLD
 from abreast.judge.track import Track
 from abreast.model.report import FEWEST_TO_JUDGE, Geomean, Verdict
-from abreast.stats.ratios import log_ratio, median
+from abreast.stats.ratios import ROUNDING, log_ratio, median
 
 
 class SuiteMean:
@@ -44,7 +44,7 @@ class SuiteMean:
         if high - low < 20 and (exact or len(self._pairs) > 1):
             mean.interval = (math.expm1(low), math.expm1(high))
         if self._threshold is not None:
-            doubtful = finding.verdict == Verdict.REGRESSED and mean.change < self._threshold * (1 - 1e-9)
+            doubtful = finding.verdict == Verdict.REGRESSED and mean.change < self._threshold * ROUNDING
             mean.verdict = Verdict.INCONCLUSIVE if doubtful else finding.verdict
         return mean
 

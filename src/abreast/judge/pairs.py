@@ -7,7 +7,7 @@ from abreast.model.report import FEWEST_TO_JUDGE, Evidence, Verdict
 from abreast.stats.forecast import Forecast
 from abreast.stats.interval import Estimate, Screen
 from abreast.stats.order import LARGEST_ORDER_EFFECT, estimate_over_orders
-from abreast.stats.ratios import Band, log_levels, log_ratio, median
+from abreast.stats.ratios import ROUNDING, Band, log_levels, log_ratio, median
 from abreast.stats.student import chance_of_gap
 from abreast.stats.symmetry import Wealth
 
@@ -16,7 +16,6 @@ FEWEST_TO_CLEAR = 4
 _THIN_SHARE_OF_ALPHA = 0.15
 _WORTH_A_CLOSER_LOOK = 0.97
 _MANY = 16
-_ROUNDING = 1 - 1e-9
 _WORTH_OF_GOOD_NEWS = 0.05
 _WORTH_OF_ANY_PAIR = 0.0001
 
@@ -81,7 +80,7 @@ class Pairs:
             if self._reaches_threshold(direction):
                 proven = missing[direction] <= 0
                 if proven or self._plain_gap(direction, level * _THIN_SHARE_OF_ALPHA):
-                    least = 0.0 if proven else self._band.edge(direction) * _ROUNDING
+                    least = 0.0 if proven else self._band.edge(direction) * ROUNDING
                     shown = (
                         size._replace(low=max(size.low, least))
                         if direction > 0
@@ -94,7 +93,7 @@ class Pairs:
         """For a quantity without noise, whose first pair says it all."""
         ratio = median(self.ratios)
         direction = 1 if ratio > 0 else -1
-        moved = ratio != 0 and abs(ratio) >= self._band.edge(direction) * _ROUNDING
+        moved = self._band.is_reached_by(ratio)
         return Finding(self._moved(direction) if moved else Verdict.UNCHANGED, Estimate(ratio, ratio, ratio), "exact")
 
     def more_to_settle(self) -> int | None:
@@ -147,8 +146,7 @@ class Pairs:
         return {direction: needed - wealth.log for direction, wealth in self._wealth.items()}
 
     def _reaches_threshold(self, direction: int) -> bool:
-        change = self.size.value * direction
-        return change > 0 and change >= self._band.edge(direction) * _ROUNDING
+        return self.size.value * direction > 0 and self._band.is_reached_by(self.size.value)
 
     def _cleared(self) -> bool:
         if len(self) < FEWEST_TO_CLEAR or len(set(self.head_went_first)) < 2:

@@ -20,11 +20,10 @@ from abreast.judge.rows import (
 )
 from abreast.model.report import Evidence, Geomean, Report, Row, Side, Verdict
 from abreast.model.run import ANY_METRIC, Context, Outcome, Run, Series
+from abreast.stats.interval import CONFIDENCE
 from abreast.stats.ratios import UNBOUNDED, Band, log_ratio, median
 from abreast.stats.unpaired import Error, combined, error_of_gap
 
-_CONFIDENCE = 0.95
-_ROUNDING = 1 - 1e-9
 _FACTS_OF_A_KIND = ("cpu", "gpu", "arch", "cores", "caches")
 _WHAT_IT_SHOWS: dict[Evidence | None, str] = {
     "processes": "the scatter between processes, which misses any change in the machine between the two runs",
@@ -41,15 +40,14 @@ class _Gap(NamedTuple):
 
     def verdict(self, threshold: float, worse: int, level: float) -> Verdict:
         band, direction = Band.around_zero(threshold), 1 if self.size > 0 else -1
-        reaches = self.size != 0 and abs(self.size) >= band.edge(direction) * _ROUNDING
-        if reaches and (self.error is None or self.error.chance(self.size) <= level):
+        if band.is_reached_by(self.size) and (self.error is None or self.error.chance(self.size) <= level):
             return Verdict.REGRESSED if direction == worse else Verdict.IMPROVED
-        reach = self.error.reach(_CONFIDENCE) if self.error else 0.0
+        reach = self.error.reach(CONFIDENCE) if self.error else 0.0
         within = (band.down < self.size - reach and self.size + reach < band.up) or self.size == reach == 0
         return Verdict.UNCHANGED if within else Verdict.INCONCLUSIVE
 
     def interval(self) -> tuple[float, float] | None:
-        if self.error is None or abs(self.size) + (reach := self.error.reach(_CONFIDENCE)) > UNBOUNDED / 2:
+        if self.error is None or abs(self.size) + (reach := self.error.reach(CONFIDENCE)) > UNBOUNDED / 2:
             return None
         return tidy(math.expm1(self.size - reach)), tidy(math.expm1(self.size + reach))
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 # Stands for a change that has no ratio: from zero, to zero, or across it.
 UNBOUNDED = 50.0
+# So that a change of exactly the threshold counts, however it was rounded.
+ROUNDING = 1 - 1e-9
 
 
 def log_ratio(base: float, head: float) -> float:
@@ -42,6 +44,9 @@ class Band(NamedTuple):
     def grain(self) -> float:
         """The size of change that the tests must be able to resolve."""
         return min(max(self.up, 1e-4), 0.03) if self.up else 0.01
+
+    def is_reached_by(self, ratio: float) -> bool:
+        return ratio != 0 and abs(ratio) >= self.edge(1 if ratio > 0 else -1) * ROUNDING
 
     def edge(self, direction: int) -> float:
         return self.up if direction > 0 else -self.down
