@@ -33,7 +33,7 @@ def test_one_percent_more_instructions_is_caught_in_a_child_process(project):
         "instructions",
         "count",
         "exact",
-        3,
+        5,
     )
     assert row["change"] == pytest.approx(0.01, rel=0.1)
 

@@ -140,7 +140,6 @@ def test_sides_have_their_own_caches_and_a_fair_layout(project, diary, monkeypat
         base, head = {env[name] for env in seen}
         assert len(base) == len(head)
     assert not {"JAX_COMPILATION_CACHE_DIR", "CARGO_TARGET_DIR"} & seen[0].keys()
-    assert len({len(env["ABREAST_PADDING"]) for env in seen}) > 5
 
 
 def test_folders_that_are_already_built_need_no_repository(tmp_path):

@@ -41,6 +41,13 @@ class Benchmark(Protocol):
     def measure(self, side: int) -> Measurement: ...
 
 
+class Shuffled(Protocol):
+    """A benchmark that runs under conditions which are drawn by chance."""
+
+    def shuffle(self) -> None:
+        """Draws them for the next round, the same for every side."""
+
+
 class Filterable(Protocol):
     """A benchmark that can leave out some of its series."""
 

@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from typing import cast
 
-from abreast.judge.benchmark import BASE, Benchmark, Filterable, Measurement
+from abreast.judge.benchmark import BASE, Benchmark, Filterable, Measurement, Shuffled
 from abreast.judge.pairs import Pairs
 from abreast.judge.policy import Policy
 from abreast.judge.throttling import Throttling
@@ -69,6 +69,8 @@ class Lane:
         """Returns the order of the sides."""
         order = self.running_sides(heads)
         self._coin.shuffle(order)
+        if hasattr(self.benchmark, "shuffle"):
+            cast(Shuffled, self.benchmark).shuffle()
         self.rounds_begun += 1
         return order
 

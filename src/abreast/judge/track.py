@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from abreast.judge.benchmark import BASE, INSTRUCTIONS
 from abreast.judge.pairs import Pairs
 from abreast.judge.policy import Terms
-from abreast.model.report import FEWEST_TO_JUDGE
+from abreast.model.report import FEWEST_TO_JUDGE, Verdict
 from abreast.model.run import Outcome, Series
 from abreast.stats.ratios import median
 
@@ -17,6 +17,7 @@ _PATIENCE = 2
 _PATIENCE_IF_FLAKY = 6
 _WORTH_IF_NOT_GATING = 0.2
 _STEADY_COUNT = 0.001
+_COUNTS_TO_CONFIRM = 5  # A count that goes by layout takes a few values, so three can agree by chance.
 
 
 class Tally:
@@ -98,7 +99,8 @@ class Track:
             return 0.0
         pairs = self.pairs[head]
         if self.is_exact(head) and pairs:
-            return 0.0
+            is_settled = self.terms.exact or len(pairs) >= _COUNTS_TO_CONFIRM
+            return 0.0 if is_settled or pairs.exact_finding().verdict == Verdict.UNCHANGED else 1.0
         if len(pairs) < FEWEST_TO_JUDGE or self.tallies[head].misses_in_a_row:
             return math.inf
         return pairs.worth(level) * (1.0 if self.terms.counts else _WORTH_IF_NOT_GATING)

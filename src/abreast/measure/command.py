@@ -14,6 +14,7 @@ from abreast.machine.contention import Counters
 from abreast.machine.custody import Custody
 from abreast.measure.answers import Answer, AnswerKey, answer_in
 from abreast.measure.filters import Selection, select, with_pytest_options
+from abreast.measure.layout import Layout
 from abreast.measure.logs import last_lines
 from abreast.measure.meters import CounterMeter, CpuMeter, Meter, ValgrindMeter
 from abreast.measure.output import Spool, locate_results, run_in_file, run_in_streams
@@ -67,6 +68,12 @@ class CommandBenchmark:
         can_narrow = names and not (self._table.same_output or self._table.check)
         self.selection = select(self.stations[BASE].case, self._sample, names or (), known) if can_narrow else None
         return self.selection is not None
+
+    def shuffle(self) -> None:
+        # With one side the figures are kept, and a shifted heap would be noise that nothing cancels.
+        layout = Layout.drawn(self._sites[BASE].chance, shifts_heap=len(self.stations) > 1)
+        for station in self.stations:
+            station.layout = layout
 
     def measure(self, side: int) -> Measurement:
         station = self.stations[side]

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -115,7 +115,9 @@ class Duets:
         if others := self._rounds_of(duet.benchmark):
             duet.crowded |= {ticket.number, *others}
         if ticket.number:
-            work = partial(self._play, duet.benchmark, ticket.order, core, duet.benchmark.selection)
+            # Made now, as the benchmark's next round may begin before this one's thread does.
+            twins = {side: duet.benchmark.stations[side].twin(core) for side in ticket.order}
+            work = partial(self._play, duet.benchmark, twins, core, duet.benchmark.selection)
         else:
             work = partial(self._audition, duet.benchmark, ticket.order)
         self._running[self._pool.submit(_timed, work)] = (ticket, core)
@@ -187,20 +189,20 @@ class Duets:
         return parts
 
     def _play(
-        self, benchmark: CommandBenchmark, order: Sequence[int], core: int, only: Selection | None
+        self, benchmark: CommandBenchmark, stations: Mapping[int, Station], core: int, only: Selection | None
     ) -> list[_Part]:
-        cue = threading.Barrier(len(order))
+        cue = threading.Barrier(len(stations))
         before = Counters.now()
 
         def play(side: int) -> _Part:
-            meter = _DuetMeter([partial(pinned_to, [core]), partial(_on_cue, cue)], len(order))
+            meter = _DuetMeter([partial(pinned_to, [core]), partial(_on_cue, cue)], len(stations))
             try:
-                return self._run(benchmark, side, benchmark.stations[side].twin(core), meter, only)
+                return self._run(benchmark, side, stations[side], meter, only)
             finally:
                 cue.abort()  # Or the others would wait for a side whose setup has failed.
 
-        with ThreadPoolExecutor(len(order)) as players:
-            parts = list(players.map(play, order))
+        with ThreadPoolExecutor(len(stations)) as players:
+            parts = list(players.map(play, stations))
         contention = before.since(alone=False)
         return [part._replace(result=part.result._replace(contention=contention)) for part in parts]
 

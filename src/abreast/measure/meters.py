@@ -50,7 +50,7 @@ class _InstructionMeter(Meter):
     def adjusted(self, step: Step, station: Station) -> Step:
         # Python's hashes are random unless told otherwise, and the count moves with them.
         fixed = {} if "PYTHONHASHSEED" in station.site.env else {"PYTHONHASHSEED": "0"}
-        return replace(step, env={**fixed, **step.env}, padded=False)
+        return replace(step, env={**fixed, **step.env}, layout=step.layout and step.layout._replace(padding=0))
 
 
 class CounterMeter(_InstructionMeter):

@@ -1,7 +1,7 @@
 """Copied beside each side as sitecustomize.py, so it runs in the benchmark's Python, whatever its version.
 
 An editable install points into the user's working tree, and would make every side import the same code. This
-points it at the side instead, and notes at exit what was imported from elsewhere all the same.
+points it at the side instead, and notes at exit what was imported from elsewhere all the same. It also shifts the heap.
 """
 
 import atexit
@@ -14,6 +14,10 @@ _HOOK = os.path.dirname(__file__)
 _SIDE = _NOTES = ""
 _OTHERS: "list[str]" = []
 _PACKAGES: "list[str]" = []
+
+_PAGE = 4096
+_OBJECT_SIZES = range(48, 529, 16)  # Python has pools for each size up to 512 bytes, and takes the rest from malloc.
+_SPACERS: "list[bytes]" = []
 
 
 def _moved(path: str) -> str:
@@ -55,6 +59,15 @@ def _note_imports() -> None:
             pass
 
 
+def _shift_heap(seed: int) -> None:
+    """The system moves whole pages only. Python's caches go by addresses within them, which any edit moves for good."""
+    overhead = sys.getsizeof(b"", 0)
+    for size in _OBJECT_SIZES:
+        seed = seed * 48271 % (2**31 - 1)  # Importing random would take longer than all of this.
+        page = [bytes(size - overhead) for _ in range(_PAGE // size)]  # Whole, so that every seed costs as much.
+        _SPACERS.extend(page[: seed % _PAGE // size])
+
+
 def _make_way() -> None:
     """Python loads one sitecustomize only, and this one stands in front of the installation's own."""
     this = sys.modules.pop("sitecustomize")
@@ -66,5 +79,7 @@ def _make_way() -> None:
 
 def start() -> None:
     _redirect()
+    if "ABREAST_HEAP_SEED" in os.environ:
+        _shift_heap(int(os.environ["ABREAST_HEAP_SEED"]))
     atexit.register(_note_imports)
     _make_way()

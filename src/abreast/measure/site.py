@@ -13,13 +13,13 @@ from abreast.config.templates import fill, to_argv
 from abreast.config.values import Command
 from abreast.measure.imports import ImportGuard
 from abreast.measure.inherited import inherited_variables
+from abreast.measure.layout import Layout
 from abreast.measure.rehome import WorkingTree
 from abreast.measure.variables import SHARED_BUILD_FOLDERS, cache_variables
 from abreast.system.process import Escort, Finished, Sink, run
 from abreast.system.tree import Brood
 
 CLEANUP_TIMEOUT = 120.0
-_PAGE = 4096
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Step:
     env: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None
     wrapper: Sequence[str] = ()  # Words between the launcher and the command.
-    padded: bool = True
+    layout: Layout | None = None
 
 
 @dataclass
@@ -47,7 +47,7 @@ class Site:
     tree: WorkingTree | None
     guard: ImportGuard | None
     deadline: float | None
-    padding: random.Random
+    chance: random.Random  # For layouts.
     warnings: list[str]
 
     @property
@@ -89,9 +89,7 @@ class Site:
         env = self.variables_for(step)
         if timed:
             env |= self.guard.variables(env.get("PYTHONPATH")) if self.guard else {}
-        if timed and step.padded:
-            # The variables sit on top of the stack, so their size moves everything on it.
-            env["ABREAST_PADDING"] = "." * self.padding.randrange(_PAGE)
+            env |= step.layout.variables(env) if step.layout else {}
         launch = {
             "root": str(self.root),
             "slot": str(self.slot),

@@ -15,6 +15,7 @@ from abreast.formats.collector import param_text
 from abreast.formats.hints import listed
 from abreast.judge.benchmark import Measurement
 from abreast.measure.artifacts import keeping
+from abreast.measure.layout import Layout
 from abreast.measure.logs import LogFile, file_name, last_lines
 from abreast.measure.site import Site, Step
 from abreast.model.run import Outcome
@@ -34,6 +35,7 @@ class Station:
         self.folder = site.root / case.folder
         self.scratch = site.slot / "cases" / hashlib.sha256(case.label.encode(errors="replace")).hexdigest()[:12]
         self.scratch.mkdir(parents=True, exist_ok=True)
+        self.layout: Layout | None = None
         self.output = self.scratch / "output"
         self.stdout = self.scratch / "stdout"
         self.stderr = self.scratch / "stderr"
@@ -53,7 +55,7 @@ class Station:
             remove(self._artifacts)
 
     def twin(self, number: int) -> "Station":
-        """The same, for one of several runs at a time: what it prints and writes to {output} is its own."""
+        """The same, for one of several runs at a time: its layout, and what it prints and writes, are its own."""
         twin = copy.copy(self)
         twin.output, twin.stdout, twin.stderr = (
             path.with_name(f"{path.name}{number}") for path in (self.output, self.stdout, self.stderr)
@@ -76,7 +78,7 @@ class Station:
         return keeping([fill(one, values) for one in listed(self.case.table.artifacts)], self.folder, self._artifacts)
 
     def step(self, command: Command) -> Step:
-        return Step(command, self.case.folder, self.values, self._env, self._timeout)
+        return Step(command, self.case.folder, self.values, self._env, self._timeout, layout=self.layout)
 
     def failure_in(self, finished: Finished, step_name: str) -> Measurement | None:
         """Logs a step, and says what its ending means for the benchmark if it did not succeed."""

@@ -137,6 +137,7 @@ class Session:
         return Contrast(base, head, changes, [one for one in slowdowns if one is not None])
 
     def _round(self, profiler: Profiler) -> _Round:
+        self._benchmark.shuffle()
         found = {side: self._run(profiler, side) for side in self._coin.sample(self._sides, 2)}
         (base, old), (head, new) = (found[side] for side in self._sides)
         return _Round(base, head, _slowdown(old, new) if self._case.reading else None)

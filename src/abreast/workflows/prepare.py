@@ -155,7 +155,7 @@ def set_stage(
     slots = claim(project, needs, stack)
     tree = WorkingTree(plan.repository.root, plan.repository.ignores) if plan.repository else None
     other_roots = [*([tree.root] if tree else []), *(source.folder for source in sources if source.folder)]
-    padding = random.Random(seed)
+    chance = random.Random(seed)
     sites = []
     for source, slot in zip(sources, slots, strict=True):
         root = source.folder or slot.folder / "src"
@@ -171,7 +171,7 @@ def set_stage(
                 tree=tree,
                 guard=ImportGuard(slot.folder, root, other_roots, tree) if plan.config.isolate else None,
                 deadline=deadline,
-                padding=padding,
+                chance=chance,
                 warnings=warnings,
             )
         )
