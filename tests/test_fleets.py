@@ -46,6 +46,16 @@ def fleet(project, tmp_path):
     return run
 
 
+def test_shards_of_different_uncommitted_edits_get_a_warning(project, fleet):
+    fleet({}, 2, [1])
+    project.write({"a": "90", "untracked": "1"})
+    first = fleet({}, 2, [1])
+    project.write({"untracked": "2"})
+    assert not [one for one in merge(first + fleet({}, 2, [2])).warnings if "edits" in one]
+    project.write({"a": "300"})
+    assert "measured different uncommitted edits" in merge(first + fleet({}, 2, [2])).warnings[-1]
+
+
 def test_row_20_a_cancelled_shard_is_named_and_is_no_pass(project, tmp_path):
     project.change(dict.fromkeys(NAMES, "100"), {"other": ""}, SUITE)
     for index in (1, 2):

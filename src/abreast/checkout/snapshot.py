@@ -20,6 +20,7 @@ class Snapshot(NamedTuple):
     commit: str  # The same as `head` if nothing is edited.
     edited: list[str]
     untracked: list[str]
+    edits: str | None  # Tells one set of edits to tracked files from another.
 
 
 def snapshot(pool: Pool, leave_out: Sequence[Path], repository: Repository | None = None) -> Snapshot:
@@ -34,6 +35,7 @@ def snapshot(pool: Pool, leave_out: Sequence[Path], repository: Repository | Non
         assumed = [entry[2:] for entry in git.entries("ls-files", "-z", "-v") if entry[0] == "h"]
         git("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin="".join(f"{path}\0" for path in assumed))
         git("add", "--update")
+        tracked = git("write-tree")
         untracked = _sources(
             repository.root, git.entries("ls-files", "-z", "--others", "--exclude-standard"), leave_out
         )
@@ -46,7 +48,7 @@ def snapshot(pool: Pool, leave_out: Sequence[Path], repository: Repository | Non
         tree = git("write-tree")
     changed = pool.git.entries("diff-tree", "-z", "-r", "--name-only", "--ignore-submodules=none", head, tree)
     edited = sorted(set(changed) - set(untracked))
-    return Snapshot(head, pool.commit(tree, head) if changed else head, edited, untracked)
+    return Snapshot(head, pool.commit(tree, head) if changed else head, edited, untracked, tracked if edited else None)
 
 
 def _sources(root: Path, untracked: list[str], leave_out: Sequence[Path]) -> list[str]:

@@ -27,6 +27,7 @@ def join(parts: Sequence[Part], expected: Sequence[str] = (), lost: Sequence[str
     if len(whole.testbeds) > 1:
         whole.problems = distinct(f"{one.name}: {problem}" for one in whole.testbeds for problem in one.problems)
         whole.warnings = _by_testbed(reports)
+    whole.warnings += _on_different_edits(parts)
     whole.problems += lost
     whole.passed = bool(reports) and all(report.passed for report in reports) and not whole.problems
     return whole
@@ -53,6 +54,13 @@ def _common_sides(parts: Sequence[Part]) -> list[Side]:
     if len({side.name for side in sides}) < len(sides):
         sides = [replace(side, name=f"{side.name} ({place})") for place, side in enumerate(sides, start=1)]
     return sides
+
+
+def _on_different_edits(parts: Sequence[Part]) -> list[str]:
+    """Only a warning, since a job may well edit its checkout for its own machine."""
+    sources = list({tuple(side.edits for side in part.report.sides): part.source for part in parts}.values())
+    both = " and ".join(sources[:2])
+    return [f"{both} measured different uncommitted edits, so no one tree has these results."] if sources[1:] else []
 
 
 def _adopt(part: Part, sides: Sequence[Side]) -> None:
@@ -93,7 +101,7 @@ def _refuse_repeats(suites: Sequence[Part]) -> None:
             if (other := owners.setdefault((row.label, row.metric, row.side, row.testbed), suite)) is not suite:
                 raise InputError(
                     f"{other.source} and {suite.source} both have {row.label} on {row.testbed}; "
-                    "leave one out, or name their machines apart with --testbed"
+                    "leave one out, as you must an earlier merge's report, or name their machines apart with --testbed"
                 )
 
 

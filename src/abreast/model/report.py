@@ -39,6 +39,7 @@ class Side(msgspec.Struct, kw_only=True):
     name: str
     commit: str | None = None
     edited: bool = False  # Uncommitted edits on top of `commit` were measured.
+    edits: str | None = None  # A digest of those in tracked files.
     merged_into: str | None = None
 
 
@@ -99,6 +100,7 @@ class Failure(msgspec.Struct, kw_only=True):
     message: str
     log: str = ""
     flaky: bool = False
+    in_duet: bool = False  # It failed only beside other runs, which may be a clash.
     testbed: str | None = None  # In a report that joins several.
 
 

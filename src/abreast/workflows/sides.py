@@ -120,7 +120,7 @@ class Resolver:
         edited = tree.commit != tree.head
         number = self._plan.job.pull_request if self._plan.job.event == "pull-request" else None
         name = "working tree" if edited else repository.branch() or (f"PR {number}" if number else "HEAD")
-        return Source(Side(name=name, commit=tree.head, edited=edited), recipe, tree.commit)
+        return Source(Side(name=name, commit=tree.head, edited=edited, edits=tree.edits), recipe, tree.commit)
 
     def _default_base(self, heads: Sequence[Source], recipe: Recipe) -> Source:
         repository = self._pool.repository
@@ -157,7 +157,12 @@ class Resolver:
         if same and head.side.merged_into and head.side.commit != base.commit:
             raise InputError(f"merging {head.side.name} into {base.side.name} changes nothing; it is merged already")
         if same:
-            what = f"commit {base.side.commit}, with no local edits" if base.commit else str(base.folder)
+            edits = (
+                "edited only in the config, which serves both"
+                if head.side.edited and not base.side.edited
+                else "with no local edits"
+            )
+            what = f"commit {base.side.commit}, {edits}" if base.commit else str(base.folder)
             raise InputError(
                 f"{base.side.name} and {head.side.name} are both {what}, so there is no change to measure. Name the "
                 "head, as in `abreast compare main my-branch`, or pass --same to compare a side with itself."
