@@ -223,6 +223,21 @@ def test_a_card_that_stays_sick_ends_the_job_and_blames_no_commit(project, card,
     assert "No commit is blamed" in report.problems[0]
 
 
+def test_a_mistyped_health_check_resets_nothing(project, card, diary):
+    prepare(project, device='reset = "echo reset >> $DIARY"\nhealth = "no-such-tool"')
+    report = race(project)
+    assert (report.exit_code, diary()) == (3, [])
+    assert "Mend health under [device]" in report.problems[0]
+
+
+def test_a_device_that_is_not_found_comes_with_what_to_check(card, monkeypatch):
+    with pytest.raises(DeviceError, match="CUDA_VISIBLE_DEVICES=5"):
+        find_devices("nvidia", [{"CUDA_VISIBLE_DEVICES": "5"}], [])
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(DeviceError, match="install tt-smi"):
+        find_devices("tenstorrent", [{}], [])
+
+
 def test_a_run_of_one_side_holds_the_card_too(project, card):
     prepare(project, device="clock = 1200")
     (run,) = race(project, alone=True, rounds=2).runs

@@ -39,8 +39,8 @@ class Throttling:
         if len(self._sides) == 1 < len(sides) and (kept or self._throttled >= 3):
             return (
                 f"{start}, and only on {sides[min(self._sides)]}, which may draw more power. "
-                f"{kept} of them are in the result."
+                f"The result holds {kept} of them."
             )
         if kept:
-            return f"{start}, so {kept} throttled pairs are in the result. Cool it, or lock a lower clock."
+            return f"{start}, so the result holds {kept} of them. Cool it, or lock a lower clock."
         return None

@@ -16,7 +16,7 @@ from abreast.machine.device import Device, DeviceError, Reading
 from abreast.machine.discovery import AUTO, Found, find_devices
 from abreast.machine.locks import DeviceLock
 from abreast.system import signals
-from abreast.system.process import run
+from abreast.system.process import NOT_FOUND, run
 from abreast.system.tree import among_others
 
 DEFAULT_QUEUE, DEFAULT_WAIT = 3600.0, 60.0
@@ -183,7 +183,10 @@ class Custody:
             finished = run(argv, cwd=self._folder, env=self._env, timeout=_COMMAND_TIMEOUT, deadline=self._deadline)
             if not finished.ok:
                 said = finished.tail.strip().rpartition("\n")[2][:200]
-                return f"`{shown(command)}` {finished.ending}" + (f" ({said})" if said else "")
+                fault = f"`{shown(command)}` {finished.ending}" + (f" ({said})" if said else "")
+                if finished.exit.code == NOT_FOUND and command is self._settings.health:
+                    raise SickDevice(f"The device's health cannot be told: {fault}. Mend health under [device].")
+                return fault
         return None
 
     def _lock_clocks(self) -> None:

@@ -13,6 +13,7 @@ ENTRY_POINTS = "abreast.devices"
 AUTO, NONE = "auto", "none"
 
 _BUILT_IN: dict[str, list[Vendor]] = {"nvidia": [nvidia], "amd": [amd, rocm], "tenstorrent": [tenstorrent]}
+_NEEDS = {"nvidia": "its driver, and abreast's extra [nvidia]", "amd": "amd-smi or rocm-smi", "tenstorrent": "tt-smi"}
 
 
 class Found(NamedTuple):
@@ -65,7 +66,7 @@ def find_devices(kind: str, environments: Sequence[Mapping[str, str]], warnings:
         if devices := sorted({device for some, _ in seen for device in some}, key=lambda device: device.id):
             return Found(name, vendor, devices, [variables for _, variables in seen])
     if kind not in (AUTO, NONE):
-        why = "; ".join(faults) or "check its driver, its tool and the *_VISIBLE_DEVICES variables"
+        why = "; ".join(faults) or _why_none(kind, environments)
         raise DeviceError(f"The config asks for a device of the kind {kind}, and none answers ({why}).")
     warnings += [
         f'No accelerator is held or watched ({fault}). If none is used, set kind = "none" under [device].'
@@ -74,10 +75,21 @@ def find_devices(kind: str, environments: Sequence[Mapping[str, str]], warnings:
     return None
 
 
+def _why_none(kind: str, environments: Sequence[Mapping[str, str]]) -> str:
+    if not any(vendor.is_installed() for _, vendor in _vendors(kind)):
+        return f"install {_NEEDS.get(kind, 'its driver and its tool')}"
+    choices = sorted({f"{name}={value}" for env in environments for name, value in _choice_in(env)})
+    return f"check its driver, and {', '.join(choices)}" if choices else "check its driver"
+
+
+def _choice_in(env: Mapping[str, str]) -> frozenset[tuple[str, str]]:
+    return frozenset(item for item in env.items() if item[0].endswith("VISIBLE_DEVICES"))
+
+
 def _seen_by(
     vendor: Vendor, environments: Sequence[Mapping[str, str]]
 ) -> list[tuple[Sequence[Device], Mapping[str, str]]]:
     """Asks once for each different choice of devices, however many benchmarks there are."""
-    choices = [frozenset(item for item in env.items() if item[0].endswith("VISIBLE_DEVICES")) for env in environments]
+    choices = [_choice_in(env) for env in environments]
     answers = {choice: vendor.visible(dict(choice)) for choice in set(choices)}
     return [answers[choice] for choice in choices]

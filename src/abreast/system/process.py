@@ -21,10 +21,10 @@ Sink = Callable[[bytes], object]
 Escort = Callable[[int], AbstractContextManager[object]]
 
 TAIL_BYTES = 16 * 1024
+NOT_FOUND = 127
 _CHUNK = 1 << 16
 _POLL = 0.05
 _CLEANUP_AFTER_SIGNAL = 5.0
-_NOT_FOUND = 127
 
 
 class Finished(NamedTuple):
@@ -43,7 +43,7 @@ class Finished(NamedTuple):
             return f"timed out after {self.exit.wall:.3g} s" if self.exit.wall < 999 else "timed out"
         if code < 0:
             return f"was killed by signal {-code} ({signal.strsignal(-code)})"
-        return f"exited with {code}" + (" (command not found)" if code == _NOT_FOUND else "")
+        return f"exited with {code}" + (" (command not found)" if code == NOT_FOUND else "")
 
 
 def run(
@@ -78,7 +78,7 @@ def run(
             try:
                 child = Child(argv, cwd, os.environ if env is None else env, Streams(source.fileno(), out, err), timed)
             except (OSError, ValueError) as error:
-                return Finished(Exit(_NOT_FOUND, 0, 0, 0), False, f"cannot start {argv[0]}: {error}")
+                return Finished(Exit(NOT_FOUND, 0, 0, 0), False, f"cannot start {argv[0]}: {error}")
         stack.callback(child.close)
         brood.add(child.pid, child.group)
         try:
