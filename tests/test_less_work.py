@@ -50,6 +50,15 @@ def test_it_passes_with_no_run_at_all_unless_the_sides_differ_otherwise(project,
     assert project.compare("--head-env", "THREADS=1").row["pairs"] > 0
 
 
+def test_files_outside_the_project_alone_spare_no_run(project, tmp_path):
+    (shared := tmp_path / "data").write_text("")
+    config = BUILD + depending("a", f'"{shared}"') + depending("b", f'["{shared}", "{{root}}/out/b"]')
+    project.change({"a": "10", "b": "10"}, {"a": "20"}, config)
+    result = project.compare()
+    assert {row["name"]: row["evidence"] for row in result.rows} == {"a": "full", "b": "identical"}
+    assert "a depends on no file of the project" in result.report["warnings"][0]
+
+
 def test_a_new_file_or_a_pattern_without_a_match_gets_a_run(project):
     config = BUILD + depending("a", '"data"') + depending("b", '["out/b", "typo/*"]')
     project.change({"a": "10", "b": "10", "data/x": ""}, {"data/deep/.y": ""}, config)

@@ -23,6 +23,7 @@ class Fingerprints:
     def why_identical(self, base: Station, head: Station) -> str | None:
         """None if they differ, or if that cannot be told."""
         patterns, count = listed(base.case.table.depends), 0
+        has_own_file = False
         for pattern in patterns:
             try:
                 old, new = self._of(base, pattern), self._of(head, pattern)
@@ -30,10 +31,16 @@ class Fingerprints:
                 base.site.warn(f"{base.case.label} was run, since {error.filename} cannot be read: {error.strerror}.")
                 return None
             if not (old or new):
-                base.site.warn(f"{base.case.label} depends on {pattern}, which matches no file, so it was run.")
+                base.site.warn(
+                    f"{base.case.label} depends on {pattern or repr(pattern)}, which matches no file, so it was run."
+                )
             if old != new or not old:
                 return None
             count += len(old)
+            has_own_file |= not all(map(os.path.isabs, old))
+        if count and not has_own_file:
+            base.site.warn(f"{base.case.label} depends on no file of the project, so it was run. Add its program.")
+            return None
         named = ", ".join(fill(pattern, base.case.params) for pattern in patterns)
         files = f"{count:,} file{'s' * (count > 1)}"
         return f"not run: what it depends on is byte-identical on both sides ({named}; {files})" if count else None
@@ -43,7 +50,8 @@ class Fingerprints:
         found = {}
         for match in glob.iglob(whole, root_dir=station.folder, recursive=True, include_hidden=True):  # noqa: PTH207
             for path in _files(Path(os.path.normpath(station.folder / match)), frozenset()):
-                name = str(path).removeprefix(str(station.site.root)).removeprefix(str(station.site.slot))
+                homes = (station.site.root, station.site.slot)
+                name = str(next((path.relative_to(home) for home in homes if path.is_relative_to(home)), path))
                 if not any(part in _NEVER_INPUT for part in Path(name).parts):
                     found[name] = self._digest(path)
         return found
