@@ -70,7 +70,8 @@ def test_sides_that_clash_are_not_blamed(project, tmp_path):
     bench = f"mkdir {tmp_path}/port || exit 1; {spin(30000)}; rmdir {tmp_path}/port; {PRINTS}"
     project.change({"bench": bench, "cost": "10"}, {"other": ""})
     result = project.compare(*DUET, *READ)
-    assert (result.code, result.row["verdict"], result.report["failures"]) == (0, "unchanged", [])
+    assert (result.code, result.row["verdict"]) == (0, "unchanged")
+    assert {(one["flaky"], one["in_duet"]) for one in result.report["failures"]} == {(True, True)}
     assert "a port or file clashes" in result.report["warnings"][0]
 
 
@@ -78,6 +79,15 @@ def test_copies_of_one_side_that_clash_take_turns_and_stay_duets(project):
     project.change({"bench": f"mkdir busy || exit 1; {spin(20000)}; rmdir busy; {PRINTS}", "cost": "10"}, {"other": ""})
     result = project.compare(*DUET, *READ)
     assert (result.row["verdict"], measures(result), result.report["warnings"]) == ("unchanged", {"duet"}, [])
+
+
+@pytest.mark.parametrize("run", [1, 3, 4])
+def test_a_crash_that_does_not_come_again_is_in_the_first_line(project, tmp_path, run):
+    count = f"n=1; until mkdir {tmp_path}/run$n 2>/dev/null; do n=$((n+1)); done"
+    project.change({"bench": PRINTS, "cost": "10"}, {"bench": f"{count}; [ $n != {run} ] || kill -SEGV $$; {PRINTS}"})
+    result = project.compare(*DUET, *READ)
+    assert "Passed, but sh bench failed in a duet on topic" in result.err
+    assert "signal 11" in result.report["warnings"][0]
 
 
 @pytest.mark.parametrize(("head", "outcome"), [("exit 3", "error"), ("sleep 600", "timeout"), ("echo 41", "wrong")])
@@ -181,6 +191,8 @@ def test_which_of_a_harness_s_series_survive_a_shared_core(tmp_path):
     assert kept("BM_a/real_time", time="s", cpu_time="s") is None
     assert kept("BenchmarkA", time="s", allocated="B") is None
     assert kept("binary", size="B") == ["size"]
+    both = [Series(name="a", metric=metric, unit="s", secondary=metric != "time") for metric in ("time", "cpu_time")]
+    assert on_cpu_clock(both, None) is None  # As from hyperfine. Nothing would be left to gate.
     for timer, metrics in (("process_time", ["time"]), ("perf_counter", None)):
         (tmp_path / "result").write_text(json.dumps({"benchmarks": [{"options": {"timer": timer}}]}))
         assert kept("test_a", tmp_path / "result", time="s") == metrics

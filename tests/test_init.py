@@ -70,6 +70,11 @@ def test_a_duet_is_written_where_it_is_safe(project):
     assert "No duet for bench/wait: it sleeps" in result.out
 
 
+def test_a_benchmark_that_does_not_work_is_named(project):
+    project.commit({"README": ""})
+    assert "The benchmark bench does not work (exited with 1)" in project.abreast("init", *SOURCE, "--", "false").out
+
+
 def test_a_trial_that_fails_leaves_the_config_and_says_why(project):
     project.commit({"Makefile": "all:\n\tfalse\n"})
     result = project.abreast("init", *SOURCE, "--", "./bench")

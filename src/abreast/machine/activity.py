@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 SECONDS_BETWEEN_LOOKS = 0.005
 _LOOKS_BEFORE_SLOWING = 200
@@ -22,6 +22,12 @@ class Activity:
     seen: float = 0.0
     waiting: float = 0.0  # No task was ready to run.
     parallel: float = 0.0  # Several were.
+    ready: dict[int, float] = field(default_factory=dict)  # By task.
+
+    @property
+    def aside(self) -> float:
+        """For how long tasks other than the busiest were ready."""
+        return sum(self.ready.values()) - max(self.ready.values(), default=0)
 
 
 class _Tasks:
@@ -39,8 +45,8 @@ class _Tasks:
         for file in self._files.values():
             os.close(file)
 
-    def ready(self) -> int | None:
-        """How many could run now. None once the command has ended."""
+    def ready(self) -> list[int] | None:
+        """Those that could run now. None once the command has ended."""
         self._consider(self._new_ids())
         states = {}
         for task, file in list(self._files.items()):
@@ -48,8 +54,9 @@ class _Tasks:
                 states[task] = _fields(file)[0]
             except (OSError, IndexError):
                 os.close(self._files.pop(task))
-        if not (ready := list(states.values()).count(b"R")) and (len(states) < self._count or self._has_dying(states)):
-            ready = 1  # One task is handing over to the next.
+        ready = [task for task, state in states.items() if state == b"R"]
+        if not ready and (len(states) < self._count or self._has_dying(states)):
+            ready = [self._pid]  # One task is handing over to the next.
         self._count = len(states)
         return ready if states.get(self._pid, b"Z") not in b"ZX" else None
 
@@ -108,8 +115,10 @@ def observed(activity: Activity, pid: int) -> Iterator[None]:
                 return
             now = time.monotonic()
             # The first look may come before the command has been let go.
-            activity.waiting += (now - last) * (ready == 0 < looks)
-            activity.parallel += (now - last) * (ready > 1)
+            activity.waiting += (now - last) * (not ready and looks > 0)
+            activity.parallel += (now - last) * (len(ready) > 1)
+            for task in ready:
+                activity.ready[task] = activity.ready.get(task, 0.0) + now - last
             activity.seen += now - last
             last, looks = now, looks + 1
 

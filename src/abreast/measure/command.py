@@ -197,4 +197,4 @@ class CommandBenchmark:
         for warning in run.warnings + run.problems:
             self._sites[BASE].warn(f"{self.name}: {warning}")
         self._sample, self.shown[station.site.name] = run.series, run.shown
-        return Measurement(Outcome.OK, meter.usable(run.series, file))
+        return Measurement(Outcome.OK, meter.usable(run.series, file, ending))

@@ -72,7 +72,7 @@ def on_cpu_clock(series: Sequence[Series], file: Path | None) -> Sequence[Series
     """Those of a harness's series that sharing a core leaves true. None if a benchmark has only wall time."""
     if file and (timers := set(re.findall(rb'"timer": *"([^"]*)"', file.read_bytes()))):  # pytest-benchmark's.
         return series if timers <= {b"process_time", b"thread_time"} else None
-    timed = {one.key[:2] for one in series if one.unit == "s" and "cpu" in one.metric.lower()}
+    timed = {one.key[:2] for one in series if one.unit == "s" and "cpu" in one.metric.lower() and not one.secondary}
     kept = []
     for one in series:
         depends_on_clock = one.outcome == Outcome.OK and (one.unit in ("s", "") or one.unit.endswith("/s"))

@@ -5,52 +5,28 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
 from abreast.judge.benchmark import BASE, Benchmark, Measurement
 from abreast.judge.duet_race import Played, Ticket
-from abreast.machine.activity import Activity, observed
 from abreast.machine.contention import Counters
 from abreast.machine.cores import pinned_to
 from abreast.measure.answers import Answer
+from abreast.measure.blind_spots import BlindSpots
 from abreast.measure.command import CommandBenchmark
-from abreast.measure.duet_fitness import Fitness, on_cpu_clock
-from abreast.measure.filters import Selection, runs_pytest, with_pytest_options
-from abreast.measure.meters import Figure, Meter
-from abreast.measure.site import Step
+from abreast.measure.duet_fitness import Fitness
+from abreast.measure.duet_meter import DuetMeter
+from abreast.measure.filters import Selection
 from abreast.measure.station import Station
-from abreast.model.run import Outcome, Series
-from abreast.system.process import Escort
-from abreast.system.spawn import Exit
+from abreast.model.run import Outcome
 from abreast.system.tree import Brood, among_others
 
-
-class _DuetMeter(Meter):
-    def __init__(self, escorts: Sequence[Escort], players: int) -> None:
-        self.activity = Activity()
-        super().__init__([*escorts, partial(observed, self.activity)])
-        self.has_wall_time_only = False
-        self._players = players
-        self._is_trusted = False
-
-    def adjusted(self, step: Step, station: Station) -> Step:
-        self._is_trusted = station.case.table.reports_cpu_time
-        if runs_pytest(station.case):
-            step = with_pytest_options(step, station, "--benchmark-timer=time.process_time")
-        return replace(step, timeout=step.timeout and step.timeout * self._players)
-
-    def figures(self, ending: Exit) -> list[Figure]:
-        return super().figures(ending)[1:]
-
-    def usable(self, series: Sequence[Series], file: Path | None) -> Sequence[Series]:
-        kept = series if self._is_trusted else on_cpu_clock(series, file)
-        self.has_wall_time_only = kept is None
-        return kept or series
+CLASH_OR_FLAKE = "a port or file clashes, or it is flaky"
+_ANOTHER_ANSWER = Measurement(Outcome.WRONG, message="gave another answer")
 
 
 class _Part(NamedTuple):
@@ -59,7 +35,7 @@ class _Part(NamedTuple):
     side: int
     result: Measurement
     answer: Answer | None
-    meter: _DuetMeter
+    meter: DuetMeter
 
 
 @dataclass
@@ -68,9 +44,16 @@ class _Duet:
 
     benchmark: CommandBenchmark
     fitness: Fitness
+    blind_spots: BlindSpots
     one_at_a_time: bool
     memory: float = 0.0
     crowded: set[int] = field(default_factory=set)  # Its rounds that overlapped another of its own.
+    failed: dict[int, Measurement] = field(default_factory=dict)  # The first on each side.
+
+    @classmethod
+    def of(cls, benchmark: CommandBenchmark, threshold: float) -> "_Duet":
+        sides = [station.site.name for station in benchmark.stations]
+        return cls(benchmark, Fitness(sides, threshold), BlindSpots(sides, threshold), _must_not_overlap(benchmark))
 
 
 class Duets:
@@ -78,10 +61,7 @@ class Duets:
 
     def __init__(self, benchmarks: Sequence[CommandBenchmark], cores: Sequence[int], threshold: float) -> None:
         self.unfit: dict[Benchmark, str] = {}
-        self._duets: dict[Benchmark, _Duet] = {
-            one: _Duet(one, Fitness([s.site.name for s in one.stations], threshold), _must_not_overlap(one))
-            for one in benchmarks
-        }
+        self._duets: dict[Benchmark, _Duet] = {one: _Duet.of(one, threshold) for one in benchmarks}
         self._free = list(reversed(cores))
         self._running: dict[Future[tuple[list[_Part], float]], tuple[Ticket, int]] = {}
         self._pool = ThreadPoolExecutor(len(cores))
@@ -145,6 +125,11 @@ class Duets:
         self._running.clear()
         self._end_strays()
 
+    def failed_runs(self, benchmark: Benchmark) -> Mapping[int, Measurement]:
+        """Those that may be a fault of a side's. If base's copies clash too, and that is all, none is."""
+        failed = self._duets[benchmark].failed if benchmark in self._duets else {}
+        return {} if BASE in failed and benchmark not in self.unfit else failed
+
     def _end_strays(self) -> None:
         if self._strays:
             self._strays.end()
@@ -155,35 +140,44 @@ class Duets:
 
     def _is_sound(self, ticket: Ticket, parts: Sequence[_Part]) -> bool:
         duet = self._duets[ticket.lane.benchmark]
-        for side, result, answer, _ in parts:
-            if result.outcome == Outcome.OK and (not answer or duet.benchmark.answers.agrees(answer, side)):
-                continue
-            if ticket.only and result.failed:
-                return False
+        mishaps = {
+            side: result if result.outcome != Outcome.OK else _ANOTHER_ANSWER
+            for side, result, answer, _ in parts
+            if result.outcome != Outcome.OK or (answer and not duet.benchmark.answers.agrees(answer, side))
+        }
+        if ticket.only and any(part.result.failed for part in parts):
+            return False
+        for side, result in mishaps.items():
+            if result.failed:
+                duet.failed.setdefault(side, result)
             if ticket.number in duet.crowded and result.outcome != Outcome.TIMEOUT:
                 duet.one_at_a_time = True  # Its copies share a checkout, which the sides do not.
             else:
                 self.unfit.setdefault(duet.benchmark, _mishap(duet.benchmark.stations[side], result))
+        if mishaps:
             return False
         if reason := self._fault_in(duet, ticket, parts):
             self.unfit.setdefault(duet.benchmark, reason)
         return not reason
 
     def _fault_in(self, duet: _Duet, ticket: Ticket, parts: Sequence[_Part]) -> str | None:
-        if any(part.meter.has_wall_time_only for part in parts):
-            return "it reports wall time, which sharing a core distorts (if it is CPU time, set reports_cpu_time)"
+        if obstacle := next(filter(None, (part.meter.obstacle for part in parts)), None):
+            return obstacle
+        missed = {part.side: part.meter.missed for part in parts if part.meter.missed}
         peaks = [one.value or 0 for part in parts for one in part.result.series if one.metric == "peak_memory"]
         duet.memory = max(duet.memory, len(ticket.order) * max(peaks, default=0))
         if not ticket.number:
+            duet.blind_spots.alone(missed)
             return next(filter(None, (duet.fitness.alone(part.side, part.meter.activity) for part in parts)), None)
         series = len({one.name for one in parts[0].result.series})
-        return duet.fitness.together({part.side: part.meter.activity for part in parts}, series)
+        activities = {part.side: part.meter.activity for part in parts}
+        return duet.fitness.together(activities, series) or duet.blind_spots.together(missed)
 
     def _audition(self, benchmark: CommandBenchmark, sides: Sequence[int]) -> list[_Part]:
         """The warm-up: one side after the other, base first, on any core."""
         parts: list[_Part] = []
         for side in list(sides) * max(benchmark.warmup, 1):
-            parts.append(self._run(benchmark, side, benchmark.stations[side], _DuetMeter(benchmark.escorts, 1), None))
+            parts.append(self._run(benchmark, side, benchmark.stations[side], DuetMeter(benchmark.escorts, 1), None))
             if parts[-1].result.outcome != Outcome.OK:
                 break
         return parts
@@ -195,7 +189,7 @@ class Duets:
         before = Counters.now()
 
         def play(side: int) -> _Part:
-            meter = _DuetMeter([partial(pinned_to, [core]), partial(_on_cue, cue)], len(stations))
+            meter = DuetMeter([partial(pinned_to, [core]), partial(_on_cue, cue)], len(stations))
             try:
                 return self._run(benchmark, side, stations[side], meter, only)
             finally:
@@ -207,7 +201,7 @@ class Duets:
         return [part._replace(result=part.result._replace(contention=contention)) for part in parts]
 
     def _run(
-        self, benchmark: CommandBenchmark, side: int, station: Station, meter: _DuetMeter, only: Selection | None
+        self, benchmark: CommandBenchmark, side: int, station: Station, meter: DuetMeter, only: Selection | None
     ) -> _Part:
         if side in benchmark.unbuilt:
             return _Part(side, benchmark.unbuilt[side], None, meter)
@@ -243,5 +237,4 @@ def _must_not_overlap(benchmark: CommandBenchmark) -> bool:
 
 
 def _mishap(station: Station, result: Measurement) -> str:
-    what = result.message or "gave another answer"
-    return f"it failed on {station.site.name} beside other runs ({what}); a port or file clashes, or it is flaky"
+    return f"it failed on {station.site.name} beside other runs ({result.message}); {CLASH_OR_FLAKE}"

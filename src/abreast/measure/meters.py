@@ -35,7 +35,7 @@ class Meter:
         """The first gates. Raises InputError if there is none."""
         return [("time", "s", ending.wall), ("cpu_time", "s", ending.cpu), _memory(ending)]
 
-    def usable(self, series: Sequence[Series], file: Path | None) -> Sequence[Series]:
+    def usable(self, series: Sequence[Series], file: Path | None, ending: Exit) -> Sequence[Series]:
         """Of those that the command itself reported."""
         return series
 

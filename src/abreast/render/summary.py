@@ -69,7 +69,8 @@ def headline(report: Report, quote: Quote) -> str:
     if not any(row.gates for row in rows):
         return f"Reported only, as nothing here gates: {_tally(rows)}."
     if flaky := next((failure for failure in report.failures if failure.flaky), None):
-        return f"Passed, but {quote(flaky.benchmark or '')} is flaky on {quote(flaky.side)} ({_tally(rows)})."
+        how = "failed in a duet" if flaky.in_duet else "is flaky"
+        return f"Passed, but {quote(flaky.benchmark or '')} {how} on {quote(flaky.side)} ({_tally(rows)})."
     if any(row.verdict in _WHAT_HAPPENED or (row.verdict == Verdict.SKIPPED and row.base is not None) for row in rows):
         return f"Passed by the gate's rules, but look below: {_tally(rows)}."
     undecided = [row for row in rows if row.verdict == Verdict.INCONCLUSIVE and row.gates]

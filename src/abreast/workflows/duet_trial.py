@@ -40,7 +40,12 @@ def adopt_duets(config: Path, progress: Progress) -> Iterator[str]:
     if safe := [name for name, obstacle in obstacles.items() if not obstacle]:
         write_duet(config, safe)
         yield f'Safe as duets, which decide far sooner, and so given measure = "duet": {", ".join(safe)}.'
-    yield from (f"No duet for {name}: {obstacle}." for name, obstacle in obstacles.items() if obstacle)
+    broken = {failure.benchmark: failure.message for failure in trial.failures if not failure.flaky}
+    for name, obstacle in obstacles.items():
+        if name in broken:
+            yield f"The benchmark {name} does not work ({broken[name]}). Mend it, then run `abreast doctor`."
+        elif obstacle:
+            yield f"No duet for {name}: {obstacle}."
 
 
 def obstacles_in(request: Request, trial: Report) -> dict[str, str | None]:
@@ -53,10 +58,11 @@ def obstacles_in(request: Request, trial: Report) -> dict[str, str | None]:
 
 
 def _obstacle(trial: Report, label: str, pairs: int) -> str | None:
-    if failure := next((one for one in trial.failures if one.benchmark in (label, None)), None):
-        return f"it failed: {failure.message}"
-    if trial.sampling and label in trial.sampling.unfit_for_duet:
+    failure = next((one for one in trial.failures if one.benchmark in (label, None)), None)
+    if trial.sampling and label in trial.sampling.unfit_for_duet and (not failure or failure.in_duet):
         return trial.sampling.unfit_for_duet[label]
+    if failure:
+        return f"it failed: {failure.message}"
     if any("gpu" in run.context.machine for run in trial.runs):
         return "this machine has an accelerator, which the sides might share"
     return None if pairs >= _ROUNDS else "too few rounds of it ran to tell"

@@ -18,12 +18,12 @@ from abreast.machine.custody import Custody
 from abreast.machine.discovery import AUTO, NONE, Found, check_kind, find_devices
 from abreast.measure.command import CommandBenchmark
 from abreast.measure.depends import Fingerprints
-from abreast.measure.duets import Duets
+from abreast.measure.duets import CLASH_OR_FLAKE, Duets
 from abreast.measure.inherited import inherited_variables
 from abreast.measure.machine import context_here
 from abreast.measure.meters import CounterMeter, Meter, ValgrindMeter, instruction_meter
 from abreast.measure.station import DEFAULT_TIMEOUT, Station
-from abreast.model.report import Contention, Measure, Report, Verdict
+from abreast.model.report import Contention, Failure, Measure, Report, Verdict
 from abreast.model.run import Context
 from abreast.workflows.prepare import Stage
 
@@ -85,6 +85,7 @@ class Rig:
                 self._measures[lane.label] = "wall"
                 if all(ending.identical for ending in lane.ended.values()):  # Or its failure says it all.
                     self._unfit[lane.label] = reason
+            self._note_failed_duets(report, lane)
             sides = [site.name for site in self._stage.sites if site.name in benchmark.shown]
             report.notes += shown_text(lane.label, {side: benchmark.shown[side] for side in sides})
         by_reason: dict[str, list[str]] = {}
@@ -114,6 +115,28 @@ class Rig:
             sampling.duet_would_help = [
                 lane.label for lane in race.lanes if lane.label in undecided and self._suits_duet(lane)
             ]
+
+    def _note_failed_duets(self, report: Report, lane: Lane) -> None:
+        if not self._duets or any(failure.benchmark == lane.label for failure in report.failures):
+            return
+        for side, result in self._duets.failed_runs(lane.benchmark).items():
+            name = self._stage.sites[side].name
+            report.failures.append(
+                Failure(
+                    benchmark=lane.label,
+                    side=name,
+                    outcome=result.outcome,
+                    message=result.message,
+                    log=result.log,
+                    flaky=True,
+                    in_duet=True,
+                )
+            )
+            if self._duets.plays(lane.benchmark):
+                report.warnings.append(
+                    f"{lane.label} failed on {name} while two copies of it ran ({result.message}), so later duets of "
+                    f"it ran one at a time; {CLASH_OR_FLAKE}."
+                )
 
     def _cores_to_pin(self) -> list[int]:
         if (pin := self._plan.config.pin) is None:

@@ -1,0 +1,104 @@
+"""Work that a harness's CPU clock does not see must not pass a duet."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from abreast.machine.activity import Activity
+from abreast.measure.blind_spots import BlindSpots, Missed, missed_between_clocks
+from abreast.model.run import Series
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="duets need Linux")
+PYTEST = "pytest -q --disable-warnings -p no:hypothesispytest -p no:xdist -p no:cacheprovider"
+DUET = ("--measure", "duet", "--read", "auto")
+
+
+def a_test_of(work):
+    return f"import subprocess\ndef test_it(benchmark):\n    benchmark.pedantic(lambda: {work}, rounds=2)\n"
+
+
+def reason_in(result):
+    return "".join(result.report["sampling"]["unfit_for_duet"].values())
+
+
+@linux_only
+def test_work_that_a_test_moves_to_a_child_is_timed_by_the_clock(project):
+    child = "subprocess.run(['awk', 'BEGIN { for (i = 0; i < 1000000; i++); }'])"
+    project.change({"test_b.py": a_test_of("sum(range(10**5))")}, {"test_b.py": a_test_of(child)})
+    result = project.compare(*DUET, "--max-runs", "8", "--pin", max(os.sched_getaffinity(0)), "--", *PYTEST.split())
+    assert "test_b.py::test_it spends about" in reason_in(result)
+    assert "on topic where its CPU clock does not see" in reason_in(result)
+    assert result.row["change"] > 0
+
+
+@linux_only
+def test_a_command_that_hides_the_plugin_is_no_duet(project):
+    project.change({"test_b.py": a_test_of("sum(range(10**5))")}, {"other": ""})
+    result = project.compare(*DUET, "--max-runs", "2", "--warmup", "0", "--", "env", "PYTHONPATH=.", *PYTEST.split())
+    assert "set PYTHONPATH under env" in reason_in(result)
+
+
+@linux_only
+@pytest.mark.skipif(
+    not (shutil.which("c++") and Path("/usr/include/benchmark/benchmark.h").exists()), reason="needs Google Benchmark"
+)
+def test_work_that_google_benchmark_hands_to_a_thread_is_timed_by_the_clock(project, tmp_path):
+    (tmp_path / "b.cc").write_text("""#include <benchmark/benchmark.h>
+        #include <thread>
+        void work(int turns) { for (volatile int i = 0; i < turns; i = i + 1); }
+        void BM_a(benchmark::State& state) {
+            for (auto _ : state) *getenv("ABREAST_ROLE") == 'b' ? work(1e7) : std::thread(work, 1e8).join();
+        }
+        BENCHMARK(BM_a)->Iterations(1);
+        BENCHMARK_MAIN();""")
+    subprocess.run(["c++", "b.cc", "-lbenchmark", "-pthread", "-o", "b"], cwd=tmp_path, check=True)
+    project.change({}, {"other": ""})
+    result = project.compare(*DUET, "--max-runs", "14", "--", tmp_path / "b")
+    assert "where its CPU clock does not see" in reason_in(result)
+    assert next(row["change"] for row in result.rows if row["metric"] == "time") > 0
+
+
+def verdict_on(base, head):
+    """The first of each is the warm-up."""
+    spots = BlindSpots(["base", "head"], 0.03)
+    first, *rounds = ({0: old, 1: new} for old, new in zip(base, head, strict=True))
+    spots.alone(first)
+    return next(filter(None, map(spots.together, rounds)), None)
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "reason"),
+    [
+        ([0] * 4, [0] * 4, None),
+        ([0.05] * 4, [0.05] * 4, None),
+        ([0] * 4, [0.9, 0, 0, 0], None),  # A disk, once.
+        ([0] * 4, [0, 0.5, 0.5, 0.5], None),  # Its own thread, kept waiting by the other side.
+        ([0.9] * 4, [0.9] * 4, "a spends about 90% of its time on base"),
+        ([0] * 4, [0.04] * 4, "a spends more time on head than on base"),
+        ([0.04] * 4, [0] * 4, "a spends more time on base than on head"),
+    ],
+)
+def test_how_much_a_timer_may_miss(base, head, reason):
+    found = verdict_on(*([Missed({"a": share, "b": 0}) for share in side] for side in (base, head)))
+    assert reason in found if reason else found is None
+
+
+@pytest.mark.parametrize(
+    ("aside", "reason"),
+    [([0.1] * 4, None), ([0.15, 0.05, 0.15, 0.05], None), ([0.15] * 4, "it spends more time on head")],
+)
+def test_a_little_work_in_other_tasks_counts_if_it_steadily_differs(aside, reason):
+    found = verdict_on([Missed({"a": 0}, 0.1, 1)] * 4, [Missed({"a": 0.2}, seconds, 1) for seconds in aside])
+    assert reason in found if reason else found is None
+
+
+def test_sharing_a_core_is_not_taken_for_missed_work():
+    clocks = {("a", "time"): 2, ("a", "cpu_time"): 1, ("b", "time"): 8, ("b", "cpu_time"): 1}
+    series = [Series(name=name, metric=metric, unit="s", value=value) for (name, metric), value in clocks.items()]
+    found = missed_between_clocks(series, Activity(seen=10, ready={1: 4, 2: 6}), cpu=5)
+    assert found == Missed({"a": 0, "b": 0.75}, aside=2, cpu=5)
+    assert missed_between_clocks(series[1:2], Activity(seen=1), cpu=1) is None
