@@ -22,7 +22,7 @@ PLANTED = 0.01
 
 def command(name: str) -> list[str]:
     """The whole process is measured."""
-    return ["--", sys.executable, "-S", "-m", "suite", name, "time"]
+    return ["--", sys.executable, "-m", "suite", name, "time"]
 
 
 def race(repository: Repository, name: str, head: str, measure: str, seconds: float) -> tuple[float, float]:
@@ -59,7 +59,7 @@ def instructions_of(repository: Repository, code: str) -> int:
     """Counted by Valgrind itself, apart from abreast."""
     with tempfile.NamedTemporaryFile("r") as counts:
         tool = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts.name}"]
-        call(*tool, sys.executable, "-S", "-c", code, cwd=repository.root, env=repository.env | {"PYTHONHASHSEED": "0"})
+        call(*tool, sys.executable, "-c", code, cwd=repository.root, env=repository.env | {"PYTHONHASHSEED": "0"})
         return int(re.search(r"^summary: (\d+)", counts.read(), re.MULTILINE)[1])
 
 
