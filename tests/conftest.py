@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -31,6 +32,10 @@ fsync = none
 allow = always
 """
 CI_VARIABLES = ("GITHUB_", "GITEA_", "FORGEJO_", "GITLAB_", "CI_", "JENKINS_", "CHANGE_", "BRANCH_", "BUILD_")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection walks all the modules and tests.
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """Runs the command in a fork of a process that has done its imports, which would be most of a short test's time."""
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -34,4 +35,6 @@ def _main(args, folder, env, *outputs):
     os.environ.update(env)
     for stream, name in enumerate(outputs, start=1):
         os.dup2(os.open(name, os.O_WRONLY | os.O_APPEND), stream)
-    sys.exit(importlib.import_module("abreast.cli.main").run(args))
+    gc.freeze()  # A collection would copy every page of the parent's.
+    sys.argv[1:] = args
+    importlib.import_module("abreast.cli.main").main()

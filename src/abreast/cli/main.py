@@ -1,5 +1,6 @@
 """The `abreast` command, and the one place where errors become messages and exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -10,6 +11,8 @@ from keyword import iskeyword
 import click
 
 from abreast.errors import EXIT_BAD_INPUT, EXIT_NOT_DONE, AbreastError, Interrupted, JobError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 _TASKS = {
     "Start": {
@@ -92,7 +95,11 @@ def abreast() -> None:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # Python's default looks for garbage all through the imports, and again at exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
 
 
 def run(args: Sequence[str]) -> int:
