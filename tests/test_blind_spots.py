@@ -10,6 +10,7 @@ import pytest
 
 from abreast.machine.activity import Activity
 from abreast.measure.blind_spots import BlindSpots, Missed, missed_between_clocks
+from abreast.measure.short_waits import ShortWaits, Waits
 from abreast.model.run import Series
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="duets need Linux")
@@ -102,3 +103,38 @@ def test_sharing_a_core_is_not_taken_for_missed_work():
     found = missed_between_clocks(series, Activity(seen=10, ready={1: 4, 2: 6}), cpu=5)
     assert found == Missed({"a": 0, "b": 0.75}, aside=2, cpu=5)
     assert missed_between_clocks(series[1:2], Activity(seen=1), cpu=1) is None
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "cpu", "reason"),
+    [
+        ([3, 3, 3], [45, 44, 46], 0.07, "41 times more on head"),
+        ([45, 44, 46], [3, 3, 3], 0.07, "41 times more on base"),
+        ([90, 3, 3, 3], [45, 45, 45, 45], 0.07, "42 times more on head"),  # Base's first run was from a cold disk.
+        ([3, 3, 3, 3], [9, 9, 9, 9], 0.07, None),
+        ([3, 3, 3, 3], [45, 45, 3, 45], 0.07, None),
+        ([3, 3, 3, 3], [45, 45, 45, 45], 10, None),
+        ([100, 90, 95, 100], [110, 105, 115, 110], 0.07, None),
+    ],
+)
+def test_short_waits_count_if_they_steadily_differ(base, head, cpu, reason):
+    waits = ShortWaits(["base", "head"], 0.03)
+    found = [
+        waits.add({0: Waits(old, cpu, False), 1: Waits(new, cpu, False)}) for old, new in zip(base, head, strict=True)
+    ]
+    assert reason in found[-1] if reason else not any(found)
+
+
+@pytest.mark.parametrize(("times", "is_unfit"), [(45, True), (5, False)])
+def test_many_waits_on_both_sides_count_where_the_wall_clock_was_replaced(times, is_unfit):
+    waits = ShortWaits(["base", "head"], 0.03)
+    found = [waits.add(dict.fromkeys((0, 1), Waits(times, 0.07, True))) for _ in range(3)]
+    assert list(map(bool, found)) == [False, False, is_unfit]
+
+
+@linux_only
+def test_sleeps_too_short_to_be_seen_end_a_duet(project):
+    script = "import time\nfor _ in range(100): time.sleep({})\n"
+    project.change({"b.py": ""}, {"b.py": script.format(1e-5)})
+    result = project.compare("--measure", "duet", "--max-runs", "12", "--", sys.executable, "-S", "b.py")
+    assert "wait" in reason_in(result)

@@ -83,8 +83,10 @@ def test_copies_of_one_side_that_clash_take_turns_and_stay_duets(project):
 
 @pytest.mark.parametrize("run", [1, 3, 4])
 def test_a_crash_that_does_not_come_again_is_in_the_first_line(project, tmp_path, run):
-    count = f"n=1; until mkdir {tmp_path}/run$n 2>/dev/null; do n=$((n+1)); done"
-    project.change({"bench": PRINTS, "cost": "10"}, {"bench": f"{count}; [ $n != {run} ] || kill -SEGV $$; {PRINTS}"})
+    count = f"n=1; until mkdir {tmp_path}/$ABREAST_ROLE$n 2>/dev/null; do n=$((n+1)); done"
+    project.change(
+        {"bench": f"{count}; {PRINTS}", "cost": "10"}, {"bench": f"{count}; [ $n != {run} ] || kill -SEGV $$; {PRINTS}"}
+    )
     result = project.compare(*DUET, *READ)
     assert "Passed, but sh bench failed in a duet on topic" in result.err
     assert "signal 11" in result.report["warnings"][0]

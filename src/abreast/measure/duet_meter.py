@@ -11,13 +11,16 @@ from abreast.measure.duet_fitness import on_cpu_clock
 from abreast.measure.filters import runs_pytest
 from abreast.measure.meters import Figure, Meter
 from abreast.measure.pytest_timer import missed_by_timer, with_process_timer
+from abreast.measure.short_waits import Waits
 from abreast.measure.site import Step
 from abreast.measure.station import Station
 from abreast.model.run import Series
 from abreast.system.process import Escort
 from abreast.system.spawn import Exit
 
-_WALL_TIME_ONLY = "it reports wall time, which sharing a core distorts (if it is CPU time, set reports_cpu_time)"
+_WALL_TIME_ONLY = (
+    "it reports wall time, which sharing a core distorts (for CPU time that you print, set reports_cpu_time)"
+)
 _NO_PLUGIN = (
     "pytest did not load the plugin that checks for work in child processes (set PYTHONPATH under env and not in the "
     "command, or set reports_cpu_time if there is no such work)"
@@ -30,6 +33,7 @@ class DuetMeter(Meter):
         super().__init__([*escorts, partial(observed, self.activity)])
         self.obstacle: str | None = None
         self.missed: Missed | None = None
+        self.waits: Waits | None = None
         self._players = players
 
     def adjusted(self, step: Step, station: Station) -> Step:
@@ -39,16 +43,19 @@ class DuetMeter(Meter):
         return replace(step, timeout=step.timeout and step.timeout * self._players)
 
     def figures(self, ending: Exit) -> list[Figure]:
+        self.waits = Waits(ending.waits, ending.cpu, has_replaced_clock=False)
         return super().figures(ending)[1:]
 
     def usable(self, series: Sequence[Series], file: Path | None, ending: Exit) -> Sequence[Series]:
         case = self._station.case
         kept = series if case.table.reports_cpu_time else on_cpu_clock(series, file)
+        count = len({one.key[:2] for one in series})
+        self.waits = Waits(ending.waits, ending.cpu / max(count, 1), len(kept or series) < len(series))
         if kept is None:
             self.obstacle = _WALL_TIME_ONLY
         elif runs_pytest(case) and (shares := missed_by_timer(self._station)):
             self.missed = Missed(shares)
-            self.activity.waiting = 0  # The plugin knows which waits fall within a benchmark.
+            self.activity.waiting, self.waits = 0, None  # The plugin knows which waits fall within a benchmark.
         elif not case.table.reports_cpu_time:
             self.missed = missed_between_clocks(series, self.activity, ending.cpu)
             if runs_pytest(case) and any(one.unit == "s" and "::" in one.name for one in kept):

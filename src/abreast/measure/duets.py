@@ -21,6 +21,7 @@ from abreast.measure.command import CommandBenchmark
 from abreast.measure.duet_fitness import Fitness
 from abreast.measure.duet_meter import DuetMeter
 from abreast.measure.filters import Selection
+from abreast.measure.short_waits import ShortWaits
 from abreast.measure.station import Station
 from abreast.model.run import Outcome
 from abreast.system.tree import Brood, among_others
@@ -45,6 +46,7 @@ class _Duet:
     benchmark: CommandBenchmark
     fitness: Fitness
     blind_spots: BlindSpots
+    short_waits: ShortWaits
     one_at_a_time: bool
     memory: float = 0.0
     crowded: set[int] = field(default_factory=set)  # Its rounds that overlapped another of its own.
@@ -53,7 +55,8 @@ class _Duet:
     @classmethod
     def of(cls, benchmark: CommandBenchmark, threshold: float) -> "_Duet":
         sides = [station.site.name for station in benchmark.stations]
-        return cls(benchmark, Fitness(sides, threshold), BlindSpots(sides, threshold), _must_not_overlap(benchmark))
+        watchers = Fitness(sides, threshold), BlindSpots(sides, threshold), ShortWaits(sides, threshold)
+        return cls(benchmark, *watchers, _must_not_overlap(benchmark))
 
 
 class Duets:
@@ -166,12 +169,13 @@ class Duets:
         missed = {part.side: part.meter.missed for part in parts if part.meter.missed}
         peaks = [one.value or 0 for part in parts for one in part.result.series if one.metric == "peak_memory"]
         duet.memory = max(duet.memory, len(ticket.order) * max(peaks, default=0))
+        unseen = duet.short_waits.add({part.side: part.meter.waits for part in parts if part.meter.waits})
         if not ticket.number:
             duet.blind_spots.alone(missed)
             return next(filter(None, (duet.fitness.alone(part.side, part.meter.activity) for part in parts)), None)
         series = len({one.name for one in parts[0].result.series})
         activities = {part.side: part.meter.activity for part in parts}
-        return duet.fitness.together(activities, series) or duet.blind_spots.together(missed)
+        return duet.fitness.together(activities, series) or duet.blind_spots.together(missed) or unseen
 
     def _audition(self, benchmark: CommandBenchmark, sides: Sequence[int]) -> list[_Part]:
         """The warm-up: one side after the other, base first, on any core."""

@@ -26,6 +26,7 @@ class Exit(NamedTuple):
     wall: float
     cpu: float
     peak_memory: int
+    waits: int = 0  # How often it stopped to wait.
 
 
 class Streams(NamedTuple):
@@ -81,7 +82,7 @@ class Child:
         if self._popen:
             self._popen.returncode = code
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        self.exit = Exit(code, ended - self._started, usage.ru_utime + usage.ru_stime, peak)
+        self.exit = Exit(code, ended - self._started, usage.ru_utime + usage.ru_stime, peak, usage.ru_nvcsw)
         os.close(done_writer)
 
 
