@@ -35,4 +35,5 @@ def _what_it_resolves(way: Resolution) -> str:
     found = f"resolves {f'{way.resolves:.2%}' if way.resolves < 0.01 else f'{way.resolves:.1%}'} in {spent}"
     if way.seconds_for_threshold is None:
         return f"{found}."
-    return f"{found}; the threshold of {share(way.threshold)} takes about {duration(way.seconds_for_threshold)}."
+    roughly = "at most" if way.resolves < way.threshold else "about"
+    return f"{found}; the threshold of {share(way.threshold)} takes {roughly} {duration(way.seconds_for_threshold)}."
