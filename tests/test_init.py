@@ -107,3 +107,19 @@ def test_it_finds_the_service_and_overwrites_nothing(project, sign, written):
 def test_stored_timings_are_for_own_machines_only(project, service):
     for flags, is_stored in (([], False), (["--runner", "gpu"], True)):
         assert ("last:20" in abreast(project.root, "init", "--dry-run", "--ci", service, *flags).out) == is_stored
+
+
+GO_OUTPUT = "echo 'BenchmarkParse-8 100 2000 ns/op'"
+
+
+def test_a_harness_that_is_timed_as_a_process_gets_a_warning(project):
+    project.change({"bench": GO_OUTPUT}, {"other": ""})
+    report = project.compare("--max-runs", "2", "--", "sh", "bench").report
+    assert report["sampling"]["unread"] == {"sh bench": "go-bench"}
+    assert any("--read auto" in warning for warning in report["warnings"])
+
+
+def test_a_command_that_prints_a_harness_s_figures_is_read(project):
+    project.commit({"bench": GO_OUTPUT})
+    assert 'so is given read = "auto"' in project.abreast("init", *SOURCE, "--", "sh", "bench").out
+    assert project.compare("--same", "HEAD", "HEAD").row["base"] == pytest.approx(2e-6)

@@ -134,6 +134,10 @@ def read_run(
     return run
 
 
+def harness_of(source: Source) -> str | None:
+    return next((name for name, harness in _HARNESSES.items() if harness.detect(source)), None)
+
+
 def _choose(source: Source, hints: Hints) -> str:
     if (named := format_named(hints.format or AUTO)) != AUTO:
         return named

@@ -80,6 +80,7 @@ def _sampling(parts: Sequence[Sampling]) -> Sampling | None:
         seconds=round(sum(part.seconds or 0 for part in parts), 3),
         seconds_per_run=dict(slowest),
         measures={name: measure for part in parts for name, measure in part.measures.items()},
+        unread={name: harness for part in parts for name, harness in part.unread.items()},
         unfit_for_duet={name: reason for part in parts for name, reason in part.unfit_for_duet.items()},
         duet_would_help=distinct(name for part in parts for name in part.duet_would_help),
         throttled_pairs=sum(part.throttled_pairs for part in parts),

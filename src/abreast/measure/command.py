@@ -20,6 +20,7 @@ from abreast.measure.meters import CounterMeter, CpuMeter, Meter, ValgrindMeter
 from abreast.measure.output import Spool, locate_results, run_in_file, run_in_streams
 from abreast.measure.site import CLEANUP_TIMEOUT, Step
 from abreast.measure.station import Station
+from abreast.measure.unread import FirstOutput
 from abreast.model.run import Outcome, Series
 from abreast.system.files import remove
 from abreast.system.process import Escort
@@ -52,6 +53,8 @@ class CommandBenchmark:
         self.selection: Selection | None = None
         self.meter = CpuMeter if gate_on_cpu else meter
         self.escorts = escorts
+        self.first_output = None if case.reading else FirstOutput()
+        self._has_run = False
         self._worked: Counter[int] = Counter()
         self._sample: Sequence[Series] = ()
         self.answers = AnswerKey(case.label, lambda: self.run_on(stations[BASE], Meter(escorts), None)[1])
@@ -133,9 +136,13 @@ class CommandBenchmark:
         table = self._table
         file = self._fresh_result_file(station)
         reads_streams = self._reading is not None and file is None
+        sinks = [stdout.write] if reads_streams or table.same_output or table.check else []
+        if self.first_output and not self._has_run:
+            sinks.append(self.first_output.write)
+        self._has_run = True
         finished = station.site.run(
             step,
-            stdout=stdout.write if reads_streams or table.same_output or table.check else None,
+            stdout=(lambda chunk: [sink(chunk) for sink in sinks]) if sinks else None,
             stderr=stderr.write if reads_streams else None,
             timed=True,
             escorts=meter.escorts,

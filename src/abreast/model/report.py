@@ -139,6 +139,7 @@ class Sampling(msgspec.Struct, kw_only=True):
     measures: dict[str, Measure] = {}  # By benchmark: how it was measured in the end.
     unfit_for_duet: dict[str, str] = {}  # By benchmark: why it was measured in another way.
     duet_would_help: list[str] = []  # Benchmarks that were left open, and that seem only to compute.
+    unread: dict[str, str] = {}  # By benchmark that was timed as a process: the harness whose figures it prints.
     throttled_pairs: int = 0  # Run again, because the device throttled.
     contention: Contention | None = None
 

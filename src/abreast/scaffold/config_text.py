@@ -10,6 +10,7 @@ _EXAMPLE = """# No benchmark was found. Name a command here, and the gate times 
 # [[benchmark]]
 # name = "parse"
 # run = "./parse big.json"
+# read = "auto"  # Only if it prints figures of its own, as Google Benchmark does.
 """
 
 

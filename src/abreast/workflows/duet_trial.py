@@ -27,10 +27,17 @@ def against_itself(request: Request, rounds: int, settings: Mapping[str, object]
 
 
 def adopt_duets(config: Path, progress: Progress) -> Iterator[str]:
-    """For a config that has just been written. Whatever goes wrong leaves it as it is."""
+    """For a config that has just been written. Whatever goes wrong leaves it valid."""
     request = Request(config.parent, config=config, settings={"deadline": _SECONDS_FOR_A_FIRST_TRIAL})
     try:
         trial = against_itself(request, _ROUNDS, {"measure": "duet"}, progress)
+        if trial.sampling and (unread := trial.sampling.unread) and not trial.sampling.signal:
+            _write_key(config, unread, "read", "auto")
+            yield from (
+                f'{name} prints figures of {harness}, and so is given read = "auto".'
+                for name, harness in unread.items()
+            )
+            trial = against_itself(request, _ROUNDS, {"measure": "duet"}, progress)
     except AbreastError as error:
         yield f"The benchmarks could not be tried: {error}"
         return
@@ -69,7 +76,11 @@ def _obstacle(trial: Report, label: str, pairs: int) -> str | None:
 
 
 def write_duet(path: Path, names: Collection[str]) -> None:
-    """Sets `measure = "duet"` on these benchmarks, and keeps the rest of the file as it is."""
+    _write_key(path, names, "measure", "duet")
+
+
+def _write_key(path: Path, names: Collection[str], key: str, value: str) -> None:
+    """Sets it on these benchmarks, and keeps the rest of the file as it is."""
     written = path.read_bytes()
     mark, body = (written[:3], written[3:]) if written.startswith(b"\xef\xbb\xbf") else (b"", written)
     has_crlf = b"\r\n" in body
@@ -77,12 +88,12 @@ def write_duet(path: Path, names: Collection[str]) -> None:
         document: Any = tomlkit.parse(body.decode().replace("\r\n", "\n"))
     except ValueError:
         raise InputError(
-            f'{path} is not UTF-8, so it is left alone; set measure = "duet" on {", ".join(names)}'
+            f'{path} is not UTF-8, so it is left alone; set {key} = "{value}" on {", ".join(names)}'
         ) from None
     config = document["tool"]["abreast"] if "abreast" in document.get("tool", ()) else document
     for table in config.get("benchmark", ()):
         if table["name"] in names:
-            table["measure"] = "duet"
+            table[key] = value
     text = tomlkit.dumps(document)
     real, mode = path.resolve(), path.stat().st_mode
     write_atomically(real, mark + (text.replace("\n", "\r\n") if has_crlf else text).encode())

@@ -95,6 +95,7 @@ class Rig:
             f"{_some(labels)} ran in turns, by the clock, and not as a duet: {reason}."
             for reason, labels in by_reason.items()
         ]
+        self._note_unread_harnesses(report)
         if spared := [lane.label for lane in race.lanes if lane.is_identical(BASE)]:
             report.notes.append(f"Not run, as what they depend on is byte-identical on both sides: {_some(spared)}.")
         if "duet" in self._measures.values():
@@ -115,6 +116,21 @@ class Rig:
             sampling.duet_would_help = [
                 lane.label for lane in race.lanes if lane.label in undecided and self._suits_duet(lane)
             ]
+
+    def _note_unread_harnesses(self, report: Report) -> None:
+        unread = {
+            one.label: harness
+            for one in self.benchmarks
+            if one.first_output and (harness := one.first_output.harness())
+        }
+        if unread:
+            report.warnings.append(
+                f"{_some(list(unread))} was timed as a whole process, but prints figures of "
+                f"{', '.join(sorted(set(unread.values())))}. A harness that runs for a set time hides slowdowns that "
+                'way. Set read = "auto", or pass --read auto.'
+            )
+        if report.sampling:
+            report.sampling.unread = unread
 
     def _note_failed_duets(self, report: Report, lane: Lane) -> None:
         if not self._duets or any(failure.benchmark == lane.label for failure in report.failures):
