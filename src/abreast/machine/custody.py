@@ -16,7 +16,7 @@ from abreast.machine.device import Device, DeviceError, Reading
 from abreast.machine.discovery import AUTO, Found, find_devices
 from abreast.machine.locks import DeviceLock
 from abreast.system import signals
-from abreast.system.process import NOT_FOUND, run
+from abreast.system.process import NOT_FOUND, Finished, run
 from abreast.system.tree import among_others
 
 DEFAULT_QUEUE, DEFAULT_WAIT = 3600.0, 60.0
@@ -157,8 +157,8 @@ class Custody:
             return False
         if self._settings.reset:
             self._say(f"Resetting the device, as {fault}")
-            if failed := self._run(self._settings.reset):
-                self._warn(f"The device's reset failed: {failed}.")
+            if failed := self._failed_run(self._settings.reset):
+                self._warn(f"The device's reset failed: {_in_words(self._settings.reset, failed)}.")
             fault = self._fault()
         if fault:
             tried = "after a reset" if self._settings.reset else "and the config has no reset under [device]"
@@ -173,20 +173,21 @@ class Custody:
                 self._found.vendor.read(device)
             except DeviceError as error:
                 return f"{device.name} does not answer ({error})"
-        return self._run(self._settings.health) if self._settings.health else None
+        if not (health := self._settings.health) or not (failed := self._failed_run(health)):
+            return None
+        fault = _in_words(health, failed)
+        if failed.exit.code == NOT_FOUND:
+            raise SickDevice(f"The device's health cannot be told: {fault}. Mend health under [device].")
+        return fault
 
-    def _run(self, command: Command) -> str | None:
-        """Once, or once for each device if it names one. Returns how it failed, if it did."""
+    def _failed_run(self, command: Command) -> Finished | None:
+        """Runs it once, or once for each device if it names one, up to the first failure."""
         each = [{"device": device.id, "index": str(device.index)} for device in self._found.devices]
         for values in each if placeholders(command) & {"device", "index"} else [{}]:
             argv = to_argv(command, values)
             finished = run(argv, cwd=self._folder, env=self._env, timeout=_COMMAND_TIMEOUT, deadline=self._deadline)
             if not finished.ok:
-                said = finished.tail.strip().rpartition("\n")[2][:200]
-                fault = f"`{shown(command)}` {finished.ending}" + (f" ({said})" if said else "")
-                if finished.exit.code == NOT_FOUND and command is self._settings.health:
-                    raise SickDevice(f"The device's health cannot be told: {fault}. Mend health under [device].")
-                return fault
+                return finished
         return None
 
     def _lock_clocks(self) -> None:
@@ -214,6 +215,11 @@ class Custody:
     def _warn(self, warning: str) -> None:
         if warning not in self._warnings:
             self._warnings.append(warning)
+
+
+def _in_words(command: Command, failed: Finished) -> str:
+    said = failed.tail.strip().rpartition("\n")[2][:200]
+    return f"`{shown(command)}` {failed.ending}" + (f" ({said})" if said else "")
 
 
 def _restore(found: Found, device: Device, lock: DeviceLock) -> str | None:
