@@ -11,7 +11,7 @@ from abreast.judge.benchmark import BASE
 from abreast.machine.activity import SECONDS_BETWEEN_LOOKS, Activity
 from abreast.model.run import Outcome, Series
 
-_MOST_WAITING = 0.1
+MOST_WAITING = 0.1
 _MOST_PARALLEL = 0.25
 _LEAST_SEEN = 3 * SECONDS_BETWEEN_LOOKS  # Less than a few looks is no evidence.
 _ON_THE_CLOCK = re.compile(r"/(?:manual_time|real_time|threads:)")  # In Google Benchmark's names.
@@ -42,7 +42,7 @@ class Fitness:
             # One run may have waited for a disk.
             usual = sorted(runs, key=lambda run: run.waiting)[:-1]
             waiting, computing = sum(run.waiting for run in usual), self._computing(usual, len(seen))
-            if waiting > max(_MOST_WAITING * (waiting + computing), _LEAST_SEEN):
+            if waiting > max(MOST_WAITING * (waiting + computing), _LEAST_SEEN):
                 share = waiting / (waiting + computing)
                 return f"it sleeps or waits for about {share:.0%} of its time on {self._sides[side]}"
             if sum(run.parallel > max(2 * _MOST_PARALLEL * run.seen, _LEAST_SEEN) for run in runs) > len(runs) / 2 > 1:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from abreast.judge.benchmark import BASE
+from abreast.measure.duet_fitness import MOST_WAITING
 
 _SECONDS_EACH = 0.001  # What one is taken to hide. Longer ones are seen.
 _RUNS_IN_A_ROW = 3  # With the warm-up, or just after it: this must be known before any series is decided.
@@ -11,7 +12,6 @@ _FEWEST_MORE = 3  # Starting up takes one or two more at times.
 _FEWEST_MORE_OF_A_SCRIPT = 10  # It waits a few times for each program that it runs.
 _SHARE_MORE = 0.25  # A large count, as of a pipeline, varies by itself.
 _FEWEST_IF_ON_BOTH = 20
-_MOST_WAITING = 0.1
 
 
 class Waits(NamedTuple):
@@ -48,7 +48,7 @@ class ShortWaits:
                 times = min(gap.times for gap in gaps)
                 return f"it stops to wait {times} times more on {self._sides[more]} than on {self._sides[less]}"
         # As many waits on both sides may still be longer on one.
-        if all(old.has_replaced_clock and _could_hide(old, _MOST_WAITING, _FEWEST_IF_ON_BOTH) for old, _ in pairs):
+        if all(old.has_replaced_clock and _could_hide(old, MOST_WAITING, _FEWEST_IF_ON_BOTH) for old, _ in pairs):
             return f"it stops to wait {pairs[0][0].times} times in a run, which its CPU clock does not see"
         return None
 
