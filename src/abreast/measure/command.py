@@ -53,8 +53,8 @@ class CommandBenchmark:
         self.selection: Selection | None = None
         self.meter = CpuMeter if gate_on_cpu else meter
         self.escorts = escorts
-        self.first_output = None if case.reading else FirstOutput()
-        self._has_run = False
+        self.unread_harness: str | None = None
+        self._first_output = None if case.reading else FirstOutput()
         self._worked: Counter[int] = Counter()
         self._sample: Sequence[Series] = ()
         self.answers = AnswerKey(case.label, lambda: self.run_on(stations[BASE], Meter(escorts), None)[1])
@@ -137,9 +137,9 @@ class CommandBenchmark:
         file = self._fresh_result_file(station)
         reads_streams = self._reading is not None and file is None
         sinks = [stdout.write] if reads_streams or table.same_output or table.check else []
-        if self.first_output and not self._has_run:
-            sinks.append(self.first_output.write)
-        self._has_run = True
+        first_output, self._first_output = self._first_output, None
+        if first_output:
+            sinks.append(first_output.write)
         finished = station.site.run(
             step,
             stdout=(lambda chunk: [sink(chunk) for sink in sinks]) if sinks else None,
@@ -147,6 +147,8 @@ class CommandBenchmark:
             timed=True,
             escorts=meter.escorts,
         )
+        if first_output:
+            self.unread_harness = first_output.harness()
         failure = station.failure_in(finished, "run")
         station.site.check_imports(self._sites)
         if failure:

@@ -118,11 +118,7 @@ class Rig:
             ]
 
     def _note_unread_harnesses(self, report: Report) -> None:
-        unread = {
-            one.label: harness
-            for one in self.benchmarks
-            if one.first_output and (harness := one.first_output.harness())
-        }
+        unread = {one.label: one.unread_harness for one in self.benchmarks if one.unread_harness}
         if unread:
             report.warnings.append(
                 f"{_some(list(unread))} was timed as a whole process, but prints figures of "
