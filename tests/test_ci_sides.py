@@ -7,7 +7,6 @@ from stage.events import NOWHERE, actions_job, comment, pull_request
 
 from abreast.ci.addresses import place_at
 from abreast.ci.ticket import Ticket
-from abreast.measure.logs import LogFile
 
 
 @pytest.fixture
@@ -175,15 +174,6 @@ def test_benchmarks_inherit_no_secret_and_logs_show_none(project, compare, tmp_p
     assert "*** and ***" in written
     assert "token-of-the-job" not in written
     assert "for-the-benchmark" not in written
-
-
-@pytest.mark.parametrize("size", [1, 4, 7])
-def test_a_secret_that_comes_in_pieces_is_hidden(tmp_path, monkeypatch, size):
-    monkeypatch.setenv("ABREAST_TOKEN", "hunter2hunter")
-    log, text = LogFile(tmp_path / "log"), b"a hunter2hunter b hunter2hunter"
-    for start in range(0, len(text), size):
-        log.write(text[start : start + size])
-    assert log.path.read_text() == "a *** b ***"
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,9 @@
 import contextlib
-import subprocess
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abreast.config.templates import to_argv
 from abreast.errors import InputError
 from abreast.model.amounts import parse_amount, parse_duration, parse_fraction, parse_size
 from abreast.model.patterns import matches
@@ -122,14 +120,6 @@ def test_an_amount_is_read_or_refused(parse, text):
     with contextlib.suppress(InputError):
         value = parse(text)
         assert 0 <= getattr(value, "value", value) < float("inf")
-
-
-@given(
-    st.text(st.characters(min_codepoint=1, max_codepoint=255), max_size=12), st.sampled_from(["{v}", '"{v}"', "'{v}'"])
-)
-def test_a_value_reaches_the_command_as_one_word(value, spelling):
-    argv = to_argv(f"v=kept; printf '%s|' \"it's\" {spelling} ${{v}} '{{other}}'", {"v": value})
-    assert subprocess.run(argv, capture_output=True, check=True).stdout.decode() == f"it's|{value}|kept|{{other}}|"
 
 
 def test_patterns():

@@ -1,9 +1,12 @@
 """`abreast init` writes a config that works."""
 
+import os
+import subprocess
 import tomllib
 
 import pytest
 from histories import abreast
+from projects import ABREAST, Result
 from tools import program
 
 SOURCE = ("--source", "acme/abreast@v1")
@@ -58,11 +61,29 @@ def test_the_config_works(project, kind, series):
     assert {one["name"].partition("-")[0] for one in result.report["series"]} == {series}
 
 
+def init_in_terminal(project, answers):
+    ours, theirs = os.openpty()
+    os.write(ours, answers.encode())
+    done = subprocess.run([*ABREAST, "init", *SOURCE], cwd=project.root, stdin=theirs, capture_output=True, text=True)
+    os.close(ours)
+    os.close(theirs)
+    return Result(done.returncode, done.stdout, done.stderr)
+
+
+@pytest.mark.parametrize(("answers", "enabled"), [(None, ["bench"]), ("n\nn\n", [])])
+def test_a_guess_is_not_run_unasked(project, diary, answers, enabled):
+    note = "import os\nwith open(os.environ['DIARY'], 'a') as file: file.write('ran')\n"
+    project.commit({"bench.py": note, "tests/speed_bench_bot.py": f"import smtplib\n{note}"})
+    result = init_in_terminal(project, answers) if answers else project.abreast("init", *SOURCE)
+    assert (result.code, diary()) == (0, [])
+    assert [one["name"] for one in config_of(project).get("benchmark", [])] == enabled
+
+
 def test_a_duet_is_written_where_it_is_safe(project):
     project.commit(
         {"bench/compute.py": "for n in range(400_000): pass", "bench/wait.py": "import time\ntime.sleep(0.2)"}
     )
-    result = project.abreast("init", *SOURCE)
+    result = init_in_terminal(project, "y\ny\n")
     assert {one["name"]: one.get("measure") for one in config_of(project)["benchmark"]} == {
         "bench/compute": "duet",
         "bench/wait": None,

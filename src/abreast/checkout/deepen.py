@@ -8,7 +8,7 @@ from abreast.checkout.pool import without_password
 from abreast.checkout.repository import Repository
 from abreast.ci.job import Job, as_commit
 from abreast.errors import JobError
-from abreast.system.secrets import basic_login, masked
+from abreast.system.secrets import basic_login
 
 _STEPS = ("--deepen=50", "--deepen=1000", "--unshallow")
 
@@ -109,5 +109,5 @@ class Clone:
         return JobError(
             f"this clone lacks {what}, and it could not be fetched from origin. Check out the whole history "
             "(fetch-depth: 0, GIT_DEPTH: 0), or put a token that can read the repository in ABREAST_TOKEN.",
-            masked(without_password(self._complaint)),
+            without_password(self._complaint),
         )

@@ -9,10 +9,11 @@ def clean() -> None:
     from abreast.checkout.slots import cache_folder, trim
     from abreast.history.remote import remove_mirrors
     from abreast.render.numbers import amount, counted
+    from abreast.system.streams import say
 
     cache = cache_folder()
     remove_mirrors()
     trimmed = trim(cache, 0)
-    click.echo(f"Removed {counted(len(trimmed.removed), 'slot')} ({amount(trimmed.freed, 'B')}) from {cache}.")
+    say(f"Removed {counted(len(trimmed.removed), 'slot')} ({amount(trimmed.freed, 'B')}) from {cache}.")
     if trimmed.in_use:
-        click.echo(f"Left {counted(trimmed.in_use, 'slot')} that a running comparison holds.")
+        say(f"Left {counted(trimmed.in_use, 'slot')} that a running comparison holds.")

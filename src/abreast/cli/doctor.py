@@ -21,10 +21,10 @@ def doctor(**flags: Any) -> int:
     Says for each benchmark what change can be resolved in what time. Tries each as a duet, and writes that into the
     config where it is safe.
     """
-    import msgspec
 
-    from abreast.cli.output import console, write_out
+    from abreast.cli.output import console
     from abreast.render.checkup import checkup_text
+    from abreast.system.streams import as_json, write_out
     from abreast.workflows.restore import restore
 
     if flags["restore"]:
@@ -36,5 +36,5 @@ def doctor(**flags: Any) -> int:
         request = request_from(flags, [flags["revision"]] if flags["revision"] else [])
         with ProgressDisplay(console(stderr=True), quiet=flags["quiet"]) as progress:
             checkup = workflow.doctor(request, progress, write=not flags["no_write"])
-    write_out(msgspec.json.encode(checkup) + b"\n" if flags["as_json"] else checkup_text(checkup))
+    write_out(f"{as_json(checkup)}\n" if flags["as_json"] else checkup_text(checkup))
     return EXIT_PASSED if checkup.passed else EXIT_NOT_DONE

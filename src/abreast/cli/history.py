@@ -41,10 +41,11 @@ def history(**flags: Any) -> None:
     \b
         abreast history 'gemm*' --since 2026-01-01 --out history.xlsx
     """
-    from abreast.cli.output import console, write_out
-    from abreast.render.export import as_csv, as_json
+    from abreast.cli.output import console
+    from abreast.render.export import export_csv, export_json
     from abreast.render.history import history_lines
-    from abreast.system.files import write_atomically
+    from abreast.system.outputs import write_output
+    from abreast.system.streams import write_out
     from abreast.workflows.history import choose
 
     out, form = flags["out"], _form(flags)
@@ -63,11 +64,13 @@ def history(**flags: Any) -> None:
 
         if not timelines:
             raise InputError(chosen.why_empty())
-        write_atomically(out, workbook(timelines))
+        write_output(out, workbook(timelines))
     else:
-        parts = as_csv(chosen.runs()) if form == "csv" else as_json(chosen.runs(), timelines, archive.all_warnings)
+        parts = (
+            export_csv(chosen.runs()) if form == "csv" else export_json(chosen.runs(), timelines, archive.all_warnings)
+        )
         if out:
-            write_atomically(out, parts)
+            write_output(out, parts)
         for part in () if out else parts:
             write_out(part)
     warn(archive.all_warnings() + ([chosen.why_empty()] if form == "csv" and not chosen.entries else []))

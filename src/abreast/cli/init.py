@@ -1,13 +1,19 @@
 """`abreast init`"""
 
+import sys
 from pathlib import Path
 
 import click
 
 from abreast.cli.racing import WithCommand
+from abreast.system.streams import one_line
 
 _SERVICES = ["github", "gitea", "forgejo", "gitlab", "jenkins"]
 _EVENTS = ["pull-request", "comment", "merge", "schedule", "manual", "called", "tidy"]
+
+
+def _ask(question: str) -> bool:
+    return click.confirm(one_line(question), default=False)
 
 
 def _words(given: tuple[str, ...]) -> list[str]:
@@ -49,8 +55,9 @@ def init(
     context = click.get_current_context()
     chosen = [click.Choice(_EVENTS).convert(event, None, context) for event in _words(events)]
     choices = workflow.Choices(service, chosen, _words(runner), source, context.meta["command"], dry_run)
-    if (config := workflow.init(Path.cwd().resolve(), choices, say)) and not no_trial:
+    folder = Path.cwd().resolve()
+    if (names := workflow.init(folder, choices, say, _ask if sys.stdin.isatty() else None)) and not no_trial:
         say("Trying the benchmarks as duets, for at most 3 minutes. Ctrl-C skips that.")
         with ProgressDisplay(console(stderr=True), quiet=False) as progress:
-            findings = list(adopt_duets(config, progress))
+            findings = list(adopt_duets(folder / "abreast.toml", names, progress))
         say("\n".join(findings))

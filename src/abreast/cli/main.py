@@ -1,6 +1,7 @@
 """The `abreast` command, and the one place where errors become messages and exit codes."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -106,8 +107,8 @@ def run(args: Sequence[str]) -> int:
     try:
         return int(abreast.main(list(args), prog_name="abreast", standalone_mode=False) or 0)
     except click.ClickException as error:
-        error.show()
-        return _failed(args, error.format_message(), EXIT_BAD_INPUT, shown=True)
+        error.show(usage := io.StringIO())
+        return _failed(args, error.format_message(), EXIT_BAD_INPUT, shown_as=usage.getvalue().rstrip())
     except AbreastError as error:
         return _failed(args, str(error), error.exit_code, log=error.log if isinstance(error, JobError) else "")
     except Interrupted as error:
@@ -124,14 +125,14 @@ def run(args: Sequence[str]) -> int:
         return _failed(args, message, EXIT_NOT_DONE)
 
 
-def _failed(args: Sequence[str], message: str, code: int, *, log: str = "", shown: bool = False) -> int:
-    if not shown:
-        from abreast.render.terminal import inert, log_lines
+def _failed(args: Sequence[str], message: str, code: int, *, log: str = "", shown_as: str = "") -> int:
+    from abreast.render.terminal import log_lines
+    from abreast.system.streams import as_json, say, write_out
 
-        click.echo("\n".join([*map(inert, f"Error: {message}".split("\n")), *log_lines(log)]), err=True)
+    say(*(shown_as or f"Error: {message}").split("\n"), *log_lines(log), stderr=True)
     if "--json" in (args[: args.index("--")] if "--" in args else args):
-        import json
-
-        document = {"schema": 1, "passed": False, "error": message, "warnings": [], "sides": [], "rows": []}
-        click.echo(json.dumps(document))
+        text = message.encode(errors="replace").decode()
+        write_out(
+            as_json({"schema": 1, "passed": False, "error": text, "warnings": [], "sides": [], "rows": []}) + "\n"
+        )
     return code

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import msgspec
 
-from abreast.cli.output import console, write_out
+from abreast.cli.output import console
 from abreast.render.terminal import inert
+from abreast.system.streams import as_json, write_out
 
 
 def show_lines(lines: Iterable[str], document: msgspec.Struct | None) -> None:
@@ -19,4 +20,4 @@ def show_lines(lines: Iterable[str], document: msgspec.Struct | None) -> None:
             soft_wrap=True,
         )
     if document is not None:
-        write_out(msgspec.json.encode(document) + b"\n")
+        write_out(f"{as_json(document)}\n")

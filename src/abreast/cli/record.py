@@ -35,9 +35,8 @@ def record(**flags: Any) -> None:
     \b
         abreast record results.json --label cuda=12.8
     """
-    import msgspec
 
-    from abreast.cli.output import write_out
+    from abreast.system.streams import as_json, write_out
     from abreast.workflows import record as workflow
     from abreast.workflows.read import reader_for
 
@@ -50,4 +49,4 @@ def record(**flags: Any) -> None:
     tell_recorded(recorded, archive, to_log=flags["as_json"])
     if flags["as_json"]:
         stored = [{"file": one.entry.name, "new": one.is_new, "context": one.run.context} for one in recorded]
-        write_out(msgspec.json.encode({"schema": 1, "recorded": stored, "warnings": warnings}) + b"\n")
+        write_out(as_json({"schema": 1, "recorded": stored, "warnings": warnings}) + "\n")

@@ -8,7 +8,9 @@ import click
 from abreast.cli.options import json_option
 from abreast.cli.racing import WithCommand, racing_options, request_from
 from abreast.cli.storing import archive_from, fact_options, facts_from, store_option, tell, tell_recorded, warn
-from abreast.errors import InputError, Interrupted, JobError
+from abreast.errors import Interrupted, JobError
+from abreast.system.outputs import clear_outputs, write_output
+from abreast.system.streams import as_json
 
 
 @click.command(cls=WithCommand)
@@ -27,12 +29,10 @@ def run(**flags: Any) -> int:
     \b
         abreast run --out perf && abreast check perf/run.json --against last:20 --record
     """
-    import msgspec
 
     from abreast.cli.output import console, show_run
     from abreast.render.progress import ProgressDisplay
     from abreast.render.terminal import log_lines
-    from abreast.system.files import write_atomically
     from abreast.workflows import run as workflow
     from abreast.workflows.record import record, unjudged
 
@@ -53,7 +53,7 @@ def run(**flags: Any) -> int:
     if not measured.run.series:
         raise JobError(" ".join(["nothing was measured.", *measured.run.problems]))
     if file:
-        write_atomically(file, msgspec.json.encode(measured.run) + b"\n")
+        write_output(file, f"{as_json(measured.run)}\n")
     if flags["record"] and not measured.signal:
         recorded = record(archive, [unjudged(measured.run)], facts)
         warn(archive.warnings)
@@ -67,9 +67,5 @@ def _emptied(out: Path | None) -> Path | None:
     if out is None:
         return None
     file = out if out.suffix == ".json" and not out.is_dir() else out / "run.json"
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write to {out}: {error.strerror}; name another folder with --out") from None
+    clear_outputs(file)
     return file

@@ -10,6 +10,7 @@ import click
 
 from abreast.cli.options import F
 from abreast.errors import InputError
+from abreast.system.streams import say
 
 if TYPE_CHECKING:
     from abreast.workflows.archive import Archive, Facts
@@ -121,10 +122,7 @@ def choice_from(flags: Mapping[str, Any]) -> "Choice":
 
 
 def tell(*lines: str, to_log: bool = False) -> None:
-    from abreast.render.terminal import inert
-
-    for line in lines:
-        click.echo(inert(line), err=to_log)
+    say(*lines, stderr=to_log)
 
 
 def warn(warnings: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from abreast.config.places import ConfigFile
 from abreast.config.reading import checked_hints
 from abreast.config.schema import BenchmarkTable
-from abreast.config.templates import fill, placeholders
+from abreast.config.templates import placeholders
 from abreast.config.values import Command
 from abreast.errors import InputError
 from abreast.formats.collector import param_text
@@ -18,6 +18,7 @@ from abreast.formats.hints import Hints
 from abreast.model.patterns import matches, users_regex
 from abreast.model.run import label
 from abreast.model.spelling import closest, did_you_mean
+from abreast.system.shell import fill
 
 MOST_CASES = 10_000
 BUILT_IN = ("root", "output", "scratch", "stdout")

@@ -11,6 +11,7 @@ from abreast.config.values import Command
 from abreast.errors import InputError
 from abreast.formats.collector import param_text
 from abreast.model.spelling import closest
+from abreast.system import secrets
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ def recipe_of(*tables: RecipeTable | None) -> Recipe:
     if version and python is None:
         install = ["."]
     env = {name: param_text(value) for table in given for name, value in table.env.items()}
+    secrets.declare(env)
     return Recipe(build or None, install, version, env, _words(launcher), stop or None)
 
 

@@ -2,14 +2,11 @@
 
 from pathlib import Path
 
-import msgspec
-
 from abreast.errors import InputError
 from abreast.formats.documents import each_as, with_keys
 from abreast.formats.files import opened
 from abreast.formats.harnesses.abreast import refuse_newer
 from abreast.model.report import Report
-from abreast.system.secrets import masked, secret_values
 
 _WHAT = "a report of abreast's"
 _LARGEST_UNTRUSTED = 256 * 2**20
@@ -44,21 +41,4 @@ def load_untrusted(path: Path) -> Report:
         report.passed = False
     if report.sampling and report.sampling.signal is not None:
         report.passed, report.sampling.signal = False, min(max(report.sampling.signal, 1), 64)
-    return without_secrets(report)
-
-
-def without_secrets(report: Report) -> Report:
-    """A benchmark's name or a git command's complaint can hold one."""
-    secrets = secret_values()
-    text = report.to_json() if secrets else ""
-    if not any(msgspec.json.encode(secret).decode()[1:-1] in text for secret in secrets if secret.isprintable()):
-        return report
-
-    def clean(value: object) -> object:
-        if isinstance(value, dict):
-            return {clean(key): clean(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [clean(item) for item in value]
-        return masked(value, secrets) if isinstance(value, str) else value
-
-    return msgspec.convert(clean(msgspec.to_builtins(report)), Report)
+    return report

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from abreast.errors import InputError
+from abreast.system.secrets import masked
 
 T = TypeVar("T")
 
@@ -98,8 +99,8 @@ class Source:
     def blocks(self) -> Iterator[str]:
         """Runs of whole lines. A line past the limit comes in pieces, so that no flood fills memory."""
         if self.keeps_timestamps or not self.has_timestamps:
-            return self._decoded()
-        return (_TIMESTAMP.sub("", block) for block in self._decoded())
+            return map(masked, self._decoded())
+        return (masked(_TIMESTAMP.sub("", block)) for block in self._decoded())
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Numbered from 1, and without their line ends."""
@@ -110,9 +111,12 @@ class Source:
             number += len(lines) - 1
 
     def text(self, limit: int = LARGEST_DOCUMENT) -> str:
+        self.require_within(limit)
+        return "".join(self.blocks())
+
+    def require_within(self, limit: int) -> None:
         if self.size > limit:
             raise self.error(f"is larger than the limit of {limit // 2**20} MiB for its format; split it")
-        return "".join(self.blocks())
 
     def has(self, pattern: re.Pattern[str]) -> bool:
         return any(pattern.search(block) for block in self.blocks())
@@ -164,8 +168,11 @@ class Source:
 
 
 def read_text(path: Path, limit: int = LARGEST_DOCUMENT) -> str:
+    """Return the text of a settings file. It is not masked, since a command in it may need a secret."""
     try:
         with path.open("rb") as file:
-            return Source(str(path), file if file.seekable() else io.BytesIO(file.read(limit + 1))).text(limit)
+            source = Source(str(path), file if file.seekable() else io.BytesIO(file.read(limit + 1)))
+            source.require_within(limit)
+            return "".join(source._decoded())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None

@@ -10,6 +10,7 @@ from abreast.errors import InputError
 from abreast.history.layout import ACCEPTED, FORMAT, KINDS, MARKER, Entry, entry_of, one_of_each
 from abreast.history.store import Store
 from abreast.model.run import SCHEMA, Run
+from abreast.system.secrets import masked_bytes
 
 _MOST_NAMED = 5
 
@@ -59,7 +60,7 @@ class Documents:
     def each(self, names: Sequence[str], shape: type[T]) -> Iterator[tuple[str, T]]:
         for name, content in self.store.read(names):
             try:
-                document = msgspec.json.decode(content.removeprefix(b"\xef\xbb\xbf"), type=shape)
+                document = msgspec.json.decode(masked_bytes(content.removeprefix(b"\xef\xbb\xbf")), type=shape)
             except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
                 with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
                     self._refuse_if_newer(name, msgspec.json.decode(content, type=_Version))

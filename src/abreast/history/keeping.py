@@ -8,7 +8,7 @@ from pathlib import Path
 from abreast.errors import AbreastError, InputError, Interrupted, JobError
 from abreast.history.documents import Documents
 from abreast.history.folder import FolderStore
-from abreast.history.layout import FORMAT, MARKER, PULL_REQUEST_RUNS, digest, identity, lacking
+from abreast.history.layout import FORMAT, MARKER, digest, identity, lacking
 from abreast.history.store import Store
 
 _FILES_PER_PUSH = 1000
@@ -50,9 +50,8 @@ class Keeper:
             try:
                 theirs = backup.names()
                 ours = self.store.names()
-                # Only a pull request's runs vanish there unasked: an emptied store must not empty its backup.
-                closed = {name for name in theirs if name.startswith(f"{PULL_REQUEST_RUNS}/")} - set(ours)
-                if gone := sorted(closed | set(dropped).intersection(theirs)):
+                # Only what was dropped by name goes: a run that the store merely lacks may have been lost there.
+                if gone := sorted(set(dropped).intersection(theirs)):
                     backup.write({}, gone)
                 due = [name for name in lacking(ours, theirs) if "/" in name]
                 for start in range(0, len(due), _FILES_PER_PUSH):

@@ -88,7 +88,7 @@ def mirrors_folder() -> Path:
 
 def remove_mirrors() -> None:
     """Those that are not in use."""
-    for lock in mirrors_folder().glob("*.lock"):
+    for lock in mirrors_folder().glob("[0-9a-f]" * 16 + ".lock"):
         with locked(lock) as held:
             if held:
                 remove(lock.with_suffix(""))

@@ -23,10 +23,7 @@ def answer_in(spool: Spool, pattern: str | None) -> Answer:
     digest, excerpt = hashlib.sha256(), ""
     if pattern is None:
         spool.file.seek(0)
-        while chunk := spool.file.read(2**20):
-            digest.update(chunk)
-            excerpt = excerpt or chunk[:_EXCERPT].decode(errors="replace")
-        return Answer(digest.hexdigest(), excerpt.strip())
+        return Answer(hashlib.file_digest(spool.file, "sha256").hexdigest(), source.head[:_EXCERPT].strip())
     compiled = users_regex(pattern)
     for _, line in source.lines():
         if found := compiled.search(line):

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from abreast.config.templates import fill, to_argv
+from abreast.config.templates import to_argv
 from abreast.config.values import Command
 from abreast.errors import InputError
 from abreast.judge.benchmark import Measurement
 from abreast.measure.command import CommandBenchmark
 from abreast.measure.station import Station
 from abreast.system.files import stamp
+from abreast.system.shell import fill
 
 Written = dict[str, str]  # The files that a build wrote and that a benchmark's command names, with their stamps.
 

@@ -3,11 +3,11 @@
 import shlex
 from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from abreast.config.templates import fill, words
+from abreast.config.templates import words
 from abreast.errors import InputError
 from abreast.judge.benchmark import BASE, Measurement
 from abreast.machine.contention import Counters
@@ -66,6 +66,9 @@ class CommandBenchmark:
     def writes_a_fixed_file(self) -> bool:
         return self._reading is not None and self._reading.file is not None and "{output}" not in self._reading.file
 
+    def result_file(self, station: Station) -> Path | None:
+        return station.path_of(self._reading.file) if self._reading and self._reading.file else None
+
     def narrow(self, names: Collection[str] | None, known: Collection[str]) -> bool:
         # With fewer series the output is another, and no longer what a check expects.
         can_narrow = names and not (self._table.same_output or self._table.check)
@@ -115,6 +118,8 @@ class CommandBenchmark:
             left_by_setup = Brood()
             stack.callback(left_by_setup.end)
             stack.callback(self._tear_down, station)
+            file = self.result_file(station)
+            stack.enter_context(station.borrowing(file) if file else nullcontext())
             stack.enter_context(station.keeping_artifacts())
             if self._table.setup:
                 finished = station.site.run(station.step(self._table.setup), leave_to=left_by_setup)
@@ -122,7 +127,7 @@ class CommandBenchmark:
                     return failure, None
             stdout = stack.enter_context(closing(Spool(station.stdout, "its standard output")))
             stderr = stack.enter_context(closing(Spool(station.stderr, "its standard error")))
-            return self._run_and_read(station, self._run_step(station, meter, only), meter, stdout, stderr)
+            return self._run_and_read(station, self._run_step(station, meter, only), meter, file, stdout, stderr)
 
     def _tear_down(self, station: Station) -> None:
         if self._table.teardown:
@@ -131,10 +136,12 @@ class CommandBenchmark:
                 station.site.warn(f"{station.case.label} on {station.site.name}: {failure.message}.")
 
     def _run_and_read(
-        self, station: Station, step: Step, meter: Meter, stdout: Spool, stderr: Spool
+        self, station: Station, step: Step, meter: Meter, file: Path | None, stdout: Spool, stderr: Spool
     ) -> tuple[Measurement, Answer | None]:
         table = self._table
-        file = self._fresh_result_file(station)
+        remove(station.output)
+        if file and file.exists() and file.stat().st_size:  # The setup has written it.
+            file.resolve().unlink()
         reads_streams = self._reading is not None and file is None
         sinks = [stdout.write] if reads_streams or table.same_output or table.check else []
         first_output, self._first_output = self._first_output, None
@@ -174,17 +181,6 @@ class CommandBenchmark:
         if self._must_ask_pytest:
             step = with_pytest_options(step, station, f"--benchmark-json={shlex.quote(str(station.output))}")
         return meter.adjusted(step, station)
-
-    def _fresh_result_file(self, station: Station) -> Path | None:
-        """Where the results will be. Whatever an earlier run left there is removed."""
-        remove(station.output)
-        if self._reading is None or self._reading.file is None:
-            return None
-        path = station.folder / fill(self._reading.file, station.values)
-        if path.exists() and not path.is_file():
-            raise InputError(f"{station.case.label} is to be read from {self._reading.file}; name a plain file")
-        path.unlink(missing_ok=True)
-        return path
 
     def _numbers(
         self, station: Station, ending: Exit, meter: Meter, file: Path | None, stdout: Spool, stderr: Spool

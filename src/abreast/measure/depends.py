@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from abreast.config.templates import fill
 from abreast.formats.hints import listed
 from abreast.measure.station import Station
 from abreast.system import signals
+from abreast.system.shell import fill
 
 _NEVER_INPUT = ("__pycache__", ".git")
 

@@ -8,11 +8,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from abreast.config.cases import Case
-from abreast.config.templates import fill, words
+from abreast.config.templates import words
 from abreast.config.values import Command
 from abreast.measure.site import Step
 from abreast.measure.station import Station
 from abreast.model.run import Series
+from abreast.system.shell import fill
 
 _LONGEST_WORD = 60_000  # Linux takes 128 KiB in one argument or variable.
 _VALUE = r"""(?:'[^']*'|"[^"]*"|\\.|[^\s'";&|<>()\\])+"""

@@ -39,11 +39,17 @@ class WorkingTree:
         }
         return single | {name: os.pathsep.join(map(moved, env[name].split(os.pathsep))) for name in names}
 
-    def command_for(self, side: Path, argv: list[str]) -> list[str]:
+    def command_for(self, side: Path, parts: list[str]) -> tuple[list[str], dict[str, str]]:
+        """Return the parts with a placeholder for each path that moves, and the paths in the side that fill them."""
+        values: dict[str, str] = {}
+
         def moved(found: re.Match[str]) -> str:
             if found[0] not in self._moves:
                 self._moves[found[0]] = self._movable(found[0])
-            return found[0] if (inner := self._moves[found[0]]) is None else str(side / inner)
+            if (inner := self._moves[found[0]]) is None:
+                return found[0]
+            values[name := f"abreast_path{len(values)}"] = str(side / inner)
+            return f"{{{name}}}"
 
         def in_word(word: str) -> str:
             whole = re.fullmatch(r"/.*", word, re.DOTALL)
@@ -51,7 +57,7 @@ class WorkingTree:
                 return moved(whole)
             return re.sub(r"(?<![\w./-])/[^\s:;,'\"()|&<>]+", moved, word)
 
-        return [in_word(word) for word in argv]
+        return [in_word(part) for part in parts], values
 
     def tool_at(self, folder: Path, program: str) -> str:
         """`.venv/bin/python` is in no checkout, so it is taken from the working tree."""

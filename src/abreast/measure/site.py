@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from abreast.config.sides import Recipe
-from abreast.config.templates import fill, to_argv
+from abreast.config.templates import to_argv
 from abreast.config.values import Command
 from abreast.measure.imports import ImportGuard
 from abreast.measure.inherited import inherited_variables
@@ -17,6 +17,7 @@ from abreast.measure.layout import Layout
 from abreast.measure.rehome import WorkingTree
 from abreast.measure.variables import SHARED_BUILD_FOLDERS, cache_variables
 from abreast.system.process import Escort, Finished, Sink, run
+from abreast.system.shell import fill
 from abreast.system.tree import Brood
 
 CLEANUP_TIMEOUT = 120.0
@@ -131,14 +132,15 @@ class Site:
             self.warnings.append(warning)
 
     def _argv(self, step: Step) -> list[str]:
-        command = step.command
+        command, values = step.command, step.values
         if self.tree:
-            parts = self.tree.command_for(self.root, [command] if isinstance(command, str) else command)
+            parts, paths = self.tree.command_for(self.root, [command] if isinstance(command, str) else command)
+            values = {**values, **paths}
             if isinstance(command, str):
                 command = parts[0]
             else:
                 command = [self.tree.tool_at(Path(step.folder), parts[0]), *parts[1:]]
-        return to_argv(command, step.values)
+        return to_argv(command, values)
 
     def _write_env_file(self, env: Mapping[str, str], declared: set[str], run_id: str) -> str:
         """For a launcher that does not pass its own variables on, such as `docker run --env-file`."""

@@ -3,24 +3,27 @@
 import copy
 import glob
 import hashlib
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import pairwise
 from pathlib import Path
 
 from abreast.config.cases import Case
-from abreast.config.templates import fill, words
+from abreast.config.templates import words
 from abreast.config.values import Command
+from abreast.errors import InputError
 from abreast.formats.collector import param_text
 from abreast.formats.hints import listed
 from abreast.judge.benchmark import Measurement
-from abreast.measure.artifacts import keeping
+from abreast.measure.artifacts import Artifacts
 from abreast.measure.layout import Layout
 from abreast.measure.logs import LogFile, file_name, last_lines
 from abreast.measure.site import Site, Step
 from abreast.model.run import Outcome
-from abreast.system.files import remove
+from abreast.system import secrets
+from abreast.system.outputs import require_ours
 from abreast.system.process import Finished
+from abreast.system.shell import fill
 
 DEFAULT_TIMEOUT = 3600.0
 SKIP_CODE = 77  # As in Automake and Meson.
@@ -47,12 +50,15 @@ class Station:
                 "stdout": str(self.stdout),
             }
         self._env = {name: param_text(value) for name, value in case.table.env.items()}
+        secrets.declare(self._env)
         self._timeout = timeout
         own = f"{file_name(site.name)}/{file_name(case.label)}"
-        self._log = LogFile(out and out / "logs" / f"{own}.log", _LARGEST_LOG)
-        self._artifacts = out / "files" / own if out and case.table.artifacts else None
-        if self._artifacts:
-            remove(self._artifacts)
+        log = out and out / "logs" / f"{own}.log"
+        self._artifacts = None
+        if out and log:
+            require_ours(log)
+            self._artifacts = Artifacts(out / "files" / own, log) if case.table.artifacts else None
+        self._log = LogFile(log, _LARGEST_LOG)
 
     def twin(self, number: int) -> "Station":
         """The same, for one of several runs at a time: its layout, and what it prints and writes, are its own."""
@@ -75,7 +81,37 @@ class Station:
         if self._artifacts is None:
             return nullcontext()
         values = {name: glob.escape(value) for name, value in self.values.items()}
-        return keeping([fill(one, values) for one in listed(self.case.table.artifacts)], self.folder, self._artifacts)
+        return self._artifacts.keeping([fill(one, values) for one in listed(self.case.table.artifacts)], self.folder)
+
+    def path_of(self, written: str) -> Path:
+        """Return where a file that the command names is for this side."""
+        path, tree = fill(written, self.values), self.site.tree
+        if tree and any(path in word for word in words(self.case.table.run, self.values)):
+            (part,), moved = tree.command_for(self.site.root, [path])
+            path = fill(part, moved)
+        return self.folder / path
+
+    @contextmanager
+    def borrowing(self, result_file: Path) -> Iterator[None]:
+        """Make sure that the file holds only what the run inside writes. Outside the slot, leave it as it was."""
+        if result_file.exists() and not result_file.is_file():
+            raise InputError(f"{self.case.label} is to be read from {result_file}; name a plain file")
+        if result_file.parent.resolve().is_relative_to(self.site.slot):
+            result_file.unlink(missing_ok=True)
+            yield
+            return
+        if (was_there := result_file.exists()) and result_file.stat().st_size:
+            raise InputError(
+                f"{self.case.label} is read from {result_file}, which holds something that abreast did not write. "
+                "Move that file, or have the command write to {output}."
+            )
+        try:
+            yield
+        finally:
+            if was_there and result_file.is_file():  # As mktemp made it.
+                result_file.write_bytes(b"")
+            else:
+                result_file.resolve().unlink(missing_ok=True)
 
     def step(self, command: Command) -> Step:
         return Step(command, self.case.folder, self.values, self._env, self._timeout, layout=self.layout)

@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from abreast.render.summary import one_line
+from abreast.system.streams import one_line
 
 
 def asset(*paths: str) -> str:

@@ -21,8 +21,9 @@ from abreast.render.explanation import MOST_EXPLAINED, cost, remarks, shortened,
 from abreast.render.flames import flame_graph
 from abreast.render.numbers import counted
 from abreast.render.sections import sections
-from abreast.render.summary import headline, mean_lines, one_line, sampling_line, side_facts, title, undecided_line
+from abreast.render.summary import headline, mean_lines, sampling_line, side_facts, title, undecided_line
 from abreast.render.table import Cell, Line, lay_out
+from abreast.system.streams import one_line
 
 PAGE, PLAIN_PAGE, PLAIN_STYLE = "report.html", "report-plain.html", "report-plain.css"
 

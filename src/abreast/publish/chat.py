@@ -8,7 +8,8 @@ from abreast.render.comment import Links
 from abreast.render.escaping import is_plain_link
 from abreast.render.explanation import shortened
 from abreast.render.numbers import percent
-from abreast.render.summary import headline, one_line, title
+from abreast.render.summary import headline, title
+from abreast.system.streams import one_line
 
 VARIABLE = "ABREAST_WEBHOOK_URL"
 _MOST_ROWS = 5

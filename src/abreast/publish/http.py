@@ -8,8 +8,8 @@ from typing import Any
 import httpx
 
 from abreast.errors import InputError, JobError
-from abreast.render.summary import one_line
 from abreast.system.secrets import masked
+from abreast.system.streams import one_line
 
 _TRIES = 5
 _LONGEST_WAIT = 600.0  # For one request, over all its tries.

@@ -9,7 +9,7 @@ from abreast.publish.alarms import alarms_of, is_of_one_push, still_standing
 from abreast.publish.forge import Forge, Post
 from abreast.publish.marker import is_among, marked, own
 from abreast.render.comment import LARGEST_COMMENT, Links, comment
-from abreast.render.summary import one_line
+from abreast.system.streams import one_line
 
 _CLOSED_TO_SEARCH = 200
 _MOST_KEYS = 4000

@@ -17,7 +17,8 @@ from abreast.publish.http import ServiceError
 from abreast.render.comment import Links
 from abreast.render.letter import letter_html, letter_text
 from abreast.render.markdown import markdown
-from abreast.render.summary import headline, one_line
+from abreast.render.summary import headline
+from abreast.system.streams import one_line
 
 _TRIES = 4
 _TIMEOUT = 30.0

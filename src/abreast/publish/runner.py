@@ -8,7 +8,8 @@ from pathlib import Path
 from abreast.errors import EXIT_FAILED
 from abreast.model.report import Report, Verdict
 from abreast.render.comment import Links, comment
-from abreast.render.summary import headline, one_line
+from abreast.render.summary import headline
+from abreast.system.streams import one_line
 
 _LARGEST_SUMMARY = 1_000_000  # A summary over 1 MiB is dropped whole.
 

@@ -14,7 +14,7 @@ _COLUMNS = [
 ]
 
 
-def report_csv(report: Report) -> bytes:
+def report_csv(report: Report) -> str:
     rows = (
         [
             *(text_cell(row.testbed), text_cell(row.side), text_cell(row.name), table_cell(row.params)),
@@ -27,10 +27,10 @@ def report_csv(report: Report) -> bytes:
     return csv_lines([_COLUMNS, *rows])
 
 
-def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
+def csv_lines(rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
-    return text.getvalue().encode(errors="replace")
+    return text.getvalue()
 
 
 def text_cell(text: str | None) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from abreast.render.explanation import shortened
-from abreast.render.summary import one_line
+from abreast.system.streams import defused, one_line
 
 _WORD_JOINER = "&#8288;"
 _LONGEST_NAME = 500
@@ -13,7 +13,7 @@ _LIVE = re.compile(r"@|(?<!&)#|!(?=\d)|:(?=//)|(?<=www)(?=\.)|(?<=\b[Gg][Hh])-(?
 
 
 def code(text: str) -> str:
-    text = shortened(without_log_commands(one_line(text)).strip(), _LONGEST_NAME) or " "
+    text = shortened(defused(one_line(text)).strip(), _LONGEST_NAME) or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
 
@@ -43,7 +43,7 @@ def in_cell(text: str) -> str:
 
 def fenced(log: str) -> str:
     """No line is a command, even to a reader that does not know a fence when it sees one."""
-    lines = [without_log_commands(one_line(line.expandtabs())) for line in log.splitlines()]
+    lines = [defused(one_line(line.expandtabs())) for line in log.splitlines()]
     body = "\n".join(f"| {line}" if line.lstrip().startswith(("/", "::")) else line for line in lines)
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
     return f"{fence}text\n{body}\n{fence}"
@@ -56,8 +56,3 @@ def link(label: str, url: str | None) -> str:
 
 def is_plain_link(url: str | None) -> bool:
     return bool(url and re.fullmatch(r"https?://[\w.~:/?#=&%+,-]{1,500}", url, re.ASCII))
-
-
-def without_log_commands(text: str) -> str:
-    """Markdown is printed in CI logs too, where these are commands anywhere in a line."""
-    return text.replace("##[", "## [").replace("##vso[", "## vso[")

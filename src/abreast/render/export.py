@@ -9,6 +9,7 @@ from abreast.model.run import SCHEMA, Run
 from abreast.model.timeline import Timeline
 from abreast.render.cells import csv_lines, table_cell, text_cell
 from abreast.render.history import worst_first
+from abreast.system.streams import as_json
 
 _COLUMNS = [
     *("run", "testbed", "time", "commit", "branch", "passed", "labels", "link"),
@@ -16,7 +17,7 @@ _COLUMNS = [
 ]
 
 
-def as_csv(runs: Iterable[Run]) -> Iterator[bytes]:
+def export_csv(runs: Iterable[Run]) -> Iterator[str]:
     yield csv_lines([_COLUMNS])
     for number, run in enumerate(runs, start=1):
         context = run.context
@@ -38,10 +39,10 @@ def as_csv(runs: Iterable[Run]) -> Iterator[bytes]:
         )
 
 
-def as_json(runs: Iterable[Run], timelines: Sequence[Timeline], warnings: Callable[[], list[str]]) -> Iterator[bytes]:
-    yield b'{"schema":%d,"runs":[' % SCHEMA
+def export_json(runs: Iterable[Run], timelines: Sequence[Timeline], warnings: Callable[[], list[str]]) -> Iterator[str]:
+    yield f'{{"schema":{SCHEMA},"runs":['
     for place, run in enumerate(runs):
-        yield (b",\n" if place else b"\n") + msgspec.json.encode(run)
+        yield (",\n" if place else "\n") + as_json(run)
     steps = [
         {
             "testbed": timeline.testbed,
@@ -59,4 +60,4 @@ def as_json(runs: Iterable[Run], timelines: Sequence[Timeline], warnings: Callab
         for trace in worst_first(timeline)
         for step in trace.steps
     ]
-    yield b'],\n"steps":%s,"warnings":%s}\n' % (msgspec.json.encode(steps), msgspec.json.encode(warnings()))
+    yield f'],\n"steps":{as_json(steps)},"warnings":{as_json(warnings())}}}\n'

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from abreast.model.explanation import DEEPEST_FLAME, LONGEST_NAME, MOST_FLAMES, Explanation, Flame
 from abreast.render.explanation import cost, signed_cost
-from abreast.render.summary import one_line
+from abreast.system.streams import one_line
 
 _WIDTH, _MARGIN, _TOP, _ROW = 1200, 10, 50, 18
 _CHARACTER = 7.3  # The width of one, in a monospaced font of size 12.

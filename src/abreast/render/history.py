@@ -10,8 +10,9 @@ from rich.text import Text
 
 from abreast.model.timeline import Shift, Timeline, Trace
 from abreast.render.numbers import amount, amounts, counted, percent
-from abreast.render.summary import one_line, title
+from abreast.render.summary import title
 from abreast.render.terminal import inert
+from abreast.system.streams import one_line
 
 _BARS = "▁▂▃▄▅▆▇█"
 _ASCII_BARS = "_.-~=+*#"

@@ -5,9 +5,9 @@ from collections import Counter
 from xml.etree import ElementTree
 
 from abreast.model.report import Report, Row, Verdict
-from abreast.render.escaping import without_log_commands
 from abreast.render.numbers import amounts, percent, share
-from abreast.render.summary import headline, one_line, title
+from abreast.render.summary import headline, title
+from abreast.system.streams import defused, one_line
 
 _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 _COMPARED = (Verdict.REGRESSED, Verdict.IMPROVED, Verdict.UNCHANGED, Verdict.INCONCLUSIVE)
@@ -94,4 +94,4 @@ def _properties(row: Row) -> ElementTree.Element:
 
 
 def _clean(text: str) -> str:
-    return _NOT_XML.sub("?", without_log_commands(one_line(text)))
+    return _NOT_XML.sub("?", defused(one_line(text)))

@@ -1,7 +1,6 @@
 """The sentences of a report, the same in every format."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
@@ -12,7 +11,6 @@ from abreast.render.numbers import amounts, counted, duration, percent, share
 
 Quote = Callable[[str], str]  # Makes a user's text safe in the format at hand.
 
-_NOT_PRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _WHAT_HAPPENED = {
     Verdict.REGRESSED: "regressed",
     Verdict.BROKEN: "broke",
@@ -23,10 +21,6 @@ _WHAT_HAPPENED = {
 _WORTH_A_MENTION = 0.5  # Noise alone seldom puts an estimate this far past its threshold.
 _LONG_LABEL = 80
 _UNITS_OF_SPEED = ("s", "1/s", "B/s", "FLOP/s")
-
-
-def one_line(text: str) -> str:
-    return _NOT_PRINTABLE.sub(" ", text)
 
 
 def title(series: Row | Trace, name: str | None = None) -> str:

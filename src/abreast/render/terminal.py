@@ -11,8 +11,9 @@ from rich.text import Text
 from abreast.model.report import Failure, Report, Verdict
 from abreast.render.explanation import explanation_lines
 from abreast.render.sections import sections
-from abreast.render.summary import headline, mean_lines, one_line, sampling_line, side_facts, undecided_line
+from abreast.render.summary import headline, mean_lines, sampling_line, side_facts, undecided_line
 from abreast.render.table import Cell, Line, lay_out
+from abreast.system.streams import defused, one_line
 
 _COLOURS = {
     Verdict.REGRESSED: "red",
@@ -38,9 +39,8 @@ def print_report(report: Report, console: Console, *, everything: bool = False) 
 
 
 def inert(text: str) -> str:
-    """A CI runner takes a line that starts with :: or holds ##[ for a command."""
-    text = one_line(text).replace("##[", "## [").replace("##vso[", "## vso[")
-    return text.replace("::", ": :", 1) if text.lstrip().startswith("::") else text
+    """Return the text as it will be printed, so that its width is known."""
+    return defused(one_line(text))
 
 
 def log_lines(log: str) -> list[str]:

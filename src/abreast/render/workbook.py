@@ -16,7 +16,8 @@ from openpyxl.utils import get_column_letter
 from abreast.errors import InputError
 from abreast.model.timeline import Timeline, Trace
 from abreast.render.history import worst_first
-from abreast.render.summary import one_line, title
+from abreast.render.summary import title
+from abreast.system.streams import one_line
 
 _FACTS = ("time (UTC)", "commit", "passed", "labels")
 _MOST_COLUMNS = 16_000

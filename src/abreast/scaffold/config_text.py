@@ -1,11 +1,10 @@
 """The text of a first abreast.toml."""
 
-from collections import Counter
-
 import tomlkit
 
 from abreast.scaffold.harnesses import Findings
 
+_GUESS = "# Only its name suggests that this is a benchmark. Read it before you run it."
 _EXAMPLE = """# No benchmark was found. Name a command here, and the gate times it:
 # [[benchmark]]
 # name = "parse"
@@ -23,12 +22,11 @@ def config_text(findings: Findings, default_branch: str | None) -> str:
     lines = ["# Try it with `abreast compare --same HEAD HEAD`. Every key is in abreast's docs/config.md."]
     lines += [f"{key} = {_string(value)}" for key, value in top.items() if value]
     lines += ['threshold = "3%"  # The smallest change that counts.', 'budget = "10m"  # The most time for measuring.']
-    seen: Counter[str] = Counter()
     for found in findings.benchmarks:
-        seen[found.name] += 1
-        name = found.name + (f"-{seen[found.name]}" if seen[found.name] > 1 else "")
-        lines += ["", "[[benchmark]]", f"name = {_string(name)}", f"run = {_string(found.run)}"]
-        lines += [f'read = "auto"  # The figures of {found.harness}.'] if found.harness else []
+        table = ["[[benchmark]]", f"name = {_string(found.name)}", f"run = {_string(found.run)}"]
+        table += [f'read = "auto"  # The figures of {found.harness}.'] if found.harness else []
+        lines += ["", _GUESS] if found.is_guess else [""]
+        lines += table if found.is_enabled else [f"# {line}" for line in table]
     return "\n".join(lines) + "\n" + ("" if findings.benchmarks else f"\n{_EXAMPLE}")
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 _NOT_OURS = {"third_party", "third-party", "3rdparty", "thirdparty", "vendor", "external", "extern", "testdata"}
 _LARGEST_SOURCE = 2**20
+_REACHES_OUT = re.compile(r"\b(?:subprocess|os\.(?:system|popen|exec)|rmtree|smtplib|urllib|requests|httpx|socket)")
 _CMAKE_BUILD = (
     "cmake -S . -B build -DCMAKE_BUILD_TYPE=Release{options} -DCMAKE_RUNTIME_OUTPUT_DIRECTORY=$PWD/build/bin"
     " && cmake --build build --parallel $(getconf _NPROCESSORS_ONLN) --target {targets}"
@@ -27,6 +28,8 @@ class Found:
     name: str
     run: str
     harness: str | None = None  # Without one, the process is timed.
+    is_guess: bool = False  # Only its name suggests that it is a benchmark, so it is not run unasked.
+    is_enabled: bool = True  # Otherwise it is written as a comment.
 
 
 @dataclass
@@ -111,7 +114,12 @@ def _python(project: Project) -> Findings | None:
     if not found.benchmarks:
         scripts = [path for path, text in sources.items() if _is_called_bench(path) and _is_script(path, text)]
         python = "python" if found.python else "python3"
-        found.benchmarks = [Found(_name(path), f"{python} {_word(path)}") for path in scripts]
+        found.benchmarks = [
+            Found(
+                _name(path), f"{python} {_word(path)}", is_guess=True, is_enabled=not _REACHES_OUT.search(sources[path])
+            )
+            for path in scripts
+        ]
     return found if found.python or found.benchmarks else None
 
 
@@ -182,8 +190,9 @@ def _cmake(project: Project) -> Findings | None:
             harness, arguments = next(
                 (one for word, one in _CMAKE_HARNESSES.items() if re.search(word, linked)), (None, "")
             )
-            if harness not in (None, "Catch2") or _is_called_bench(path.parent / target):
-                found.benchmarks.append(Found(target, f"build/bin/{target}{arguments}", harness))
+            is_guess = harness in (None, "Catch2")
+            if not is_guess or _is_called_bench(path.parent / target):
+                found.benchmarks.append(Found(target, f"build/bin/{target}{arguments}", harness, is_guess))
     switches = re.findall(r"(?i:option)\s*\(\s*(\w*BENCH\w*)", whole)
     build = _CMAKE_BUILD.format(
         options="".join(f" -D{name}=ON" for name in dict.fromkeys(switches)),

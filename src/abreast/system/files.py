@@ -13,10 +13,14 @@ from abreast.system import signals
 
 
 def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
+    """Replace the file that the path leads to, and keep its permissions."""
+    path = path.resolve()
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with draft.open("wb") as file:
             file.writelines([content] if isinstance(content, bytes) else content)
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from abreast.errors import GitError, JobError
 from abreast.system.process import Sink, run
+from abreast.system.secrets import masked
 
 # Git sets these for its hooks. They would point every call, and every benchmark, at the user's repository.
 _REPOSITORY_VARIABLES = frozenset(
@@ -73,7 +74,7 @@ class Git:
         )
         if not finished.ok and not shutil.which("git"):
             raise JobError("git is not on the PATH; install it")
-        message = errors.decode(errors="replace").strip()
+        message = masked(errors.decode(errors="replace").strip())
         return Answer(finished.exit.code, os.fsdecode(bytes(out)).removesuffix("\n"), message)
 
     def at(self, folder: Path) -> "Git":

@@ -13,6 +13,7 @@ from typing import BinaryIO, NamedTuple
 
 from abreast.errors import OutOfTime
 from abreast.system import signals
+from abreast.system.secrets import masked
 from abreast.system.spawn import Child, Exit, Streams
 from abreast.system.tree import Brood
 
@@ -21,6 +22,7 @@ Sink = Callable[[bytes], object]
 Escort = Callable[[int], AbstractContextManager[object]]
 
 TAIL_BYTES = 16 * 1024
+_KEPT = 2 * TAIL_BYTES  # The tail is masked before it is cut to size, so that it cannot start inside a secret.
 NOT_FOUND = 127
 _CHUNK = 1 << 16
 _POLL = 0.05
@@ -151,7 +153,7 @@ class _Output:
             chunk = os.read(reader, _CHUNK)
         except BlockingIOError:
             return False
-        self._tail = (self._tail + chunk[-TAIL_BYTES:])[-TAIL_BYTES:]
+        self._tail = (self._tail + chunk[-_KEPT:])[-_KEPT:]
         if chunk and (sink := self.sinks[reader]):
             sink(chunk)
         return bool(chunk)
@@ -162,11 +164,11 @@ class _Output:
                 if not self.read(reader):
                     break
         if self._file is not None:
-            self._tail = os.pread(self._file, TAIL_BYTES, max(0, os.fstat(self._file).st_size - TAIL_BYTES))
+            self._tail = os.pread(self._file, _KEPT, max(0, os.fstat(self._file).st_size - _KEPT))
 
     @property
     def tail(self) -> str:
-        return self._tail.decode(errors="replace")
+        return masked(self._tail.decode(errors="replace"))[-TAIL_BYTES:]
 
 
 def _wait(child: Child, output: _Output, limits: _Limits) -> bool:

@@ -1,11 +1,19 @@
-"""The secrets in the environment, and keeping them out of what abreast writes."""
+"""Finding the secrets in the environment, and masking them.
+
+Text is masked where it crosses abreast's boundary. On the way in (what a process printed, a file, a stored run) that
+happens before anything shortens it or takes a name from it. On the way out it covers what came from a flag or a config.
+"""
 
 import base64
+import json
 import os
 import re
-from collections.abc import Iterable
-from typing import AnyStr
-from urllib.parse import quote
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+from urllib.parse import quote, unquote
+
+import msgspec
 
 # What abreast uses, and what CI services hand to every job.
 OWN_SECRETS = frozenset(
@@ -28,28 +36,115 @@ OWN_SECRETS = frozenset(
         "CI_DEPLOY_PASSWORD",
     ]
 )
-_LOOKS_SECRET = re.compile(r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|PASSWD|(?:API|ACCESS|SECRET|PRIVATE)_KEY)$")
-_SHORTEST = 6  # Anything shorter turns up in innocent text, and hiding it there would give it away.
+_SECRET_NAME = re.compile(
+    r"(?:TOKEN|(?:API|ACCESS|SECRET|PRIVATE|SIGNING|DEPLOY|SSH|LICENSE)_?KEY|_PASS|_PAT|WEBHOOK(?:_URL)?)(?:_?\d+)?$"
+    r"|(?:SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)(?!.*_(?:FILE|PATH|DIR|NAME|ID|USR)$)",
+    re.IGNORECASE,
+)
+_URL_PASSWORD = re.compile(r"""(://[^/@\s:"'\\]*:)([^/@\s"'\\]+)(?=@)""")
+# A shorter value occurs in ordinary text, and masking it there would give it away.
+_SHORTEST = 6
+# This many characters of a secret in a row are masked too, which covers one that was cut or wrapped. Fewer would
+# start to match ordinary words.
+_FRAGMENT = 12
+_WORD = re.compile(rf"(?<!\\)[\w+/=-]{{{_FRAGMENT},}}")  # Not the letter of an escape, which JSON needs whole.
+_NON_NUMBER = re.compile(rf"[A-Za-df-z][\w+/=-]{{{_FRAGMENT - 1},}}")  # Far fewer than words, in a file of results.
+_LONGEST_HELD_LINE = 2**20
 _MASK = "***"
 
+T = TypeVar("T", bound=msgspec.Struct)
 
-def secret_values(*, also_the_users: bool = False) -> list[str]:
-    """In each spelling that a tool may print, the longest first."""
-    names = [name for name in os.environ if name in OWN_SECRETS or (also_the_users and _LOOKS_SECRET.search(name))]
-    values = [value for name in names if len(value := os.environ[name].strip()) >= _SHORTEST]
-    spellings = {one for value in values for one in (value, quote(os.fsencode(value), safe=""), basic_login(value))}
-    return sorted(spellings, key=lambda spelling: (-len(spelling), spelling))
+_declared: set[tuple[str, str]] = set()
+
+
+class _Secrets(NamedTuple):
+    whole: list[tuple[str, re.Pattern[str]]]  # Each spelling, the longest first.
+    fragments: frozenset[str]
+
+
+def declare(variables: Mapping[str, str]) -> None:
+    """Add the secrets among variables that the config or a flag sets."""
+    _declared.update(variables.items())
+
+
+def masked(text: str) -> str:
+    """Return the text with each secret, each long part of one and each password in a URL replaced by stars."""
+    secrets = _secrets(frozenset([*os.environ.items(), *_declared]))
+    for spelling, pattern in secrets.whole:
+        if spelling in text:
+            text = pattern.sub(_MASK, text)
+    words = set(_NON_NUMBER.findall(text)) if secrets.fragments else ()
+    if any(not secrets.fragments.isdisjoint(_fragments_of(word)) for word in words):
+        text = _WORD.sub(lambda word: _without_fragments(word[0], secrets.fragments), text)
+    return _URL_PASSWORD.sub(rf"\1{_MASK}", text) if "://" in text else text
+
+
+def masked_bytes(data: bytes) -> bytes:
+    return os.fsencode(masked(os.fsdecode(data)))
+
+
+def masked_copy(document: T) -> T:
+    """Return the document with every string in it masked."""
+    plain = msgspec.json.encode(document)
+    safe = masked_bytes(plain)
+    return document if safe == plain else msgspec.json.decode(safe, type=type(document))
+
+
+class LineMasker:
+    """Masks a stream that comes in chunks, by holding back the unfinished last line."""
+
+    def __init__(self) -> None:
+        self._held = b""
+
+    def feed(self, chunk: bytes) -> bytes:
+        lines, newline, self._held = (self._held + chunk).rpartition(b"\n")
+        return masked_bytes(lines + newline) + (self.flush() if len(self._held) > _LONGEST_HELD_LINE else b"")
+
+    def flush(self) -> bytes:
+        held, self._held = self._held, b""
+        return masked_bytes(held)
 
 
 def basic_login(token: str) -> str:
-    """A token as git sends it over HTTP."""
+    """Return a token as git sends it over HTTP."""
     return base64.b64encode(os.fsencode(f"x-access-token:{token}")).decode()
 
 
-def masked(text: AnyStr, secrets: Iterable[str] | None = None) -> AnyStr:
-    for secret in secret_values() if secrets is None else secrets:
-        if isinstance(text, str):
-            text = text.replace(secret, _MASK)
-        else:
-            text = text.replace(os.fsencode(secret), _MASK.encode())
-    return text
+@lru_cache(maxsize=1)
+def _secrets(variables: frozenset[tuple[str, str]]) -> _Secrets:
+    spellings, fragments = set(), set()
+    for name, value in variables:
+        for secret in _secrets_in(name, value.strip()):
+            encoded = [base64.b64encode(os.fsencode(secret)).decode(), basic_login(secret)]
+            spellings |= {secret, quote(os.fsencode(secret), safe=""), json.dumps(secret)[1:-1], *encoded}
+            if "://" not in secret:  # A host's name is no secret.
+                fragments |= {one for one in _fragments_of(secret) if not one.isdigit()}
+    # A number is masked only where it stands alone, or results that hold its digits would be damaged.
+    whole = [
+        (one, re.compile(rf"(?<![\d.]){one}(?![\d.]\d|\d)" if one.isdigit() else re.escape(one))) for one in spellings
+    ]
+    return _Secrets(sorted(whole, key=lambda one: (-len(one[0]), one[0])), frozenset(fragments))
+
+
+def _secrets_in(name: str, value: str) -> list[str]:
+    found = [unquote(match[2]) for match in _URL_PASSWORD.finditer(value)]
+    # A number of tokens is no token, and a path names the file that holds the secret.
+    is_setting = (value.isdigit() and "TOKEN" in name.upper()) or (value.startswith("/") and os.path.lexists(value))
+    if name in OWN_SECRETS or (_SECRET_NAME.search(name) and not is_setting):
+        found += [value, *map(str.strip, value.splitlines())]
+        if "://" in value and not _URL_PASSWORD.search(value):  # A webhook's secret is the end of its address.
+            found += [part for part in re.split(r"[/?&=]", value)[3:] if len(part) >= _FRAGMENT]
+    # CI services are commonly set up with POSTGRES_PASSWORD=postgres, and benchmarks are named after those services.
+    return [one for one in found if len(one) >= _SHORTEST and one.lower() not in f"{name.lower()} postgres password"]
+
+
+def _fragments_of(word: str) -> list[str]:
+    return [word[start : start + _FRAGMENT] for start in range(len(word) - _FRAGMENT + 1)]
+
+
+def _without_fragments(word: str, fragments: frozenset[str]) -> str:
+    characters = list(word)
+    for start, fragment in enumerate(_fragments_of(word)):
+        if fragment in fragments:
+            characters[start : start + _FRAGMENT] = "*" * _FRAGMENT
+    return re.sub(r"\*+", _MASK, "".join(characters))

@@ -12,6 +12,7 @@ from abreast.history.timelines import new_name, timeline_of
 from abreast.judge.past import Accepted
 from abreast.model.spelling import did_you_mean
 from abreast.system import signals
+from abreast.system.secrets import masked_copy
 from abreast.workflows.archive import Archive
 from abreast.workflows.history import Choice, choose
 
@@ -62,7 +63,7 @@ def accept(
             time=now.isoformat(),
             reason=reason,
         )
-        files[f"{ACCEPTED}/{stamp_of(now)}_{digest(note, 12)}.json"] = msgspec.json.encode(note) + b"\n"
+        files[f"{ACCEPTED}/{stamp_of(now)}_{digest(note, 12)}.json"] = msgspec.json.encode(masked_copy(note)) + b"\n"
     with signals.deferred():
         archive.keeper.keep(files)
     return commit, len(covered)

@@ -22,12 +22,12 @@ from abreast.errors import InputError, Interrupted, JobError, OutOfTime
 from abreast.judge.search import Search
 from abreast.model.bisection import Bisection, Heat
 from abreast.system import signals
-from abreast.system.files import write_atomically
+from abreast.system.outputs import clear_outputs, write_output
+from abreast.system.streams import as_json
 from abreast.workflows.bisect_journal import Journal
 from abreast.workflows.bisect_leads import Lead
 from abreast.workflows.bisect_races import Races, Wanted
 from abreast.workflows.compare import Progress
-from abreast.workflows.explain_files import prepared
 from abreast.workflows.plan import Plan, make_plan
 from abreast.workflows.request import Request
 
@@ -37,7 +37,9 @@ _TO_GO_ON = "Run the same command again to go on from here."
 
 def bisect(request: Request, lead: Lead, progress: Progress, *, restart: bool = False) -> Bisection:
     """`request.revisions` are the good end and the bad one."""
-    wanted, out = lead.wanted, request.out and prepared(request.out, _RESULT)
+    wanted, out = lead.wanted, request.out
+    if out:
+        clear_outputs(out / _RESULT)
     with signals.deferred(), ExitStack() as stack:
         plan = make_plan(request)
         repository, good, bad = _ends(plan)
@@ -67,7 +69,7 @@ def bisect(request: Request, lead: Lead, progress: Progress, *, restart: bool = 
     if search:
         _conclude(result, search, lineage)
     if out:
-        write_atomically(out / _RESULT, msgspec.json.encode(result) + b"\n")
+        write_output(out / _RESULT, f"{as_json(result)}\n")
     return result
 
 

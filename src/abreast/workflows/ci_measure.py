@@ -16,8 +16,7 @@ from abreast.publish.runner import set_outputs, tell_runner
 from abreast.render.escaping import plain
 from abreast.render.junit import junit
 from abreast.render.summary import headline
-from abreast.system.files import write_atomically
-from abreast.system.secrets import masked
+from abreast.system.outputs import write_output
 from abreast.workflows.out_folder import clear_out_folder, write_report
 from abreast.workflows.setting import RunCommand, Say, Setting
 
@@ -44,9 +43,9 @@ def measure(setting: Setting, how: Measuring, run: RunCommand) -> int:
     clear_out_folder(out)
     if setting.is_skipped:
         setting.say(why := f"Skipped by the label {setting.config.ci.skip_label}; nothing was measured.")
-        write_atomically(out / "report.md", f"{plain(why)}\n".encode())
+        write_output(out / "report.md", f"{plain(why)}\n")
         # Jenkins and GitLab take a missing file for a fault.
-        write_atomically(out / "junit.xml", junit(Report(passed=True, no_baseline=why, sides=[], rows=[])).encode())
+        write_output(out / "junit.xml", junit(Report(passed=True, no_baseline=why, sides=[], rows=[])))
         set_outputs({"verdict": "skipped", "report": str(out)})
         return EXIT_PASSED
     try:
@@ -55,7 +54,7 @@ def measure(setting: Setting, how: Measuring, run: RunCommand) -> int:
             _finish(setting, how, without_rows(setting, f"The run ended with {code} and gave no report."), out)
             return code or EXIT_NOT_DONE
     except AbreastError as error:
-        _finish(setting, how, without_rows(setting, masked(str(error))), out)
+        _finish(setting, how, without_rows(setting, str(error)), out)
         raise
     report = load_report(out)
     if accept_by_label(report, setting):
@@ -69,7 +68,7 @@ def report_fault(fault: InputError, how: Measuring, suite: str | None, say: Say)
     """For a config that does not load, so that the comment can say why."""
     setting = Setting(job_here(), Config(publish=PublishTable(suite=suite)), None, Path.cwd(), None, say)
     clear_out_folder(how.folder)
-    _finish(setting, how, without_rows(setting, masked(str(fault))), how.folder)
+    _finish(setting, how, without_rows(setting, str(fault)), how.folder)
 
 
 def _measure(setting: Setting, how: Measuring, out: Path, run: RunCommand) -> int:

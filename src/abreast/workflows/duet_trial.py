@@ -26,9 +26,9 @@ def against_itself(request: Request, rounds: int, settings: Mapping[str, object]
     return compare(replace(request, revisions=twice, same=True, rounds=rounds, settings=settings, out=None), progress)
 
 
-def adopt_duets(config: Path, progress: Progress) -> Iterator[str]:
+def adopt_duets(config: Path, names: list[str], progress: Progress) -> Iterator[str]:
     """For a config that has just been written. Whatever goes wrong leaves it valid."""
-    request = Request(config.parent, config=config, settings={"deadline": _SECONDS_FOR_A_FIRST_TRIAL})
+    request = Request(config.parent, config=config, only=names, settings={"deadline": _SECONDS_FOR_A_FIRST_TRIAL})
     try:
         trial = against_itself(request, _ROUNDS, {"measure": "duet"}, progress)
         if trial.sampling and (unread := trial.sampling.unread) and not trial.sampling.signal:
@@ -95,6 +95,4 @@ def _write_key(path: Path, names: Collection[str], key: str, value: str) -> None
         if table["name"] in names:
             table[key] = value
     text = tomlkit.dumps(document)
-    real, mode = path.resolve(), path.stat().st_mode
-    write_atomically(real, mark + (text.replace("\n", "\r\n") if has_crlf else text).encode())
-    real.chmod(mode)
+    write_atomically(path, mark + (text.replace("\n", "\r\n") if has_crlf else text).encode())

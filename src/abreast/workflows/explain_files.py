@@ -5,8 +5,6 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
 from abreast.checkout.repository import Repository
 from abreast.checkout.slots import cache_folder
 from abreast.errors import InputError
@@ -17,8 +15,9 @@ from abreast.profiles.changes import Changes, between_commits
 from abreast.profiles.contrast import Contrast
 from abreast.profiles.files import read_folder, read_profile
 from abreast.render.flames import flame_graph
-from abreast.system.files import write_atomically
 from abreast.system.git import Git
+from abreast.system.outputs import clear_outputs, is_ours, require_ours, write_output
+from abreast.system.streams import as_json
 
 _RESULT = "explanation.json"
 
@@ -57,30 +56,21 @@ def _changes(revisions: str) -> Changes:
 def folder_for(out: Path | None) -> Path:
     """Without --out, the flame graph goes where it adds no file to the working tree, which is one of the sides."""
     default = cache_folder() / "explain" / hashlib.sha256(os.fsencode(Path.cwd())).hexdigest()[:12]
-    return prepared(out or default, _RESULT)
-
-
-def prepared(folder: Path, result: str) -> Path:
-    """An earlier result must not pass for this one."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / result).unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}; name another folder with --out") from None
-    return folder
+    clear_outputs((out or default) / _RESULT)
+    require_ours((out or default) / "flame.svg")
+    return out or default
 
 
 def write_explained(explained: Explained, folder: Path) -> None:
     paths = write_flame_graphs(explained.explanations, folder)
     explained.flame_graphs = [os.fsencode(path).decode(errors="replace") for path in paths]
-    write_atomically(folder / _RESULT, msgspec.json.encode(explained) + b"\n")
+    write_output(folder / _RESULT, f"{as_json(explained)}\n")
 
 
 def write_flame_graphs(explanations: Sequence[Explanation], folder: Path) -> list[Path]:
-    for stale in [folder / "flame.svg", *folder.glob("flame-[0-9].svg")]:
-        stale.unlink(missing_ok=True)
+    clear_outputs(*filter(is_ours, [folder / "flame.svg", *folder.glob("flame-[0-9].svg")]))
     graphs = list(filter(None, map(flame_graph, explanations)))
     paths = [folder / (f"flame-{place + 1}.svg" if place else "flame.svg") for place in range(len(graphs))]
     for path, graph in zip(paths, graphs, strict=True):
-        write_atomically(path, graph.encode())
+        write_output(path, graph)
     return paths

@@ -1,17 +1,20 @@
 """`abreast init`: write a config and workflows, and overwrite nothing."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from abreast.checkout.repository import Repository
 from abreast.config.load import find_config
 from abreast.errors import InputError
 from abreast.scaffold.config_text import config_text
-from abreast.scaffold.harnesses import Findings, Project, examine
+from abreast.scaffold.harnesses import Findings, Found, Project, examine
 from abreast.scaffold.source import Address, Source, address_of, source_for
 from abreast.scaffold.workflows import Wanted, workflow_files
 from abreast.system.git import Git
+
+Ask = Callable[[str], bool]
 
 USUAL_EVENTS = ("pull-request", "comment", "schedule", "manual")
 _SIGNS = {
@@ -35,8 +38,8 @@ class Choices:
     dry_run: bool = False
 
 
-def init(folder: Path, choices: Choices, say: Callable[[str], None]) -> Path | None:
-    """Returns the config, if it was written now and has benchmarks."""
+def init(folder: Path, choices: Choices, say: Callable[[str], None], ask: Ask | None) -> list[str]:
+    """Write the files, and return the names of the new benchmarks that may be run. `ask` is None without a terminal."""
     if (repository := Repository.containing(Git(folder))) is None:
         raise InputError(f"{folder} is not in a git repository; run `git init` first")
     root, address = repository.root, address_of(repository.origin())
@@ -49,6 +52,8 @@ def init(folder: Path, choices: Choices, say: Callable[[str], None]) -> Path | N
     branch = _default_branch(repository)
 
     existing = find_config(folder, folder).file
+    findings.benchmarks = list(_settled(findings.benchmarks, None if existing or choices.dry_run else ask))
+    has_benchmarks = any(found.is_enabled for found in findings.benchmarks)
     config = existing.path if existing else folder / "abreast.toml"
     files = {config: config_text(findings, None if branch in ("main", "master") else branch)}
     home = PurePosixPath(folder.relative_to(root))
@@ -62,9 +67,21 @@ def init(folder: Path, choices: Choices, say: Callable[[str], None]) -> Path | N
         say(_where_abreast_comes_from(source))
     if (folder / "asv.conf.json").exists() and not existing:
         say("For asv's benchmarks, see docs/moving.md.")
-    if written and not choices.dry_run and (existing or findings.benchmarks):
+    if written and not choices.dry_run and (existing or has_benchmarks):
         say("Try it with `abreast compare --same HEAD HEAD`, then commit these files.")
-    return config if config in written and findings.benchmarks and not choices.dry_run else None
+    is_new = config in written and not choices.dry_run
+    return [found.name for found in findings.benchmarks if is_new and not found.is_guess]
+
+
+def _settled(benchmarks: Sequence[Found], ask: Ask | None) -> Iterator[Found]:
+    """Give each benchmark a name of its own, and ask about each guess."""
+    seen: Counter[str] = Counter()
+    for found in benchmarks:
+        seen[found.name] += 1
+        if found.is_guess and ask:
+            is_safe = ask(f"Is `{found.run}` a benchmark that is safe to run?")
+            found = replace(found, is_guess=not is_safe, is_enabled=is_safe)
+        yield replace(found, name=found.name + (f"-{seen[found.name]}" if seen[found.name] > 1 else ""))
 
 
 def _service_of(root: Path, address: Address | None) -> str:
@@ -117,10 +134,22 @@ def _write(path: Path, text: str, root: Path, dry_run: bool, say: Callable[[str]
 
 def _what_was_found(findings: Findings) -> str:
     project = f"This project uses {' and '.join(findings.languages)}. " if findings.languages else ""
-    if not findings.benchmarks:
-        return f"{project}No benchmark was found, and the gate fails until abreast.toml has one."
-    listed = [f"{one.name} ({one.harness or 'timed as a process'})" for one in findings.benchmarks]
-    return f"{project}Benchmarks: {', '.join(listed[:5])}{f' and {len(listed) - 5} more' if len(listed) > 5 else ''}."
+    enabled = [one for one in findings.benchmarks if one.is_enabled]
+    listed = [f"{one.name} ({one.harness or 'timed as a process'})" for one in enabled]
+    found = (
+        f"Benchmarks: {_some(listed)}."
+        if listed
+        else "No benchmark was found, and the gate fails until abreast.toml has one."
+    )
+    if guesses := [one.name for one in enabled if one.is_guess]:
+        found += f" Not tried, as only the name suggests a benchmark: {_some(guesses)}. Read each before you run it."
+    if disabled := [one.name for one in findings.benchmarks if not one.is_enabled]:
+        found += f" Left as a comment in abreast.toml, as it may do more than compute: {_some(disabled)}."
+    return project + found
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
 def _where_abreast_comes_from(source: Source) -> str:

@@ -89,7 +89,7 @@ def update_limits(path: Path, runs: Sequence[Run], archive: Archive, choice: Cho
         raise InputError("no series has a number and a direction; check the patterns, or pass --better or --band")
     if (new := tomlkit.dumps(document)) != text:
         is_windows = path.exists() and b"\r\n" in path.read_bytes()
-        write_atomically(path.resolve(), (new.replace("\n", "\r\n") if is_windows else new).encode())
+        write_atomically(path, (new.replace("\n", "\r\n") if is_windows else new).encode())
     return update
 
 

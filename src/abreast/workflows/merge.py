@@ -9,7 +9,7 @@ from abreast.formats.saved_report import load_report
 from abreast.judge.join import join
 from abreast.judge.parts import Part
 from abreast.model.report import Report
-from abreast.system.files import write_atomically
+from abreast.system.outputs import require_ours, write_output
 from abreast.workflows.out_folder import clear_out_folder, write_report
 
 _REPORT = "report.json"
@@ -22,6 +22,7 @@ def merge(paths: Sequence[Path], expected: Sequence[str] = (), out: Path | None 
     if own in files and own.exists():
         raise InputError(f"{files[own]} is to be merged, and --out would overwrite it; name another folder")
     if out:
+        require_ours(out / "durations.json")
         clear_out_folder(out)
     parts, lost = [], []
     for file in files.values():
@@ -39,7 +40,7 @@ def merge(paths: Sequence[Path], expected: Sequence[str] = (), out: Path | None 
         write_report(report, out)
         if report.sampling:
             durations = json.dumps(report.sampling.seconds_per_run, indent=1, sort_keys=True)
-            write_atomically(out / "durations.json", durations.encode() + b"\n")
+            write_output(out / "durations.json", f"{durations}\n")
     return report
 
 

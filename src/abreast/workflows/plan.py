@@ -27,6 +27,7 @@ from abreast.judge.policy import Policy
 from abreast.measure.machine import context_here
 from abreast.model.patterns import matches
 from abreast.system.git import Git
+from abreast.system.secrets import masked
 from abreast.workflows.gate_source import guarded
 from abreast.workflows.request import Request
 
@@ -134,7 +135,8 @@ def _case_for(request: Request, config: Config, here: PurePosixPath) -> Case:
     run: Command = words[0] if is_script else words
     if not is_script and "=" in words[0] and words[0].partition("=")[0].isidentifier():
         run = ["env", *words]
-    name = " ".join((words[0] if is_script else shlex.join(words)).encode(errors="replace").decode().split())
+    name = words[0] if is_script else shlex.join(map(masked, words)).replace("'***'", "***")
+    name = " ".join(masked(name).encode(errors="replace").decode().split())
     if not name:
         raise InputError("the command after -- is empty; give one")
     if len(name) > _LONGEST_NAME:

@@ -3,10 +3,9 @@
 import hashlib
 import os
 import random
-import shutil
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +26,7 @@ from abreast.measure.station import Station
 from abreast.measure.variables import toolchain_facts
 from abreast.system.files import remove
 from abreast.system.git import Git
+from abreast.system.outputs import write_output
 from abreast.workflows.altered_config import alterations_since
 from abreast.workflows.plan import Plan
 from abreast.workflows.shared_files import share_files
@@ -128,11 +128,11 @@ class Stage:
         say(f"Building {site.name}; its log is {log}")
         started = time.monotonic()
         try:
-            build(site, self.plan.home, LogFile(log))
+            with closing(LogFile(log)) as file:
+                build(site, self.plan.home, file)
         finally:
             if out := self.plan.request.out:
-                (folder := out / "logs" / file_name(site.name)).mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(log, folder / "build.txt")
+                write_output(out / "logs" / file_name(site.name) / "build.txt", log.read_bytes())
         say(f"Built {site.name} in {time.monotonic() - started:.1f} s")
 
 

@@ -17,7 +17,8 @@ from abreast.publish.subject import check_is_in, commit_for, job_of_finished_run
 from abreast.render.comment import Links, comment
 from abreast.render.escaping import is_plain_link
 from abreast.render.junit import junit
-from abreast.render.summary import headline, one_line
+from abreast.render.summary import headline
+from abreast.system.streams import one_line
 from abreast.workflows.alerts import Alerts, has_listeners
 from abreast.workflows.setting import Setting
 

@@ -19,6 +19,7 @@ from abreast.history.lineage import by_time
 from abreast.model.report import Report
 from abreast.model.run import Context, Outcome, Run, label
 from abreast.system import signals
+from abreast.system.secrets import masked_copy
 from abreast.workflows.archive import Archive, Facts
 from abreast.workflows.read import Reader
 
@@ -82,7 +83,7 @@ def keep(archive: Archive, runs: Sequence[StoredRun], *, imported: bool = False)
     hashes = [run.context.commit for run in runs if run.context.commit]
     known = commits_in(archive.project, hashes) if archive.project else {}
     files, named = {}, []
-    for run in runs:
+    for run in map(masked_copy, runs):
         run.context.commit = known.get(run.context.commit or "", run.context.commit)
         name = name_of(run, now, loose=run.context.commit not in known, imported=imported)
         run.context.time = run.context.time or now.isoformat(timespec="seconds")

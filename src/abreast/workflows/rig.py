@@ -181,9 +181,16 @@ class Rig:
             return "this system cannot pin a process to a core"
         if self._plan.config.device.kind not in (AUTO, NONE) and case.table.measure != "duet":
             return "the sides would share the accelerator"
+        if self._shares_result_file(case):
+            return "the sides would write one result file"
         if any(site.recipe.stop for site in self._stage.sites):
             return "a launcher that needs a stop command runs it elsewhere, where its CPU time is not seen"
         return None
+
+    def _shares_result_file(self, case: Case) -> bool:
+        benchmark = CommandBenchmark([Station(case, site, DEFAULT_TIMEOUT, None) for site in self._stage.sites], 0)
+        files = [file.resolve() for station in benchmark.stations if (file := benchmark.result_file(station))]
+        return len(set(files)) < len(files)
 
     def _benchmark(self, case: Case) -> CommandBenchmark:
         config, out, sites = self._plan.config, self._plan.request.out, self._stage.sites

@@ -17,6 +17,7 @@ from abreast.pages.site.catalog import all_steps, catalog, members_of
 from abreast.pages.site.overview import overview
 from abreast.pages.site.testbed import RUNS_IN_A_FILE, Testbed
 from abreast.system.files import write_atomically
+from abreast.system.secrets import masked_bytes
 
 TOP_FILES = ("index.html", "site.css", "site.js", "icon.svg", "badge.svg")
 DATA_FILE = re.compile(r"data/(overview|catalog|steps|runs-\d+|(trace|values)-\d+-\d+)\.js")
@@ -40,7 +41,9 @@ def build_site(
         raise InputError(f"cannot write to {folder}: {error.strerror}; name another folder with --out") from None
     written = set()
     for name, content in _files([one for one in timelines if one.runs], title, days, now):
-        write_atomically(folder / name, content.encode(errors="replace") if isinstance(content, str) else content)
+        write_atomically(
+            folder / name, masked_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+        )
         written.add(name)
     for path in (folder / "data").iterdir():
         if DATA_FILE.fullmatch(name := f"data/{path.name}") and name not in written:
