@@ -14,7 +14,7 @@ from pathlib import Path
 from history import cost_of, make_project
 from playwright.sync_api import Browser, sync_playwright
 
-from abreast.pages.site.server import preview_server
+from abreast.history.dashboard.server import preview_server
 
 QUIET = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
 VIEWS = {

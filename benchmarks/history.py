@@ -18,9 +18,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from abreast.history.archive import open_archive
+from abreast.history.record import keep, unjudged
 from abreast.model.run import Context, Run, Series
-from abreast.workflows.archive import open_archive
-from abreast.workflows.record import keep, unjudged
 
 ABREAST = [sys.executable, "-P", "-m", "abreast"]
 TESTBED = "rig"

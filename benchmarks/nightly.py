@@ -13,13 +13,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from abreast.judge.levels import Method
-from abreast.judge.past import Past
-from abreast.judge.policy import Policy
-from abreast.judge.stored import StoredBaseline
 from abreast.model.report import Verdict
 from abreast.model.run import Context, Run, Series
 from abreast.model.timeline import Timeline, Trace
+from abreast.verdict.methods.history import Method, Past, StoredBaseline
+from abreast.verdict.policy import Policy
 
 SUITE = 20
 RULES = [

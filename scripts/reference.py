@@ -13,8 +13,7 @@ import click
 import msgspec
 
 from abreast.cli.main import abreast
-from abreast.config.schema import Config
-from abreast.config.values import Bytes, Fraction, Seconds
+from abreast.config.schema import Bytes, Config, Fraction, Seconds
 
 ROOT = Path(__file__).parents[1]
 MARK = "<!-- scripts/reference.py writes the rest. -->\n"
@@ -23,7 +22,7 @@ SECTIONS = {
     "Top level": "Config",
     "`[side.NAME]`": "SideTable",
     "`[[benchmark]]`": "BenchmarkTable",
-    "`read`": "Hints",
+    "`read`": "ReadOptions",
     "`read.events`": "Events",
     "`[[rule]]`": "RuleTable",
     "`[gate]`": "GateTable",

@@ -3,7 +3,7 @@
 from projects import READS_MS, Project, Result
 
 from abreast.cli.main import run
-from abreast.model.origin import Origin
+from abreast.model.job import Origin
 from abreast.model.report import Report, Row, Side, Verdict
 
 CONFIG = f"""

@@ -10,9 +10,9 @@ import msgspec
 from projects import Project, Result
 
 from abreast.cli.main import run
-from abreast.history.documents import StoredRun
-from abreast.workflows.archive import open_archive
-from abreast.workflows.record import keep, unjudged
+from abreast.history.archive import open_archive
+from abreast.history.record import keep, unjudged
+from abreast.history.store.documents import StoredRun
 
 TESTBED = "rig"
 

@@ -1,7 +1,7 @@
 """Two runs through the judge and the gate."""
 
-from abreast.judge.gate import apply_gate
-from abreast.judge.recorded import compare_runs
+from abreast.verdict.decide import apply_gate
+from abreast.verdict.methods.unpaired import compare_runs
 
 
 def judge_runs(runs, names, policy):

@@ -3,7 +3,7 @@
 import io
 import json
 
-from abreast.formats.hints import Hints
+from abreast.formats.read_options import ReadOptions
 from abreast.formats.registry import read_run
 from abreast.formats.text import Source
 from abreast.model.run import label
@@ -11,7 +11,7 @@ from abreast.model.run import label
 
 def read(content, form="auto", **hints):
     data = content if isinstance(content, bytes) else content.encode()
-    return read_run(Source("out", io.BytesIO(data)), Hints(format=form, **hints)).series
+    return read_run(Source("out", io.BytesIO(data)), ReadOptions(format=form, **hints)).series
 
 
 def digest(series):

@@ -18,8 +18,8 @@ from stage.events import actions_job
 from stage.github import WRITE_TOKEN
 from stage.loopback import Reply, Service
 
+from abreast.ci.forges import http
 from abreast.model.report import Verdict
-from abreast.publish import http
 
 COMMIT, PASSWORD = "a1" * 20, "correct horse"
 FINE, SLOW, SLOWER = {"parse": 0.0, "dump": 0.0}, {"parse": 0.2, "dump": 0.0}, {"parse": 0.2, "dump": 0.3}

@@ -9,9 +9,8 @@ from pathlib import Path
 import pytest
 
 from abreast.machine.activity import Activity
-from abreast.measure.blind_spots import BlindSpots, Missed, missed_between_clocks
-from abreast.measure.short_waits import ShortWaits, Waits
 from abreast.model.run import Series
+from abreast.runner.duets.suitability import BlindSpots, Missed, ShortWaits, Waits, missed_between_clocks
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="duets need Linux")
 PYTEST = "pytest -q --disable-warnings -p no:hypothesispytest -p no:xdist -p no:cacheprovider"

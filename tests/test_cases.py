@@ -16,7 +16,7 @@ from uv import find_uv_bin
 
 import abreast
 from abreast import Rule
-from abreast.render.markdown import markdown
+from abreast.report.markdown import markdown
 
 needs_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
 

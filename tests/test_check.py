@@ -9,9 +9,9 @@ from judging import judge_runs
 from projects import ABREAST, Project
 from results import CATCH2, SAMPLES, digest, jmh, nvbench, pytest_benchmark, read
 
-from abreast.judge.policy import Gate, Policy
 from abreast.model.run import Run, Series
 from abreast.stats.ratios import median
+from abreast.verdict.policy import Gate, Policy
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from ci_jobs import CONFIG, Remote, Shell
 from projects import READS_MS
 from stage.events import NOWHERE, actions_job, comment, pull_request
 
-from abreast.ci.addresses import place_at
-from abreast.ci.ticket import Ticket
+from abreast.ci.providers.addresses import place_at
+from abreast.ci.providers.ticket import Ticket
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from abreast.config.flags import Request
+from abreast.config.settings import make_plan
 from abreast.errors import InputError
 from abreast.model.amounts import parse_amount, parse_duration, parse_fraction, parse_size
 from abreast.model.patterns import matches
-from abreast.workflows.plan import make_plan
-from abreast.workflows.request import Request
 
 GOOD = """threshold = "5%"
 

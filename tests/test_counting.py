@@ -11,7 +11,7 @@ from abreast.machine import contention
 from abreast.machine.cores import cores_in
 from abreast.machine.counters import Count, Event, counted
 from abreast.model.report import Contention
-from abreast.render.summary import contention_words
+from abreast.report.summary import contention_words
 from abreast.system import process
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -44,7 +44,7 @@ def test_a_counter_follows_children_from_exec_on():
 
     def faults(*argv):
         count = Count()
-        process.run(argv, timed=True, escorts=[lambda pid: counted([Event(type=1, config=2)], count, pid)])
+        process.run(argv, timed=True, hooks=[lambda pid: counted([Event(type=1, config=2)], count, pid)])
         return count.value
 
     try:
@@ -60,7 +60,7 @@ def test_a_command_whose_escort_fails_never_runs(diary):
         raise JobError("no counter")
 
     with pytest.raises(JobError):
-        process.run(["sh", "-c", "echo ran >> $DIARY"], timed=True, escorts=[refuse])
+        process.run(["sh", "-c", "echo ran >> $DIARY"], timed=True, hooks=[refuse])
     assert diary() == []
 
 

@@ -10,9 +10,9 @@ from browsers import PHONE, served, sticking_out, watched_page
 from dashboards import FORMULA, HOSTILE, NOW, commit, eventful, timeline, trace
 from histories import near
 
+from abreast.history.dashboard.build import build_site
 from abreast.model.run import Context, label
 from abreast.model.timeline import Timeline
-from abreast.pages.site.build import build_site
 
 REAL = Path(__file__).resolve().parents[2] / "shared" / "history" / "real"
 HOSTILE_TITLE = label(HOSTILE, {HOSTILE: HOSTILE})

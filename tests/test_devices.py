@@ -14,13 +14,13 @@ from projects import READS_MS, finish, wait_until
 from results import read
 
 from abreast import gpu
+from abreast.comparison import compare
+from abreast.config.flags import Request
 from abreast.errors import InputError
-from abreast.machine.device import DeviceError, Reading
-from abreast.machine.discovery import find_devices
-from abreast.machine.vendors import nvidia
-from abreast.measure.machine import context_here
-from abreast.workflows.compare import compare
-from abreast.workflows.request import Request
+from abreast.machine.devices import nvidia
+from abreast.machine.devices.device import DeviceError, Reading
+from abreast.machine.devices.discovery import find_devices
+from abreast.machine.facts import context_here
 
 STAND_INS = Path(__file__).parent / "stand_ins"
 

@@ -13,12 +13,12 @@ import pytest
 from results import read
 
 from abreast.cli.main import abreast
+from abreast.config.flags import Request
 from abreast.config.limits import parse_limits
+from abreast.config.reading import reader_for
+from abreast.config.settings import make_plan
 from abreast.formats.registry import format_names
 from abreast.model.report import Verdict
-from abreast.workflows.plan import make_plan
-from abreast.workflows.read import reader_for
-from abreast.workflows.request import Request
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/**/README.md"))]

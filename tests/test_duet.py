@@ -9,10 +9,10 @@ from projects import finish, is_running, wait_until
 
 from abreast.machine.activity import Activity, observed
 from abreast.machine.cores import cores_for_duets
-from abreast.measure.duet_fitness import Fitness, on_cpu_clock
 from abreast.model.run import Series
+from abreast.runner.duets.suitability import Fitness, on_cpu_clock
+from abreast.setup.duet_trial import write_duet
 from abreast.system import process
-from abreast.workflows.duet_trial import write_duet
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="duets need Linux")
 
@@ -151,7 +151,7 @@ def test_an_inconclusive_report_names_duet_only_where_it_would_help(project):
 
 def activity_of(*argv):
     seen = Activity()
-    assert process.run(argv, timed=True, escorts=[lambda pid: observed(seen, pid)]).ok
+    assert process.run(argv, timed=True, hooks=[lambda pid: observed(seen, pid)]).ok
     return seen
 
 

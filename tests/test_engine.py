@@ -12,7 +12,7 @@ from samplers import listed, noisy, on_machine, rows, steady, verdicts
 
 import abreast
 from abreast import Gate, Rule
-from abreast.render.markdown import markdown
+from abreast.report.markdown import markdown
 
 
 def crash():

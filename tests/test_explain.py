@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import pytest
 from projects import PRINT_COST
 
-from abreast.profiles import session
-from abreast.profiles.pyspy import PySpy
+from abreast.explain import session
+from abreast.explain.profilers.pyspy import PySpy
 from abreast.system.process import Finished
 from abreast.system.spawn import Exit
 

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from projects import READS_MS
 
 import abreast
+from abreast.comparison import compare
+from abreast.config.flags import Request
+from abreast.config.settings import make_plan
+from abreast.config.shards import read_durations, take_shard
 from abreast.errors import InputError
-from abreast.render.sections import sections
-from abreast.workflows.compare import compare
-from abreast.workflows.merge import merge
-from abreast.workflows.plan import make_plan
-from abreast.workflows.request import Request
-from abreast.workflows.shards import read_durations, take_shard
+from abreast.merge import merge
+from abreast.report.sections import sections
 
 NAMES = list("abcdef")
 SUITE = f'[[benchmark]]\nname = "b"\nrun = ["cat", "{{n}}"]\nmatrix = {{ n = {NAMES} }}\n{READS_MS}\n'

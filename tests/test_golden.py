@@ -33,6 +33,8 @@ def without_the_machine(report):
         run["context"] |= {"time": None, "machine": {}}
     for testbed in report["testbeds"]:
         testbed["machine"] = {}
+    for failure in report["failures"]:
+        failure["log"] = re.sub(r"(?m)^  .*\n", "", failure["log"])  # A traceback's frames.
     for turn in report["order"]:
         turn.pop("contention", None)
     if report["sampling"]:

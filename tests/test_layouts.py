@@ -11,8 +11,8 @@ from results import SAMPLES, digest, read
 import abreast
 from abreast.errors import InputError
 from abreast.formats.arithmetic import Formula
-from abreast.formats.hints import Events
 from abreast.formats.numbers import decimal_mark, parse_number
+from abreast.formats.read_options import Events
 from abreast.model.units import parse_unit
 
 LINES = SAMPLES["jsonl"][0]

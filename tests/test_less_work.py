@@ -14,15 +14,15 @@ from tools import program
 from abreast.config.cases import Case
 from abreast.config.schema import BenchmarkTable
 from abreast.config.templates import to_argv
-from abreast.formats.hints import Hints
-from abreast.judge.allowance import Allowance
-from abreast.judge.benchmark import Measurement
-from abreast.judge.conclude import conclude
-from abreast.judge.policy import Gate, Policy
-from abreast.judge.race import Race
-from abreast.measure.filters import select
+from abreast.formats.read_options import ReadOptions
 from abreast.model.report import Side
 from abreast.model.run import Context, Outcome, Series
+from abreast.runner.filters import select
+from abreast.sampling.benchmark import Measurement
+from abreast.sampling.budget import Budget
+from abreast.sampling.results import conclude
+from abreast.sampling.scheduler import Race
+from abreast.verdict.policy import Gate, Policy
 
 
 def depending(name, depends):
@@ -90,7 +90,7 @@ class Harness:
 
 
 def raced(harness, gate=None):
-    race = Race([harness], ["base", "head"], Policy(gate=gate or Gate()), Allowance(max_runs=200), seed=1)
+    race = Race([harness], ["base", "head"], Policy(gate=gate or Gate()), Budget(max_runs=200), seed=1)
     race.run()
     return conclude(race, [Side(name="base"), Side(name="head")], Context())
 
@@ -117,7 +117,7 @@ def test_a_gate_on_the_mean_keeps_every_series():
 
 
 def selection(run, wanted, known, template=True):
-    case = Case(BenchmarkTable(name="b", run=run, filter=template), {}, PurePosixPath(), Hints(format="auto"))
+    case = Case(BenchmarkTable(name="b", run=run, filter=template), {}, PurePosixPath(), ReadOptions(format="auto"))
     return select(case, [Series(name="", metric=metric) for metric in ("time", "cpu_time")], wanted, known)
 
 

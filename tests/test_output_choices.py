@@ -10,13 +10,12 @@ from projects import READS_MS
 from results import read
 
 from abreast.errors import InputError
-from abreast.judge.gate import apply_gate
-from abreast.judge.join import join
-from abreast.judge.parts import Part
-from abreast.judge.policy import Gate
-from abreast.render.comment import Links, comment
-from abreast.render.letter import letter_html
-from abreast.render.markdown import markdown
+from abreast.report.comment import Links, comment
+from abreast.report.email import letter_html
+from abreast.report.markdown import markdown
+from abreast.verdict.decide import apply_gate
+from abreast.verdict.merging import Part, join
+from abreast.verdict.policy import Gate
 
 HEAD = "a1" * 20
 TABLE = "name,time (ms),size (B)\nparse,2,100\ndump,4,300\n"

@@ -13,15 +13,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abreast.errors import InputError
+from abreast.explain.changes import Changes
+from abreast.explain.contrast import Contrast
+from abreast.explain.profile import Frame, Profile
+from abreast.explain.profilers.files import read_folder, read_profile
+from abreast.explain.profilers.perf import parse_script
 from abreast.model.explanation import DEEPEST_FLAME, MOST_FLAMES, Explanation, Flame, Function
 from abreast.model.report import Report, Side
-from abreast.profiles.changes import Changes
-from abreast.profiles.contrast import Contrast
-from abreast.profiles.files import read_folder, read_profile
-from abreast.profiles.perf import parse_script
-from abreast.profiles.profile import Frame, Profile
-from abreast.render.flames import flame_graph
-from abreast.render.markdown import markdown
+from abreast.report.flames import flame_graph
+from abreast.report.markdown import markdown
 
 GEMM = "void gemm<float, 2>(const float *, int)"
 NSYS_SUMMARY = f"""\

@@ -14,12 +14,12 @@ from stage.events import FORK, NOWHERE, actions_job, outputs_in, pull_request
 from stage.github import READ_TOKEN, WRITE_TOKEN
 from stage.loopback import Reply, Service
 
+from abreast.ci.forges import http
 from abreast.model.explanation import Explanation
 from abreast.model.report import Failure, Verdict
 from abreast.model.run import Outcome
-from abreast.publish import http
-from abreast.render.comment import Links, comment
-from abreast.render.junit import junit
+from abreast.report.comment import Links, comment
+from abreast.report.junit import junit
 
 A, B, C, BASE = ("a1" * 20, "b2" * 20, "c3" * 20, "d4" * 20)
 SLOW, FINE = {"parse": 0.2, "dump": 0.0}, {"parse": 0.0, "dump": 0.0}

@@ -13,10 +13,10 @@ from rich.console import Console
 from samplers import noisy, steady
 
 import abreast
-from abreast.formats.saved_report import load_report
-from abreast.render.markdown import markdown
-from abreast.render.numbers import amounts
-from abreast.render.terminal import print_report
+from abreast.model.numbers import amounts
+from abreast.report.markdown import markdown
+from abreast.report.saved import load_report
+from abreast.report.terminal import print_report
 
 STORED = Path(__file__).parent / "stored"
 

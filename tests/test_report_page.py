@@ -12,17 +12,15 @@ from samplers import listed, noisy, steady
 
 import abreast
 from abreast.cli.main import run
-from abreast.formats.saved_report import load_report
-from abreast.judge.join import join
-from abreast.judge.parts import Part
 from abreast.model.explanation import Explanation, Flame, Function
-from abreast.model.origin import Origin
+from abreast.model.job import Origin
 from abreast.model.report import Report, Row, Side, Verdict
-from abreast.pages.intervals import IntervalScale
-from abreast.pages.report import report_files, report_html
-from abreast.pages.sample_plot import HEIGHT, plot_samples
-from abreast.pages.samples import SampleIndex, Samples
-from abreast.workflows.out_folder import clear_out_folder, write_report
+from abreast.report.html.intervals import IntervalScale
+from abreast.report.html.page import report_files, report_html
+from abreast.report.html.sample_plot import HEIGHT, plot_samples
+from abreast.report.html.samples import SampleIndex, Samples
+from abreast.report.saved import clear_out_folder, load_report, write_report
+from abreast.verdict.merging import Part, join
 
 STORED = Path(__file__).parent / "stored" / "report-1.json"
 JENKINS = "sandbox allow-same-origin; default-src 'none'; img-src 'self'; style-src 'self';"

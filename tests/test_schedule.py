@@ -10,15 +10,15 @@ import pytest
 
 import abreast
 from abreast.errors import OutOfTime
-from abreast.judge import lane
-from abreast.judge.allowance import Allowance
-from abreast.judge.benchmark import Measurement
-from abreast.judge.conclude import conclude
-from abreast.judge.pairs import Pairs
-from abreast.judge.policy import Policy
-from abreast.judge.race import Race
 from abreast.model.report import Side
 from abreast.model.run import Context, Outcome, Series
+from abreast.sampling import benchmark_state as lane
+from abreast.sampling.benchmark import Measurement
+from abreast.sampling.budget import Budget
+from abreast.sampling.results import conclude
+from abreast.sampling.scheduler import Race
+from abreast.stats.sequential import Pairs
+from abreast.verdict.policy import Policy
 
 
 @dataclass
@@ -40,7 +40,7 @@ def race(*sleepers, **limits):
     clock = [0.0]
     for sleeper in sleepers:
         sleeper.clock, sleeper.rng = clock, random.Random(sleeper.name)
-    running = Race(sleepers, ["base", "head"], Policy(), Allowance(lambda: clock[0], **limits), seed=1)
+    running = Race(sleepers, ["base", "head"], Policy(), Budget(lambda: clock[0], **limits), seed=1)
     running.run()
     return conclude(running, [Side(name="base"), Side(name="head")], Context()), clock[0]
 
@@ -84,7 +84,7 @@ def test_a_run_that_the_deadline_cuts_short_may_have_hung(hang, is_named):
 
     sleeper = Hanging("a", 1)
     sleeper.clock, sleeper.rng = [0.0], random.Random(1)
-    running = Race([sleeper], ["base", "head"], Policy(), Allowance(lambda: sleeper.clock[0]), seed=1)
+    running = Race([sleeper], ["base", "head"], Policy(), Budget(lambda: sleeper.clock[0]), seed=1)
     with pytest.raises(OutOfTime):
         running.run()
     assert bool(running.overdue_run()) == is_named

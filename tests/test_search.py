@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abreast.judge.search import MOST_RACES, Search
-from abreast.model.bisection import Heat
+from abreast.bisect.result import Trial
+from abreast.bisect.search import MOST_RACES, Search
 from abreast.model.report import Verdict
 
 
@@ -35,7 +35,7 @@ class Simulation:
     def race(self, base, head, least, purpose):
         if len(self.heats) == self.stop_after:
             raise Stopped
-        heat = Heat(base=base, head=head, purpose=purpose, verdict=Verdict.NOT_MEASURED)
+        heat = Trial(base=base, head=head, purpose=purpose, verdict=Verdict.NOT_MEASURED)
         self.heats.append(heat)
         heat.failed = {commit: "it does not build" for commit in (base, head) if int(commit) in self.broken}
         if heat.failed:
@@ -53,7 +53,7 @@ class Simulation:
 
     def search(self):
         size = sum(self.steps.values())
-        ends = Heat(base="0", head=str(self.last), purpose="ends", verdict=Verdict.REGRESSED, loss=size)
+        ends = Trial(base="0", head=str(self.last), purpose="ends", verdict=Verdict.REGRESSED, loss=size)
         ends.error = self.noise / 2
         search = Search(self.race, self, ends, 0.03)
         with suppress(Stopped):

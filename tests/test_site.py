@@ -14,14 +14,14 @@ from dashboards import NOW, RUNS, eventful, timeline, trace
 from projects import ABREAST
 
 from abreast.errors import InputError
-from abreast.pages.site.build import build_site
-from abreast.pages.site.calendar import DAY, Calendar
-from abreast.pages.site.server import preview_server
-from abreast.pages.site.standing import Standing
+from abreast.history.dashboard.build import build_site
+from abreast.history.dashboard.calendar import DAY, Calendar
+from abreast.history.dashboard.server import preview_server
+from abreast.history.dashboard.status import SeriesStatus
 
 
 def state_of(trace, newest_commit=RUNS - 1):
-    return Standing(trace, first_recent=90, newest_commit=newest_commit).state
+    return SeriesStatus(trace, first_recent=90, newest_commit=newest_commit).state
 
 
 def badge(folder, timelines, **options):

@@ -6,14 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from abreast.stats.forecast import Forecast
-from abreast.stats.interval import estimate
-from abreast.stats.order import estimate_over_orders
-from abreast.stats.ratios import Band, log_levels, log_ratio
-from abreast.stats.student import chance_of_gap, upper_tail
-from abreast.stats.symmetry import Wealth
+from abreast.stats.betting import BettingModel
+from abreast.stats.confidence import estimate, estimate_over_orders
+from abreast.stats.eprocess import EProcess
+from abreast.stats.ratios import EquivalenceMargin, log_levels, log_ratio
+from abreast.stats.ttest import chance_of_gap, upper_tail
 
-BAND = Band.around_zero(0.03)
+BAND = EquivalenceMargin.around_zero(0.03)
 finite = st.floats(allow_nan=False, allow_infinity=False)
 thresholds = st.sampled_from([0, 1e-6, 0.001, 0.03, 0.3, 1, 5, 1e9])
 
@@ -29,7 +28,7 @@ def test_the_bets_are_fair_whatever_the_machine_did(timings, threshold):
     """Averaged over every way the coins could fall, the stake neither grows nor shrinks. All proof rests on this."""
     totals = [0.0, 0.0]
     for coins in product((1, -1), repeat=len(timings)):
-        forecast, wealths = Forecast(Band.around_zero(threshold)), (Wealth(), Wealth())
+        forecast, wealths = BettingModel(EquivalenceMargin.around_zero(threshold)), (EProcess(), EProcess())
         for pair, coin in zip(timings, coins, strict=True):
             ratio = log_ratio(*pair[::coin])
             chances = forecast.take(*log_levels(min(pair), ratio))
@@ -52,7 +51,7 @@ def test_the_t_test_agrees_with_scipy():
 
 @given(st.lists(st.floats(-50, 50), min_size=1, max_size=30), thresholds)
 def test_an_estimate_is_finite_and_lies_in_its_interval(ratios, threshold):
-    value, low, high = estimate(ratios, Band.around_zero(threshold))
+    value, low, high = estimate(ratios, EquivalenceMargin.around_zero(threshold))
     assert math.isfinite(value)
     assert low <= value <= high
 

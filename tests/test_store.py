@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 from projects import ABREAST, wait_until
 
 from abreast.errors import InputError
-from abreast.history.layout import entry_of, name_of
-from abreast.history.remote import mirrors_folder
+from abreast.history.store.layout import entry_of, name_of
+from abreast.history.store.remote import mirrors_folder
 from abreast.model.run import Context, Run, Series
 
 BRANCH = "abreast-history"

@@ -10,8 +10,8 @@ from stage.events import actions_job, comment, outputs_in, pull_request
 from stage.github import WRITE_TOKEN
 from stage.loopback import Reply
 
-from abreast.ci.commands import command_in
-from abreast.publish import http
+from abreast.ci.forges import http
+from abreast.ci.steps.commands import command_in
 
 HEAD, BASE = "a1" * 20, "b2" * 20
 WORDS = ["/perf", "/performance-report"]

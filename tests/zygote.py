@@ -11,7 +11,7 @@ import tempfile
 import abreast
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_SCRIPTS = ("abreast.__main__", "abreast.measure.python_hook")
+_SCRIPTS = ("abreast.__main__", "abreast.workspace.isolation.python_hook")
 _CONTEXT.set_forkserver_preload(
     [__name__, *(one.name for one in pkgutil.walk_packages(abreast.__path__, "abreast.") if one.name not in _SCRIPTS)]
 )

@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from abreast.callables import compare
+    from abreast.config.reading import read
     from abreast.errors import AbreastError, InputError
     from abreast.formats.collector import Collector
     from abreast.formats.text import Source
-    from abreast.judge.changes import change_points
-    from abreast.judge.policy import Gate, Rule
     from abreast.model.report import Report, Row, Verdict
     from abreast.model.run import Run, Series
     from abreast.model.timeline import Step
-    from abreast.workflows.callables import compare
-    from abreast.workflows.read import read
+    from abreast.stats.changepoints import change_points
+    from abreast.verdict.policy import Gate, Rule
 
 __all__ = [
     "AbreastError",
@@ -37,19 +37,19 @@ __all__ = [
 _HOMES = {
     "AbreastError": "errors",
     "Collector": "formats.collector",
-    "Gate": "judge.policy",
+    "Gate": "verdict.policy",
     "InputError": "errors",
     "Report": "model.report",
     "Row": "model.report",
-    "Rule": "judge.policy",
+    "Rule": "verdict.policy",
     "Run": "model.run",
     "Series": "model.run",
     "Source": "formats.text",
     "Step": "model.timeline",
-    "change_points": "judge.changes",
+    "change_points": "stats.changepoints",
     "Verdict": "model.report",
-    "compare": "workflows.callables",
-    "read": "workflows.read",
+    "compare": "callables",
+    "read": "config.reading",
 }
 
 

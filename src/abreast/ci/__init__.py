@@ -1,1 +1,1 @@
-"""What the CI service says about the job that abreast runs in."""
+"""Running as a CI job: detecting the job, its steps, and publishing its report."""

@@ -23,7 +23,7 @@ def accept(**flags: Any) -> None:
     \b
         abreast accept 'parse/*' --reason "it now checks bounds"
     """
-    from abreast.workflows import accept as workflow
+    from abreast.history import accept as workflow
 
     archive = archive_from(flags)
     commit, count = workflow.accept(

@@ -10,7 +10,7 @@ from abreast.cli.racing import WithCommand, racing_options, request_from
 from abreast.cli.storing import archive_from, store_option, warn
 
 if TYPE_CHECKING:
-    from abreast.workflows.bisect_leads import Lead
+    from abreast.bisect.starting_points import Lead
 
 
 @click.command(cls=WithCommand)
@@ -37,11 +37,10 @@ def bisect(**flags: Any) -> int:
         abreast bisect --report out/report.json
         abreast bisect --step 'gemm*'
     """
-    from abreast.cli.output import console
-    from abreast.cli.paragraphs import show_lines
-    from abreast.render.bisection import bisection_lines
-    from abreast.render.progress import ProgressDisplay
-    from abreast.workflows import bisect as workflow
+    from abreast.bisect import bisect as workflow
+    from abreast.bisect.text import bisection_lines
+    from abreast.cli.output import console, show_lines
+    from abreast.report.progress import ProgressDisplay
 
     lead = _lead(flags)
     request = request_from(flags, [lead.good, lead.bad])
@@ -52,8 +51,8 @@ def bisect(**flags: Any) -> int:
 
 
 def _lead(flags: dict[str, Any]) -> "Lead":
-    from abreast.workflows.bisect_leads import Lead, lead_in_history, lead_in_report
-    from abreast.workflows.bisect_races import Wanted
+    from abreast.bisect.starting_points import Lead, lead_in_history, lead_in_report
+    from abreast.bisect.trials import Wanted
 
     names, report, wanted = list(flags["revisions"]), flags["report"], Wanted(flags["series"], flags["metric"])
     if len(names) == 1 and not report and names[0].endswith(".json") and Path(names[0]).is_file():

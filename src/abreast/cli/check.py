@@ -10,9 +10,9 @@ from abreast.cli.options import (
     TIME,
     all_option,
     file_options,
-    hints_from,
     json_option,
     out_option,
+    read_options_from,
     report_only_option,
     threshold_option,
 )
@@ -31,9 +31,9 @@ from abreast.cli.storing import (
 from abreast.errors import EXIT_NOT_DONE, JobError
 
 if TYPE_CHECKING:
+    from abreast.config.flags import Request
+    from abreast.history.archive import Archive
     from abreast.model.report import Report
-    from abreast.workflows.archive import Archive
-    from abreast.workflows.request import Request
 
 _NOT_FILES = ("last-good", "limits", "last:", "best:")
 _SETTINGS = (
@@ -104,17 +104,17 @@ def check(**flags: Any) -> int:
         abreast check new.json --against old.json
         abreast check new.json --against last:20 --record
     """
+    from abreast.check import check as workflow
     from abreast.cli.output import console, show_result
-    from abreast.render.progress import ProgressDisplay
-    from abreast.workflows import check as workflow
-    from abreast.workflows.out_folder import clear_out_folder, write_report
-    from abreast.workflows.read import reader_for
+    from abreast.config.reading import reader_for
+    from abreast.report.progress import ProgressDisplay
+    from abreast.report.saved import clear_out_folder, write_report
 
     flags["confirm"] |= flags["confirm_base"]
     files = [path / "run.json" if (path / "run.json").is_file() else path for path in flags["files"]]
     if flags["out"]:
         clear_out_folder(flags["out"])
-    reader = reader_for(flags["config"], flags["benchmark"], hints_from(flags, flags["form"]))
+    reader = reader_for(flags["config"], flags["benchmark"], read_options_from(flags, flags["form"]))
     archive = archive_from(flags)
     settings = {key: flags[key] for key in _SETTINGS}
     question = workflow.Question(files, facts=facts_from(flags), race=_race(flags), **settings)
@@ -129,7 +129,7 @@ def check(**flags: Any) -> int:
 
 
 def _race(flags: dict[str, Any]) -> "Request | None":
-    from abreast.workflows.request import Request
+    from abreast.config.flags import Request
 
     if not flags["confirm"]:
         return None
@@ -139,15 +139,15 @@ def _race(flags: dict[str, Any]) -> "Request | None":
         command=command,
         config=flags["config"],
         settings={key: flags[key] for key in ("threshold", "budget", "testbed") if flags[key] is not None},
-        read=hints_from(flags, flags["form"]) if command else None,
+        read=read_options_from(flags, flags["form"]) if command else None,
         gate_from=flags["gate_from"],
     )
 
 
 def _record(report: "Report", archive: "Archive", flags: dict[str, Any]) -> bool:
     """A store that cannot be reached must not hide the verdict, which is out by now."""
-    from abreast.render.terminal import log_lines
-    from abreast.workflows.record import record, runs_of
+    from abreast.history.record import record, runs_of
+    from abreast.report.terminal import log_lines
 
     said = len(archive.warnings)
     try:

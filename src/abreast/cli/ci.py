@@ -30,10 +30,10 @@ def ci() -> None:
 @config_option
 def start(machines: str, runs_on: str, timeout_minutes: int, against: str | None, **flags: Any) -> None:
     """Decide whether this event gets a run, and write the outputs that the later jobs need."""
-    from abreast.ci.machines import entries_for, refuse_shards
+    from abreast.ci.context import setting_here
+    from abreast.ci.steps import start as ci_start
+    from abreast.ci.steps.machines import entries_for, refuse_shards
     from abreast.cli.output import say
-    from abreast.workflows import ci_start
-    from abreast.workflows.setting import setting_here
 
     setting = setting_here(flags["config"], publishing_keys(flags), say, may_lack=True)
     entries = entries_for(machines, runs_on, timeout_minutes)
@@ -53,10 +53,10 @@ def start(machines: str, runs_on: str, timeout_minutes: int, against: str | None
 @config_option
 def measure(entry: str | None, config: Path | None, suite: str | None, **flags: Any) -> int:
     """Measure the change that this job is about, and leave a report whatever happens."""
-    from abreast.ci.machines import read_entry
+    from abreast.ci.context import setting_here
+    from abreast.ci.steps import measure as ci_measure
+    from abreast.ci.steps.machines import read_entry
     from abreast.cli.output import say
-    from abreast.workflows import ci_measure
-    from abreast.workflows.setting import setting_here
 
     how = ci_measure.Measuring(entry=read_entry(entry) if entry else None, **flags)
     try:
@@ -77,14 +77,16 @@ def measure(entry: str | None, config: Path | None, suite: str | None, **flags: 
 @publishing_options
 def finish(parts: Path | None, out: Path, record: bool, site: Path | None, **flags: Any) -> int:
     """Join the reports, store the runs, publish, and exit with the verdict."""
+    from abreast.ci.context import setting_here
+    from abreast.ci.publish.publish import PublishOptions
+    from abreast.ci.steps import finish as ci_finish
     from abreast.cli.output import say, show_result
-    from abreast.workflows import ci_finish
-    from abreast.workflows.publish import Wishes
-    from abreast.workflows.setting import setting_here
 
     setting = setting_here(flags["config"], publishing_keys(flags), say, may_lack=True)
     how = ci_finish.Finishing(parts or out, out, record, site)
-    wishes = Wishes(flags["dry_run"], flags["alert"], flags["store"], flags["exit_zero"], token_is_optional=True)
+    wishes = PublishOptions(
+        flags["dry_run"], flags["alert"], flags["store"], flags["exit_zero"], token_is_optional=True
+    )
     return ci_finish.finish(setting, how, wishes, _run, lambda report: show_result(report, as_json=False))
 
 
@@ -94,9 +96,9 @@ def finish(parts: Path | None, out: Path, record: bool, site: Path | None, **fla
 @config_option
 def tidy(workflow: str | None, store: str | None, config: Path | None) -> int:
     """Drop the stored runs of a pull request that has just closed, and delete cancelled runs."""
+    from abreast.ci.context import setting_here
+    from abreast.ci.steps import tidy as ci_tidy
     from abreast.cli.output import say
-    from abreast.workflows import ci_tidy
-    from abreast.workflows.setting import setting_here
 
     return ci_tidy.tidy(setting_here(config, {}, say, may_lack=True), workflow, store, _run)
 

@@ -6,10 +6,10 @@ import click
 @click.command()
 def clean() -> None:
     """Remove every slot that no comparison is using, of all repositories, and the cached copies of histories."""
-    from abreast.checkout.slots import cache_folder, trim
-    from abreast.history.remote import remove_mirrors
-    from abreast.render.numbers import amount, counted
+    from abreast.history.store.remote import remove_mirrors
+    from abreast.model.numbers import amount, counted
     from abreast.system.streams import say
+    from abreast.workspace.slots import cache_folder, trim
 
     cache = cache_folder()
     remove_mirrors()

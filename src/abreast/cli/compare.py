@@ -32,9 +32,9 @@ def compare(**flags: Any) -> int:
     \b
         abreast compare main -- python bench.py
     """
+    from abreast import comparison as workflow
     from abreast.cli.output import console, show_result
-    from abreast.render.progress import ProgressDisplay
-    from abreast.workflows import compare as workflow
+    from abreast.report.progress import ProgressDisplay
 
     started = time.monotonic()
     request = request_from(flags, flags["revisions"])
@@ -42,13 +42,13 @@ def compare(**flags: Any) -> int:
         raise click.UsageError("--profiler says how to explain; add --explain")
     profiler = signal = None
     if flags["profiler"]:
-        from abreast.profiles.choice import profiler_named
+        from abreast.explain.profilers.choice import profiler_named
 
         profiler = profiler_named(flags["profiler"])
     with ProgressDisplay(console(stderr=True), quiet=flags["quiet"]) as progress:
         report = workflow.compare(request, progress)
         if flags["explain"]:
-            from abreast.workflows.explain import explain_regressions
+            from abreast.explain.explain import explain_regressions
 
             signal = explain_regressions(request, report, profiler, started, progress)
     show_result(report, as_json=flags["as_json"], everything=flags["everything"])

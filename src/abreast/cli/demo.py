@@ -18,9 +18,9 @@ def demo(out: Path | None, as_json: bool) -> int:
     Exits with 0 when abreast has told the three apart.
     """
     from abreast.cli.output import console, show_result
-    from abreast.render.progress import ProgressDisplay
-    from abreast.workflows.compare import compare
-    from abreast.workflows.demo import STORY, make_demo, surprises
+    from abreast.comparison import compare
+    from abreast.report.progress import ProgressDisplay
+    from abreast.setup.demo import STORY, make_demo, surprises
 
     narrator = console(stderr=as_json)
     narrator.print(STORY, soft_wrap=True)

@@ -23,15 +23,15 @@ def doctor(**flags: Any) -> int:
     """
 
     from abreast.cli.output import console
-    from abreast.render.checkup import checkup_text
+    from abreast.setup.checkup import checkup_text
+    from abreast.setup.doctor import restore
     from abreast.system.streams import as_json, write_out
-    from abreast.workflows.restore import restore
 
     if flags["restore"]:
         checkup = restore()
     else:
-        from abreast.render.progress import ProgressDisplay
-        from abreast.workflows import doctor as workflow
+        from abreast.report.progress import ProgressDisplay
+        from abreast.setup import doctor as workflow
 
         request = request_from(flags, [flags["revision"]] if flags["revision"] else [])
         with ProgressDisplay(console(stderr=True), quiet=flags["quiet"]) as progress:

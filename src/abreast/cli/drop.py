@@ -25,8 +25,8 @@ from abreast.cli.storing import (
 @config_option
 def drop(**flags: Any) -> None:
     """Remove runs from the store and its backups. In a git store they stay in the branch's older commits."""
-    from abreast.render.numbers import counted
-    from abreast.workflows import record as workflow
+    from abreast.history import record as workflow
+    from abreast.model.numbers import counted
 
     if not (flags["pull_request"] or flags["commit"]):
         raise click.UsageError("say which runs to drop, with --pull-request or --commit")

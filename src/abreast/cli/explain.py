@@ -42,13 +42,12 @@ def explain(**flags: Any) -> int:
         abreast explain main -- python bench.py
         abreast explain old_kernel_stats.csv new_kernel_stats.csv
     """
-    from abreast.cli.output import console
-    from abreast.cli.paragraphs import show_lines
-    from abreast.profiles.choice import profiler_named
-    from abreast.render.functions import explained_lines
-    from abreast.render.progress import ProgressDisplay
-    from abreast.workflows import explain as workflow
-    from abreast.workflows.explain_files import explain_files, folder_for, write_explained
+    from abreast.cli.output import console, show_lines
+    from abreast.explain import explain as workflow
+    from abreast.explain.from_files import explain_files, folder_for, write_explained
+    from abreast.explain.profilers.choice import profiler_named
+    from abreast.explain.text import explained_lines
+    from abreast.report.progress import ProgressDisplay
 
     request = request_from(flags, flags["revisions"])
     files = _profiles(flags, has_command=bool(request.command))

@@ -42,11 +42,11 @@ def history(**flags: Any) -> None:
         abreast history 'gemm*' --since 2026-01-01 --out history.xlsx
     """
     from abreast.cli.output import console
-    from abreast.render.export import export_csv, export_json
-    from abreast.render.history import history_lines
+    from abreast.history.export import export_csv, export_json
+    from abreast.history.listing import history_lines
+    from abreast.history.query import choose
     from abreast.system.outputs import write_output
     from abreast.system.streams import write_out
-    from abreast.workflows.history import choose
 
     out, form = flags["out"], _form(flags)
     archive = archive_from(flags)
@@ -60,7 +60,7 @@ def history(**flags: Any) -> None:
         if not timelines:
             tell(chosen.why_empty())
     elif form == "xlsx":
-        from abreast.render.workbook import workbook
+        from abreast.history.workbook import workbook
 
         if not timelines:
             raise InputError(chosen.why_empty())

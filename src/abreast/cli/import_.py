@@ -35,12 +35,12 @@ def import_(**flags: Any) -> None:
     \b
         abreast import dev/bench/data.js --testbed ubuntu-latest
     """
-    from abreast.formats.hints import Hints
-    from abreast.render.numbers import counted
-    from abreast.workflows.importing import import_runs
+    from abreast.formats.read_options import ReadOptions
+    from abreast.history.importers.importing import import_runs
+    from abreast.model.numbers import counted
 
     archive = archive_from(flags)
-    hints = Hints(unit=flags["unit"] or "", better=flags["better"])
+    hints = ReadOptions(unit=flags["unit"] or "", better=flags["better"])
     recorded = import_runs(archive, flags["paths"], hints, facts_from(flags))
     warn(archive.warnings)
     new = sum(one.is_new for one in recorded)

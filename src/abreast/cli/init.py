@@ -48,9 +48,9 @@ def init(
     COMMAND, if given, is the benchmark.
     """
     from abreast.cli.output import console, say
-    from abreast.render.progress import ProgressDisplay
-    from abreast.workflows import init as workflow
-    from abreast.workflows.duet_trial import adopt_duets
+    from abreast.report.progress import ProgressDisplay
+    from abreast.setup import init as workflow
+    from abreast.setup.duet_trial import adopt_duets
 
     context = click.get_current_context()
     chosen = [click.Choice(_EVENTS).convert(event, None, context) for event in _words(events)]

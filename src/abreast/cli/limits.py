@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from abreast.cli.options import PERCENT, file_options, hints_from
+from abreast.cli.options import PERCENT, file_options, read_options_from
 from abreast.cli.storing import archive_from, choice_from, limits_option, store_option, tell, testbed_option, warn
 
 
@@ -24,19 +24,19 @@ from abreast.cli.storing import archive_from, choice_from, limits_option, store_
 @file_options
 def limits(**flags: Any) -> None:
     """Set limits from the results in FILES, or else from the last stored runs. Lines that still fit are left alone."""
-    from abreast.workflows.baseline import renamed_in
-    from abreast.workflows.limits import Wishes, limits_path, stored_runs, update_limits
-    from abreast.workflows.read import reader_for
+    from abreast.config.reading import reader_for
+    from abreast.history.baselines import renamed_in
+    from abreast.history.limits import LimitOptions, limits_path, stored_runs, update_limits
 
     archive, choice = archive_from(flags), choice_from(flags)
     if flags["files"]:
-        reader = reader_for(flags["config"], flags["benchmark"], hints_from(flags, flags["form"]))
+        reader = reader_for(flags["config"], flags["benchmark"], read_options_from(flags, flags["form"]))
         runs = [renamed_in(reader.read(flags["files"]), archive.config.history.renamed)]
         runs[0].context.testbed = archive.testbed(runs[0].context.testbed)
     else:
         runs = stored_runs(archive, choice, flags["last"])
     path = limits_path(archive, flags["limits"])
-    update = update_limits(path, runs, archive, choice, Wishes(flags["margin"], flags["band"], flags["prune"]))
+    update = update_limits(path, runs, archive, choice, LimitOptions(flags["margin"], flags["band"], flags["prune"]))
     warn(archive.all_warnings())
     tell(
         f"{path}: {update.added:,} added, {update.changed:,} changed, {update.removed:,} removed, {update.kept:,} kept."

@@ -126,7 +126,7 @@ def run(args: Sequence[str]) -> int:
 
 
 def _failed(args: Sequence[str], message: str, code: int, *, log: str = "", shown_as: str = "") -> int:
-    from abreast.render.terminal import log_lines
+    from abreast.report.terminal import log_lines
     from abreast.system.streams import as_json, say, write_out
 
     say(*(shown_as or f"Error: {message}").split("\n"), *log_lines(log), stderr=True)

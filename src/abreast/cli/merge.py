@@ -22,8 +22,8 @@ def merge(paths: Sequence[Path], expect: Sequence[str], out: Path | None, as_jso
     \b
         abreast merge parts --out joined
     """
+    from abreast import merge as workflow
     from abreast.cli.output import show_result
-    from abreast.workflows import merge as workflow
 
     report = workflow.merge(paths, expect, out)
     show_result(report, as_json=as_json, everything=everything)

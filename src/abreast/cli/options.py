@@ -10,7 +10,7 @@ from abreast.errors import InputError
 from abreast.model.amounts import parse_duration, parse_fraction
 
 if TYPE_CHECKING:
-    from abreast.formats.hints import Hints
+    from abreast.formats.read_options import ReadOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -59,8 +59,10 @@ def file_options(command: F) -> F:
     return form(benchmark(reading_options(config_option(command))))
 
 
-def hints_from(flags: Mapping[str, Any], form: str | None, file: str | None = None) -> "Hints | None":
-    from abreast.formats.hints import Hints
+def read_options_from(flags: Mapping[str, Any], form: str | None, file: str | None = None) -> "ReadOptions | None":
+    from abreast.formats.read_options import ReadOptions
 
-    hints = Hints(format=form, file=file, regex=list(flags["regex"]), unit=flags["unit"] or "", better=flags["better"])
-    return None if hints == Hints() else hints
+    hints = ReadOptions(
+        format=form, file=file, regex=list(flags["regex"]), unit=flags["unit"] or "", better=flags["better"]
+    )
+    return None if hints == ReadOptions() else hints

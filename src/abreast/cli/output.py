@@ -1,19 +1,21 @@
 """Printing a report."""
 
+from collections.abc import Iterable
 from typing import TextIO, cast
 
+import msgspec
 from rich.console import Console
 
 from abreast.model.report import Report
 from abreast.model.run import Run
-from abreast.render.cells import report_csv
-from abreast.render.junit import junit
-from abreast.render.listing import listing
-from abreast.render.markdown import markdown
-from abreast.render.terminal import print_report
+from abreast.report.csv import report_csv
+from abreast.report.junit import junit
+from abreast.report.listing import listing
+from abreast.report.markdown import markdown
+from abreast.report.terminal import inert, print_report
 from abreast.system import streams
 from abreast.system.secrets import masked_copy
-from abreast.system.streams import SafeStream, write_out
+from abreast.system.streams import SafeStream, as_json, write_out
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -33,7 +35,7 @@ def show(report: Report, form: str, *, everything: bool = False) -> None:
         case "terminal" | "text":
             print_report(report, console(), everything=everything)
         case "html" | "html-plain":
-            from abreast.pages.report import report_html
+            from abreast.report.html.page import report_html
 
             write_out(report_html(report, plain=form == "html-plain"))
         case "json":
@@ -52,3 +54,17 @@ def say(text: str) -> None:
 
 def show_run(run: Run, *, as_json: bool) -> None:
     write_out(f"{streams.as_json(run)}\n" if as_json else listing(run))
+
+
+def show_lines(lines: Iterable[str], document: msgspec.Struct | None) -> None:
+    """The first line is the headline. With a document for standard output, the lines go to standard error."""
+    screen = console(stderr=document is not None)
+    for place, line in enumerate(lines):
+        text = inert(line) if screen.encoding.startswith("utf") else inert(line).replace("µ", "u").replace("×", "x")
+        screen.print(
+            text.encode(screen.encoding, "replace").decode(screen.encoding),
+            style="" if place else "bold",
+            soft_wrap=True,
+        )
+    if document is not None:
+        write_out(f"{as_json(document)}\n")

@@ -46,10 +46,10 @@ def publish(path: Path, pull_request: int | None, **flags: Any) -> int:
     On a pull request: a comment and a commit status. On the default branch: a status, and for a new failure an issue,
     mail and a chat message. The token is in ABREAST_TOKEN.
     """
+    from abreast.ci.context import setting_here
+    from abreast.ci.publish import publish as workflow
     from abreast.cli.output import say, show_result
-    from abreast.formats.saved_report import load_untrusted
-    from abreast.workflows import publish as workflow
-    from abreast.workflows.setting import setting_here
+    from abreast.report.saved import load_untrusted
 
     report = load_untrusted(path)
     workflow.check_renders(report, path)
@@ -59,5 +59,5 @@ def publish(path: Path, pull_request: int | None, **flags: Any) -> int:
     setting = setting_here(flags["config"], publishing_keys(flags), say, pull_request=pull_request)
     if (followed := workflow.following(setting, claimed)) is None:
         return 0
-    wishes = workflow.Wishes(flags["dry_run"], flags["alert"], flags["store"], flags["exit_zero"])
+    wishes = workflow.PublishOptions(flags["dry_run"], flags["alert"], flags["store"], flags["exit_zero"])
     return workflow.publish(report, followed, wishes)

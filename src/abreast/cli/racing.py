@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from abreast.cli.options import TIME, VARIABLE, F, config_option, hints_from, reading_options, threshold_option
+from abreast.cli.options import TIME, VARIABLE, F, config_option, read_options_from, reading_options, threshold_option
 from abreast.errors import InputError
 
 if TYPE_CHECKING:
-    from abreast.workflows.request import Request
+    from abreast.config.flags import Request
 
 _SETTINGS = ("threshold", "budget", "deadline", "timeout", "warmup", "measure", "pin", "seed", "testbed")
 
@@ -74,10 +74,10 @@ def racing_options(command: F) -> F:
 
 def request_from(flags: Mapping[str, Any], revisions: Sequence[str]) -> "Request":
     """For a command of the class WithCommand that has the racing options."""
+    from abreast.config.flags import Request
     from abreast.config.schema import RecipeTable
-    from abreast.workflows.request import Request
 
-    read = hints_from(flags, flags["read"], flags["read_file"])
+    read = read_options_from(flags, flags["read"], flags["read_file"])
     if read and not (read.format or read.file or read.regex):
         raise click.UsageError("--unit and --better describe numbers that are read; add --read or --regex")
     return Request(

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from abreast.cli.options import file_options, hints_from, json_option
+from abreast.cli.options import file_options, json_option, read_options_from
 
 
 @click.command()
@@ -15,7 +15,7 @@ from abreast.cli.options import file_options, hints_from, json_option
 def read(**flags: Any) -> None:
     """Show the series in FILES, which may be folders, or - for standard input. With --json, print them as a run."""
     from abreast.cli.output import show_run
-    from abreast.workflows.read import reader_for
+    from abreast.config.reading import reader_for
 
-    reader = reader_for(flags["config"], flags["benchmark"], hints_from(flags, flags["form"]))
+    reader = reader_for(flags["config"], flags["benchmark"], read_options_from(flags, flags["form"]))
     show_run(reader.read(flags["files"]), as_json=flags["as_json"])

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from abreast.cli.options import file_options, hints_from, json_option
+from abreast.cli.options import file_options, json_option, read_options_from
 from abreast.cli.storing import (
     archive_from,
     commit_option,
@@ -36,12 +36,12 @@ def record(**flags: Any) -> None:
         abreast record results.json --label cuda=12.8
     """
 
+    from abreast.config.reading import reader_for
+    from abreast.history import record as workflow
     from abreast.system.streams import as_json, write_out
-    from abreast.workflows import record as workflow
-    from abreast.workflows.read import reader_for
 
     archive = archive_from(flags)
-    reader = reader_for(flags["config"], flags["benchmark"], hints_from(flags, flags["form"]))
+    reader = reader_for(flags["config"], flags["benchmark"], read_options_from(flags, flags["form"]))
     runs = workflow.runs_in(flags["files"], reader)
     recorded = workflow.record(archive, runs, facts_from(flags), passed=flags["passed"])
     warnings = [*(warning for run in runs for warning in run.problems + run.warnings), *archive.warnings]

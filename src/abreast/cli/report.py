@@ -21,6 +21,6 @@ from abreast.cli.options import all_option, json_option
 def report(path: Path, form: str, as_json: bool, everything: bool) -> None:
     """Render REPORT, a report.json or the folder that holds one. Exits with 0 whatever its verdict."""
     from abreast.cli.output import show
-    from abreast.formats.saved_report import load_report
+    from abreast.report.saved import load_report
 
     show(load_report(path), "json" if as_json else form, everything=everything)

@@ -31,10 +31,10 @@ def run(**flags: Any) -> int:
     """
 
     from abreast.cli.output import console, show_run
-    from abreast.render.progress import ProgressDisplay
-    from abreast.render.terminal import log_lines
-    from abreast.workflows import run as workflow
-    from abreast.workflows.record import record, unjudged
+    from abreast.history import run as workflow
+    from abreast.history.record import record, unjudged
+    from abreast.report.progress import ProgressDisplay
+    from abreast.report.terminal import log_lines
 
     file = _emptied(flags["out"])
     flags["out"] = None if file == flags["out"] else flags["out"]

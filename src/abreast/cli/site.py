@@ -40,7 +40,7 @@ def site(**flags: Any) -> None:
         abreast site --out public
         abreast site --serve
     """
-    from abreast.pages.site.server import preview_server, serve_until_signal
+    from abreast.history.dashboard.server import preview_server, serve_until_signal
 
     if not (flags["out"] or flags["serve"]):
         raise click.UsageError("name a folder with --out, or preview the dashboard with --serve")
@@ -56,9 +56,9 @@ def site(**flags: Any) -> None:
 
 
 def _write(folder: Path, flags: dict[str, Any]) -> None:
-    from abreast.pages.site.build import build_site, check_folder
-    from abreast.render.numbers import counted
-    from abreast.workflows.history import choose
+    from abreast.history.dashboard.build import build_site, check_folder
+    from abreast.history.query import choose
+    from abreast.model.numbers import counted
 
     check_folder(folder)
     archive = archive_from(flags)

@@ -13,9 +13,9 @@ from abreast.errors import InputError
 from abreast.system.streams import say
 
 if TYPE_CHECKING:
-    from abreast.workflows.archive import Archive, Facts
-    from abreast.workflows.history import Choice
-    from abreast.workflows.record import Recorded
+    from abreast.history.archive import Archive, Facts
+    from abreast.history.query import Choice
+    from abreast.history.record import Recorded
 
 
 def _moment(text: str) -> datetime:
@@ -101,20 +101,20 @@ time_option = click.option("--time", type=_moment, metavar="DATE", help="When it
 
 
 def archive_from(flags: Mapping[str, Any]) -> "Archive":
-    from abreast.workflows.archive import open_archive
+    from abreast.history.archive import open_archive
 
     return open_archive(flags.get("config"), flags["store"], flags.get("testbed"), flags.get("backup") or ())
 
 
 def facts_from(flags: Mapping[str, Any]) -> "Facts":
-    from abreast.workflows.archive import Facts
+    from abreast.history.archive import Facts
 
     given = {key: flags[key] for key in ("commit", "branch", "pull_request", "manual", "link", "time") if key in flags}
     return Facts(**given, labels=dict(flags.get("labels") or ()))
 
 
 def choice_from(flags: Mapping[str, Any]) -> "Choice":
-    from abreast.workflows.history import Choice
+    from abreast.history.query import Choice
 
     if flags.get("since") and flags.get("until") and flags["since"] > flags["until"]:
         raise click.UsageError("--since is later than --until; swap them")

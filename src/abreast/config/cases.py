@@ -8,13 +8,12 @@ from itertools import product
 from pathlib import PurePosixPath
 
 from abreast.config.places import ConfigFile
-from abreast.config.reading import checked_hints
-from abreast.config.schema import BenchmarkTable
+from abreast.config.reading import checked_read_options
+from abreast.config.schema import BenchmarkTable, Command
 from abreast.config.templates import placeholders
-from abreast.config.values import Command
 from abreast.errors import InputError
 from abreast.formats.collector import param_text
-from abreast.formats.hints import Hints
+from abreast.formats.read_options import ReadOptions
 from abreast.model.patterns import matches, users_regex
 from abreast.model.run import label
 from abreast.model.spelling import closest, did_you_mean
@@ -29,7 +28,7 @@ class Case:
     table: BenchmarkTable
     params: dict[str, str]
     folder: PurePosixPath  # Within a side.
-    reading: Hints | None
+    reading: ReadOptions | None
     from_command_line: bool = False
 
     @property
@@ -51,7 +50,7 @@ def cases_in(tables: Sequence[BenchmarkTable], file: ConfigFile, home: PurePosix
             with file.at("benchmark", index, "dir"):
                 folder = inside(home, fill(table.dir, params))
             with file.at("benchmark", index, "read"):
-                cases.append(Case(table, params, folder, checked_hints(table.read)))
+                cases.append(Case(table, params, folder, checked_read_options(table.read)))
             if cases[-1].label in seen:
                 raise file.error(("benchmark", index, "name"), f"{cases[-1].label} is there twice; rename one")
             seen.add(cases[-1].label)

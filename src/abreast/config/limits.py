@@ -7,9 +7,9 @@ from typing import Any
 from abreast.config.places import ConfigFile, Key
 from abreast.errors import InputError
 from abreast.formats.text import read_text
-from abreast.judge.limits import Limit
 from abreast.model.amounts import Amount, parse_amount, parse_fraction
 from abreast.model.spelling import did_you_mean
+from abreast.verdict.methods.limits import Limit
 
 _LARGEST = 16 * 2**20
 _KEYS = ("min", "max", "near", "within")

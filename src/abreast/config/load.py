@@ -9,8 +9,7 @@ import msgspec
 from msgspec import inspect
 
 from abreast.config.places import ConfigFile, Key
-from abreast.config.schema import Config
-from abreast.config.values import Bytes, Fraction, Seconds
+from abreast.config.schema import Bytes, Config, Fraction, Seconds
 from abreast.errors import InputError
 from abreast.formats.text import read_text
 from abreast.model.amounts import parse_duration, parse_fraction, parse_size

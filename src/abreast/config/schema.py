@@ -1,15 +1,87 @@
-"""Every key of the config. docs/config.md explains them, and a test holds the two together."""
+"""The kinds of value that config keys take."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
-from abreast.config.history import HistoryTable
-from abreast.config.publishing import CiTable, PublishTable
-from abreast.config.values import Bytes, Command, Count, Fraction, Scalar, Seconds, Table
-from abreast.formats.hints import Hints
+from abreast.formats.read_options import ReadOptions
 from abreast.model.report import Measure
 from abreast.model.units import Better
+
+Command = str | list[str]  # A string goes to the shell; a list is run as it stands.
+Scalar = str | int | float | bool
+Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+_Positive = Annotated[int, msgspec.Meta(ge=1)]
+
+
+CommentMode = Literal["edit", "new", "off"]
+
+
+class Seconds(float):
+    """Written as "20s" or "1h30m"."""
+
+
+class Fraction(float):
+    """Written as "3%"."""
+
+
+class Bytes(int):
+    """Written as "20GB"."""
+
+
+class Table(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class HistoryTable(Table):
+    store: str | None = None
+    store_branch: str = "abreast-history"
+    backup: str | list[str] = []
+    processes: _Positive | None = None
+    anchor: str | None = None
+    labels: dict[str, str] = {}
+    renamed: dict[str, str] = {}
+    require_baseline: bool = False
+    sigmas: float | None = None
+    drift: str | _Positive | None = None
+    drift_threshold: Fraction | None = None
+    limits: str = "abreast-limits.toml"
+
+
+class CiTable(Table):
+    words: list[str] = msgspec.field(default_factory=lambda: ["/perf", "/performance-report"])
+    users: list[str] = []
+    skip_label: str = "perf-skip"
+    accept_label: str = "perf-accepted"
+    gate_from: str | None = None
+    look_back_days: Annotated[int, msgspec.Meta(ge=1)] = 7
+
+
+class MailTable(Table):
+    to: str | list[str]
+    sender: str = msgspec.field(name="from")
+    host: str
+    port: Annotated[int, msgspec.Meta(ge=1, le=65535)] | None = None
+    security: Literal["starttls", "tls"] | None = None
+    user: str | None = None
+    every_run: bool = False
+
+
+class PublishTable(Table):
+    suite: str | None = None
+    comment: CommentMode = "edit"
+    table: Literal["changes", "matrix"] = "changes"
+    status: bool = True
+    issue: bool = True
+    issue_labels: list[str] = []
+    close_issue: bool = False
+    author: str | None = None
+    forge: Literal["github", "gitea", "forgejo", "gitlab"] | None = None
+    url: str | None = None
+    api_url: str | None = None
+    mail: MailTable | None = None
 
 
 class TermsTable(Table):
@@ -40,7 +112,7 @@ class BenchmarkTable(TermsTable, kw_only=True):
     timeout: Seconds | None = None
     check: Command | None = None
     same_output: bool | str = False
-    read: str | Hints | None = None
+    read: str | ReadOptions | None = None
     measure: Measure | None = None
     reports_cpu_time: bool = False
     depends: str | list[str] = []
@@ -112,7 +184,7 @@ class Config(RecipeTable):
     default_branch: str | None = None
     testbed: str | None = None
     isolate: bool = True
-    read: str | Hints | None = None
+    read: str | ReadOptions | None = None
     benchmark: list[BenchmarkTable] = []
     side: dict[str, SideTable] = {}
     files: list[FilesTable] = []

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 from abreast.config.cases import check_command, check_variables
 from abreast.config.places import ConfigFile
-from abreast.config.schema import Config, RecipeTable
-from abreast.config.values import Command
+from abreast.config.schema import Command, Config, RecipeTable
 from abreast.errors import InputError
 from abreast.formats.collector import param_text
 from abreast.model.spelling import closest

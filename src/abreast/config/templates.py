@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Mapping
 
-from abreast.config.values import Command
+from abreast.config.schema import Command
 from abreast.system.shell import PLACEHOLDER, STARTS_SCRIPT, fill, fill_script
 
 

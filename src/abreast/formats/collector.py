@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 
-from abreast.formats.hints import Hints
+from abreast.formats.read_options import ReadOptions
 from abreast.model.run import ANY_METRIC, Context, Outcome, Run, Series, SeriesKey
 from abreast.model.units import Better, parse_unit
 from abreast.stats.ratios import median
@@ -28,7 +28,7 @@ def param_text(value: object) -> str:
 class Collector:
     """Numbers that share a name, params and metric are one series."""
 
-    def __init__(self, hints: Hints, default_name: str = "benchmark") -> None:
+    def __init__(self, hints: ReadOptions, default_name: str = "benchmark") -> None:
         self.hints = hints
         self.default_name = default_name
         self.context = Context()
@@ -122,7 +122,7 @@ class Collector:
         return self._series.setdefault(key, series), key
 
 
-def settled(found: Iterable[Series], hints: Hints) -> list[Series]:
+def settled(found: Iterable[Series], hints: ReadOptions) -> list[Series]:
     """Gives each its value. A case that failed in one repeat has failed, whatever the others gave."""
     everything = list(found)
     failed = {series.key[:2]: series for series in everything if series.metric == ANY_METRIC}

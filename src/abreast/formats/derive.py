@@ -7,13 +7,13 @@ from contextlib import suppress
 
 from abreast.formats.arithmetic import Formula
 from abreast.formats.collector import Collector
-from abreast.formats.hints import Hints
+from abreast.formats.read_options import ReadOptions
 from abreast.formats.text import Source
 from abreast.model.run import ANY_METRIC, Outcome, Run, Series
 from abreast.model.spelling import did_you_mean
 
 
-def add_derived(run: Run, hints: Hints, source: Source, *, may_be_there: bool) -> None:
+def add_derived(run: Run, hints: ReadOptions, source: Source, *, may_be_there: bool) -> None:
     """In order, so that a formula can use an earlier one. Metrics are in base units; parameters are as written."""
     for metric, text in hints.derive.items():
         if may_be_there and any(series.metric == metric for series in run.series):

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from abreast.errors import InputError
 from abreast.formats.collector import Collector, settled
 from abreast.formats.harnesses.criterion import is_leftover
-from abreast.formats.hints import Hints
+from abreast.formats.read_options import ReadOptions
 from abreast.formats.registry import read_run
 from abreast.formats.text import NoResults, Source
 from abreast.model.run import Outcome, Run, Series, SeriesKey
@@ -35,7 +35,7 @@ _OTHER_PACKINGS = {
 }
 
 
-def read_files(paths: Sequence[Path], hints: Hints, default_name: str = "benchmark") -> Run:
+def read_files(paths: Sequence[Path], hints: ReadOptions, default_name: str = "benchmark") -> Run:
     """Each file counts as processes of its own. In a folder, a file that is plainly no result is passed over."""
     runs = []
     passed_over: dict[Path, NoResults] = {}
@@ -121,7 +121,7 @@ def _may_hold_results(path: Path, inner: Path, pattern: str | None) -> bool:
     return not (hidden or inner.suffix in _NEVER_RESULTS or inner.name in _BESIDE_RESULTS or is_leftover(path))
 
 
-def _joined(runs: Sequence[Run], hints: Hints) -> Run:
+def _joined(runs: Sequence[Run], hints: ReadOptions) -> Run:
     if len(runs) == 1:
         return runs[0]
     merged: dict[SeriesKey, Series] = {}

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from abreast.formats.hints import Hints, listed
+from abreast.formats.read_options import ReadOptions, listed
 from abreast.formats.text import Source
 from abreast.model.patterns import matches, users_regex
 from abreast.model.run import ANY_METRIC, Series, label
@@ -11,7 +11,7 @@ from abreast.model.spelling import did_you_mean
 _MOST_SHOWN, _LONGEST_SHOWN = 10, 300
 
 
-def wanted_series(every: list[Series], hints: Hints, source: Source) -> list[Series]:
+def wanted_series(every: list[Series], hints: ReadOptions, source: Source) -> list[Series]:
     """A case that failed before it named a metric may have been any."""
     names, metrics = listed(hints.only), listed(hints.only_metrics)
     if not (names or metrics):
@@ -31,7 +31,7 @@ def wanted_series(every: list[Series], hints: Hints, source: Source) -> list[Ser
     return kept
 
 
-def shown_lines(hints: Hints, source: Source) -> list[str]:
+def shown_lines(hints: ReadOptions, source: Source) -> list[str]:
     if not hints.show:
         return []
     pattern = users_regex(hints.show)

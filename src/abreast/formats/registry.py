@@ -7,14 +7,16 @@ from importlib import import_module
 from typing import Protocol
 
 from abreast.errors import AbreastError, InputError, JobError
+from abreast.formats import regex
 from abreast.formats.collector import Collector
 from abreast.formats.derive import add_derived
 from abreast.formats.documents import fault_in_json
-from abreast.formats.grids import is_workbook
-from abreast.formats.hints import Hints
-from abreast.formats.layouts import events, json_lines, nested, regex
-from abreast.formats.layouts.tabular import Tabular
+from abreast.formats.events import log as events
 from abreast.formats.picking import shown_lines, wanted_series
+from abreast.formats.read_options import ReadOptions
+from abreast.formats.tables import json_lines, nested
+from abreast.formats.tables.grids import is_workbook
+from abreast.formats.tables.tabular import Tabular
 from abreast.formats.text import Source
 from abreast.model.run import ANY_METRIC, Run
 from abreast.model.spelling import did_you_mean
@@ -104,7 +106,7 @@ def format_named(name: str) -> str:
 
 
 def read_run(
-    source: Source, hints: Hints, default_name: str = "benchmark", params: Mapping[str, str] | None = None
+    source: Source, hints: ReadOptions, default_name: str = "benchmark", params: Mapping[str, str] | None = None
 ) -> Run:
     """Every series gets `params` too."""
     if not re.search(r"[^\s\ufeff]", source.head) and not source.has(re.compile(r"\S")):
@@ -138,7 +140,7 @@ def harness_of(source: Source) -> str | None:
     return next((name for name, harness in _HARNESSES.items() if harness.detect(source)), None)
 
 
-def _choose(source: Source, hints: Hints) -> str:
+def _choose(source: Source, hints: ReadOptions) -> str:
     if (named := format_named(hints.format or AUTO)) != AUTO:
         return named
     if is_workbook(source):

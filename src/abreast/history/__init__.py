@@ -1,1 +1,1 @@
-"""Stored runs: where they are kept, and which of them make a branch's history."""
+"""Stored runs: recording, querying and showing them, and finding a baseline among them."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-from abreast.checkout.repository import Repository
-from abreast.history.remote import Remote, fetch, host_of
-from abreast.history.store import address_of, own_remote
+from abreast.history.store.remote import Remote, fetch, host_of
+from abreast.history.store.store import address_of, own_remote
 from abreast.system.git import Git
+from abreast.system.repository import Repository
 
 
 class Graph:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from abreast.checkout.repository import Repository
-from abreast.history.documents import Acceptance
 from abreast.history.graph import Graph, commits_in
-from abreast.history.layout import Entry, stamp_of
+from abreast.history.store.documents import Acceptance
+from abreast.history.store.layout import Entry, stamp_of
+from abreast.system.repository import Repository
 
 _LONGEST_EXCURSION = 10
 _RUNS_THAT_SET_THE_LABELS = 5

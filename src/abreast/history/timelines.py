@@ -7,8 +7,8 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
-from abreast.history.documents import Documents
-from abreast.history.layout import Entry
+from abreast.history.store.documents import Documents
+from abreast.history.store.layout import Entry
 from abreast.model.run import ANY_METRIC, SCHEMA, Context, Outcome, label
 from abreast.model.timeline import Timeline, Trace
 from abreast.model.units import Better

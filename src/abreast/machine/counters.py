@@ -42,7 +42,7 @@ def instruction_events() -> list[Event]:
     events = [Event(_HARDWARE, kind << 32 | _INSTRUCTIONS) for kind in types]
     count = Count()
     try:
-        run(["true"], timed=True, escorts=[lambda pid: counted(events, count, pid)])
+        run(["true"], timed=True, hooks=[lambda pid: counted(events, count, pid)])
     except JobError:
         return []
     return events if count.value else []

@@ -7,7 +7,7 @@ import msgspec
 
 from abreast.errors import EXIT_FAILED, EXIT_NOT_DONE, EXIT_PASSED
 from abreast.model.explanation import Explanation
-from abreast.model.origin import Origin
+from abreast.model.job import Origin
 from abreast.model.run import SCHEMA, Outcome, Run, label
 from abreast.model.units import Better
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from abreast.stats.interval import Floats
-from abreast.stats.student import critical_value
+from abreast.stats.confidence import Floats
+from abreast.stats.ttest import critical_value
 
 _SPREADS = 3.3  # One part in two thousand passes this by chance.
 _FEWEST_RUNS = 3

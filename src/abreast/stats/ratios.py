@@ -28,14 +28,14 @@ def log_levels(smaller: float, ratio: float) -> tuple[float, float]:
     return (level, level + ratio) if ratio > 0 else (level - ratio, level)
 
 
-class Band(NamedTuple):
+class EquivalenceMargin(NamedTuple):
     """The log ratios at which a change reaches the threshold."""
 
     down: float
     up: float
 
     @classmethod
-    def around_zero(cls, threshold: float) -> "Band":
+    def around_zero(cls, threshold: float) -> "EquivalenceMargin":
         up = min(math.log1p(threshold), UNBOUNDED / 2)
         # Nothing falls by 100% or more, so such a threshold is read as the same factor downwards.
         return cls(math.log1p(-threshold) if threshold < 1 else -up, up)

@@ -15,11 +15,11 @@ from abreast.errors import OutOfTime
 from abreast.system import signals
 from abreast.system.secrets import masked
 from abreast.system.spawn import Child, Exit, Streams
-from abreast.system.tree import Brood
+from abreast.system.tree import ProcessTree
 
 Sink = Callable[[bytes], object]
 # Entered with the process's id just before a timed command starts, and left once it has ended.
-Escort = Callable[[int], AbstractContextManager[object]]
+ProcessHook = Callable[[int], AbstractContextManager[object]]
 
 TAIL_BYTES = 16 * 1024
 _KEPT = 2 * TAIL_BYTES  # The tail is masked before it is cut to size, so that it cannot start inside a secret.
@@ -60,20 +60,20 @@ def run(
     deadline: float | None = None,
     timed: bool = False,
     cleanup: bool = False,
-    leave_to: Brood | None = None,
-    escorts: Sequence[Escort] = (),
+    leave_to: ProcessTree | None = None,
+    hooks: Sequence[ProcessHook] = (),
 ) -> Finished:
     """Run a command to its end, and then end whatever it left running.
 
     A signal raises Interrupted, and the `deadline` (by time.monotonic) raises OutOfTime. A `cleanup` command runs
-    even after a signal, for a few seconds. With `leave_to`, what it leaves running lives until that Brood is ended.
+    even after a signal, for a few seconds. With `leave_to`, what it leaves running lives until that tree is ended.
     """
     if not cleanup:
         signals.check()
     output = _Output(stdout, stderr)
     with ExitStack() as stack:
         source = stack.enter_context(_holding(stdin))
-        brood = leave_to or Brood()
+        tree = leave_to or ProcessTree()
         with ExitStack() as writers:
             # A server that is left running needs somewhere to write after we have stopped reading.
             out, err = output.through_file(stack) if leave_to else output.through_pipes(stack, writers)
@@ -82,16 +82,16 @@ def run(
             except (OSError, ValueError) as error:
                 return Finished(Exit(NOT_FOUND, 0, 0, 0), False, f"cannot start {argv[0]}: {error}")
         stack.callback(child.close)
-        brood.add(child.pid, child.group)
+        tree.add(child.pid, child.group)
         try:
-            with ExitStack() as escorted:
-                for escort in escorts:
-                    escorted.enter_context(escort(child.pid))
+            with ExitStack() as entered:
+                for hook in hooks:
+                    entered.enter_context(hook(child.pid))
                 in_time = _wait(child, output, _Limits(timeout, deadline, cleanup))
         finally:
             child.abandon()
             if not leave_to or child.exit is None:
-                brood.end()
+                tree.end()
         output.drain()
     if in_time and child.exit:
         return Finished(child.exit, False, output.tail)

@@ -23,7 +23,7 @@ _this_thread = threading.local()
 def among_others() -> Iterator[None]:
     """For a thread whose commands run while other threads' do: its Broods go by process group alone.
 
-    A daemon that leaves its group is left to a Brood that was made before the threads began.
+    A daemon that leaves its group is left to a ProcessTree that was made before the threads began.
     """
     _this_thread.among_others = True
     try:
@@ -47,8 +47,8 @@ def _children() -> set[psutil.Process]:
     return set(psutil.Process().children())
 
 
-class Brood:
-    """The processes that come to descend from this one after the Brood is made."""
+class ProcessTree:
+    """The processes that come to descend from this one after the ProcessTree is made."""
 
     def __init__(self) -> None:
         self._among_others = getattr(_this_thread, "among_others", False)

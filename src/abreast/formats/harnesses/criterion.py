@@ -9,7 +9,7 @@ import msgspec
 from abreast.formats.collector import Collector
 from abreast.formats.documents import documents, each_as, with_keys
 from abreast.formats.harnesses import cargo_libtest
-from abreast.formats.tables import Table, has_headings
+from abreast.formats.tables.table import Table, has_headings
 from abreast.formats.text import Source
 
 _ESTIMATE = r"\[ *[\d.]+ [^\s%]+ +([\d.]+) +([^\s%]+) +[\d.]+ +[^\s%]+\]"

@@ -1,8 +1,8 @@
 """The newest run in github-action-benchmark's data.js. `abreast import` takes them all."""
 
 from abreast.formats.collector import Collector
-from abreast.formats.histories import gab
 from abreast.formats.text import Source
+from abreast.history.importers import gab
 
 detect = gab.detect
 

@@ -9,7 +9,7 @@ import msgspec
 
 from abreast.formats.collector import Collector
 from abreast.formats.documents import documents, each_as, with_keys
-from abreast.formats.tables import Table, has_headings
+from abreast.formats.tables.table import Table, has_headings
 from abreast.formats.text import Source
 
 Entry = dict[str, Any]

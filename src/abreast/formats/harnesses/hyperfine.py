@@ -6,7 +6,7 @@ import msgspec
 
 from abreast.formats.collector import Collector
 from abreast.formats.documents import documents, each_as, list_with_keys
-from abreast.formats.tables import Table, has_headings
+from abreast.formats.tables.table import Table, has_headings
 from abreast.formats.text import Source
 
 _HEADINGS = ("command", "mean", "stddev", "user", "system")

@@ -8,7 +8,7 @@ import msgspec
 
 from abreast.formats.collector import Collector, param_text
 from abreast.formats.documents import documents, each_as, list_with_keys, with_keys
-from abreast.formats.tables import Table, has_headings
+from abreast.formats.tables.table import Table, has_headings
 from abreast.formats.text import Source
 
 _KEYS = ("build_commit", "avg_ts")

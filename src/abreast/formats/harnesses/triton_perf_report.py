@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from abreast.formats.collector import Collector
 from abreast.formats.headings import split_unit
 from abreast.formats.numbers import is_number
-from abreast.formats.tables import Table
+from abreast.formats.tables.table import Table
 from abreast.formats.text import Source
 
 # A title, headings that leave room for pandas' index, and row 0.

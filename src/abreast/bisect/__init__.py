@@ -1,0 +1,1 @@
+"""`abreast bisect`: finding the commit that caused a slowdown."""

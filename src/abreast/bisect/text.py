@@ -1,0 +1,98 @@
+"""What `abreast bisect` prints."""
+
+from collections.abc import Iterator
+
+from abreast.bisect.result import Bisection, Commit, Doubt, Loss, Trial
+from abreast.model.numbers import counted, duration, percent, share
+from abreast.model.report import Verdict
+
+_LISTED = 12
+_WHY: dict[Doubt, str] = {
+    "skipped": "The others cannot be measured, so they cannot be told apart.",
+    "spread": "No one commit accounts for it: it came a little at a time.",
+    "noise": "No commit could be proven slower than its parent. A larger --budget or a quieter machine may tell.",
+    "merge": "The merge is slower than its parent, but the branch that it brings could not be judged alone.",
+    "stopped": "The search had come this far; the range is likely, and not yet proven.",
+}
+
+
+def trial_line(heat: Trial) -> str:
+    pair = f"{heat.head[:12]} against {heat.base[:12]}"
+    if heat.failed:
+        return "; ".join(f"Skipping {commit[:12]}: {why}" for commit, why in heat.failed.items())
+    verdict = "" if heat.purpose == "probe" else f", {heat.verdict}"
+    return f"{pair}: {_size(heat)}{verdict}, in {counted(heat.runs, 'run')}"
+
+
+def bisection_lines(result: Bisection) -> Iterator[str]:
+    """The first is the headline."""
+    yield _headline(result)
+    yield from result.problems
+    for step in result.steps:
+        yield ""
+        yield from _step(step)
+    yield ""
+    if result.skipped:
+        listed = [f"{commit[:12]} ({why})" for commit, why in list(result.skipped.items())[:3]]
+        listed += ["..."] * (len(result.skipped) > 3)
+        yield f"Skipped {counted(len(result.skipped), 'commit')}: {', '.join(listed)}."
+    yield from (f"Warning: {warning}" for warning in result.warnings)
+    yield from result.notes
+    if races := result.races:
+        runs, seconds = sum(heat.runs for heat in races), sum(heat.seconds for heat in races)
+        yield (
+            f"From {result.good[:12]} to {result.bad[:12]}: {_size(races[0])}. "
+            f"{counted(len(races), 'race')}, {counted(runs, 'run')} in {duration(seconds)}."
+        )
+    if result.culprit:
+        yield f"To find the function: `abreast explain {result.steps[0].good[:12]} {result.culprit[:12]}`."
+
+
+def _headline(result: Bisection) -> str:
+    if (series := result.series) is None or result.outcome == "not-measured":
+        return "No answer: the ends have not been compared."
+    name = series.label if series.metric in ("time", "value") else f"{series.label} ({series.metric})"
+    if result.outcome == "no-slowdown":
+        last = result.races[-1]
+        if last.verdict == Verdict.INCONCLUSIVE:
+            return f"No answer: {name} is not proven worse, at {_size(last)}. A larger --budget may tell."
+        return f"Nothing to find: {name} is not worse by {share(series.threshold)} or more, at {_size(last)}."
+    step = result.steps[0]
+    if result.outcome == "steps":
+        steps = {2: "two", 3: "three"}.get(len(result.steps), len(result.steps))
+        return f"The loss in {name} came in {steps} steps."
+    if step.doubt:
+        return (
+            f"No culprit: the loss in {name} lies within {counted(sum(one.count for one in result.steps), 'commit')}."
+        )
+    return f"Found: commit {step.bad[:12]} made {name} worse ({_figure(step.change)})."
+
+
+def _step(step: Loss) -> Iterator[str]:
+    if step.doubt:
+        yield f"{_size(step)} in {step.good[:12]}..{step.bad[:12]}. {_WHY[step.doubt]}"
+        is_long = step.count > _LISTED
+        yield from map(_commit, step.commits[:1] if is_long else step.commits)
+        yield from [f"  ... {step.count - 2:,} more", _commit(step.commits[-1])] if is_long else []
+    else:
+        yield f"{_size(step)} against its parent, {step.good[:12]}:"
+        yield from (_commit(commit, whole=True) for commit in step.commits)
+    if step.by_merging:
+        yield "It is a merge, and the branch is not as slow by itself: the loss comes from putting the two together."
+    if step.merged_by:
+        yield f"It came in with the merge {step.merged_by[:12]}."
+
+
+def _commit(commit: Commit, *, whole: bool = False) -> str:
+    return f"  {commit.commit if whole else commit.commit[:12]}  {commit.subject} ({commit.author}, {commit.date})"
+
+
+def _figure(change: float | None) -> str:
+    return "from or to zero" if change is None else percent(change)
+
+
+def _size(measured: Trial | Loss) -> str:
+    if measured.change is None:
+        return "a change from or to zero" if measured.loss else "no change"
+    low, high = measured.interval or (0, 0)
+    return percent(measured.change) + (f" ({percent(low)} to {percent(high)})" if low != high else "")

@@ -1,0 +1,1 @@
+"""`abreast check`: judging results that were measured earlier."""

@@ -1,1 +1,0 @@
-"""From revisions to source trees in lasting slots."""

@@ -1,0 +1,1 @@
+"""The APIs of services that host repositories."""

@@ -1,0 +1,50 @@
+"""Choosing the forge, its address and the token."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+
+from abreast.ci.forges.forge import Forge
+from abreast.ci.providers.addresses import place_at
+from abreast.config.schema import PublishTable
+from abreast.errors import InputError, JobError
+from abreast.model.job import ForgeName, Job, RemoteRepository
+
+_TOKENS: dict[ForgeName, tuple[str, ...]] = {
+    "github": ("GITHUB_TOKEN", "GH_TOKEN"),
+    "gitea": ("GITEA_TOKEN", "FORGEJO_TOKEN"),
+    "gitlab": ("GITLAB_TOKEN",),
+}
+
+
+class NoToken(JobError):
+    pass
+
+
+def place_for(job: Job, settings: PublishTable) -> RemoteRepository | None:
+    """No address is ever assumed: it comes from the settings or from the CI job."""
+    named: ForgeName | None = "gitea" if settings.forge == "forgejo" else settings.forge
+    forge = named or (job.place and job.place.forge)
+    if settings.url:
+        if not forge:
+            raise InputError("say which forge the repository is on: --forge, or forge under [publish]")
+        return place_at(forge, settings.url, settings.api_url)
+    if job.place is None:
+        return None
+    return replace(job.place, forge=forge or job.place.forge, api=(settings.api_url or job.place.api).rstrip("/"))
+
+
+def connect(place: RemoteRepository, job: Job, settings: PublishTable, say: Callable[[str], None]) -> Forge:
+    names = ["ABREAST_TOKEN", *_TOKENS[place.forge]]
+    if job.service in ("gitea", "forgejo"):
+        names.append("GITHUB_TOKEN")  # Their runners give their own token this name too.
+    if not (token := next(filter(None, (os.environ.get(name, "").strip() for name in names)), None)):
+        hint = " with the api scope (CI_JOB_TOKEN cannot post)" if place.forge == "gitlab" else ""
+        raise NoToken(f"there is no token; put one{hint} in ABREAST_TOKEN")
+    # The job that measures calls no forge, and need not load an HTTP client.
+    from abreast.ci.forges.gitea import Gitea
+    from abreast.ci.forges.github import GitHub
+    from abreast.ci.forges.gitlab import GitLab
+
+    clients: dict[ForgeName, type[GitHub] | type[GitLab]] = {"github": GitHub, "gitea": Gitea, "gitlab": GitLab}
+    return clients[place.forge](place, token, settings.author, say)

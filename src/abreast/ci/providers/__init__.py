@@ -1,0 +1,1 @@
+"""Reading what each CI service says about the job."""

@@ -1,0 +1,17 @@
+"""Telling which CI job this is."""
+
+import os
+
+from abreast.ci.providers import actions, gitlab, jenkins
+from abreast.ci.providers.ticket import ticket_here
+from abreast.model.job import Job, Origin
+
+
+def job_here() -> Job:
+    job = actions.detect(os.environ) or gitlab.detect(os.environ) or jenkins.detect(os.environ) or Job()
+    ticket = ticket_here() if job.service else None
+    return ticket.applied_to(job) if ticket else job
+
+
+def origin_here() -> Origin:
+    return job_here().origin()

@@ -1,0 +1,56 @@
+"""GitLab CI."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from abreast.model.job import Event, Job, RemoteRepository, as_commit, as_number
+
+_EVENTS: dict[str, Event] = {
+    "merge_request_event": "pull-request",
+    "push": "push",
+    "schedule": "schedule",
+    "web": "manual",
+}
+
+
+def detect(env: Mapping[str, str]) -> Job | None:
+    if not env.get("GITLAB_CI"):
+        return None
+    event = _EVENTS.get(env.get("CI_PIPELINE_SOURCE", ""), "other")
+    job = Job(
+        service="gitlab",
+        event=event,
+        place=_place(env),
+        commit=as_commit(env.get("CI_COMMIT_SHA")),
+        base=as_commit(env.get("CI_COMMIT_BEFORE_SHA")) if event == "push" else None,
+        branch=env.get("CI_COMMIT_BRANCH") or None,
+        default_branch=env.get("CI_DEFAULT_BRANCH") or None,
+        link=env.get("CI_PIPELINE_URL") or env.get("CI_JOB_URL") or None,
+        run=as_number(env.get("CI_PIPELINE_ID")),
+        requester=env.get("GITLAB_USER_LOGIN") or None if event == "manual" else None,
+    )
+    request = {
+        name.removeprefix("CI_MERGE_REQUEST_"): value for name, value in env.items() if "_MERGE_REQUEST_" in name
+    }
+    if not (number := as_number(request.get("IID"))):
+        return job
+    return replace(
+        job,
+        event="pull-request",
+        branch=None,
+        pull_request=number,
+        head=as_commit(request.get("SOURCE_BRANCH_SHA")) or job.commit,
+        base=as_commit(request.get("DIFF_BASE_SHA")),
+        target_branch=request.get("TARGET_BRANCH_NAME") or None,
+        fork=request.get("SOURCE_PROJECT_ID", request.get("PROJECT_ID")) != request.get("PROJECT_ID"),
+        labels=[label for label in request.get("LABELS", "").split(",") if label],
+        may_fetch_head=True,
+    )
+
+
+def _place(env: Mapping[str, str]) -> RemoteRepository | None:
+    """A fork's pipeline runs in the fork, and its merge request is in the project that it is for."""
+    api = env.get("CI_API_V4_URL", "").rstrip("/")
+    project = env.get("CI_MERGE_REQUEST_PROJECT_ID") or env.get("CI_PROJECT_ID")
+    url = env.get("CI_MERGE_REQUEST_PROJECT_URL") or env.get("CI_PROJECT_URL") or None
+    return RemoteRepository("gitlab", api, project, url) if api and project else None

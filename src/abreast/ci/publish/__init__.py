@@ -1,0 +1,1 @@
+"""Sending a report to people. It runs no project code."""

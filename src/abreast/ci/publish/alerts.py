@@ -1,0 +1,102 @@
+"""Telling people of a failure on a branch, once: by an issue, by mail and in a chat."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Set
+from functools import cached_property
+from pathlib import Path
+
+from abreast.ci.context import CiContext
+from abreast.ci.publish import chat, mail
+from abreast.ci.publish.alarms import Memory, alarms_of, is_of_one_push, still_standing
+from abreast.ci.publish.issue import issue_title, keep_issue
+from abreast.config.schema import MailTable
+from abreast.errors import AbreastError, JobError
+from abreast.history.store.store import open_stores
+from abreast.model.report import Report
+from abreast.report.comment import Links, comment
+from abreast.report.email import letter_text
+
+
+def has_listeners(setting: CiContext) -> bool:
+    return bool(setting.config.publish.mail or os.environ.get(chat.VARIABLE))
+
+
+class Alerts:
+    def __init__(self, report: Report, setting: CiContext, links: Links, store: str | None, dry_run: bool) -> None:
+        self._report, self._setting, self._links = report, setting, links
+        self._store, self._dry_run, self._say = store, dry_run, setting.say
+        self._branch = setting.job.branch or (report.origin and report.origin.branch) or None
+        self._scope = f"{links.suite} on {self._branch or 'any branch'}{' by push' if is_of_one_push(report) else ''}"
+        self._told: dict[str, Set[str]] = {}
+        self._memory_fault: AbreastError | OSError | None = None
+
+    def channels(self, *, has_forge: bool) -> Iterator[tuple[str, Callable[[], None]]]:
+        settings = self._setting.config.publish
+        if has_forge and settings.issue:
+            yield "issue", self._issue
+        if table := settings.mail:
+            yield "mail", lambda: self._once("mail", lambda: self._mail(table), always=table.every_run)
+        if url := os.environ.get(chat.VARIABLE, "").strip():
+            yield "chat message", lambda: self._once("chat", lambda: self._chat(url))
+        if self._told and not self._dry_run:
+            yield "record of the alert", self._remember
+
+    def _issue(self) -> None:
+        title = issue_title(self._report, self._links, self._branch)
+        settings = self._setting.config.publish
+        if not self._dry_run:
+            if done := keep_issue(self._setting.forge, self._report, self._links, self._scope, title, settings):
+                self._say(f"{done}.")
+        elif alarms_of(self._report):
+            self._say(f"Would open or update the issue {title!r}:\n\n{comment(self._report, self._links)}")
+
+    def _once(self, channel: str, send: Callable[[], None], *, always: bool = False) -> None:
+        """A channel that fails is not marked as told, and so is tried again by the next run."""
+        if always:
+            send()
+            return
+        known = self._memory.told.get(channel, set()) if self._memory else set()
+        if alarms_of(self._report) - known:
+            send()
+        else:
+            self._say(
+                f"No {channel}: {'this failure was reported before' if alarms_of(self._report) else 'it passed'}."
+            )
+        self._told[channel] = still_standing(known, self._report)
+
+    def _mail(self, settings: MailTable) -> None:
+        message = mail.compose(self._report, self._links, self._branch, settings)
+        if self._dry_run:
+            attached = ", ".join(str(part.get_filename()) for part in message.iter_attachments())
+            headers = "\n".join(f"{name}: {message[name]}" for name in ("From", "To", "Subject"))
+            text = letter_text(self._report, self._links)
+            self._say(f"Would mail, through {settings.host}:\n\n{headers}\nAttached: {attached}\n\n{text}")
+            return
+        refused = mail.send(message, settings)
+        self._say(f"Mailed {message['To']}." + (f" The server refused {', '.join(refused)}." if refused else ""))
+
+    def _chat(self, url: str) -> None:
+        message = chat.chat_message(self._report, self._links, self._branch)
+        if self._dry_run:
+            self._say(f"Would send to the chat webhook:\n\n{json.dumps(message, ensure_ascii=False)}")
+        else:
+            chat.send(message, url, self._say)
+            self._say("Sent the chat message.")
+
+    @cached_property
+    def _memory(self) -> Memory | None:
+        """Without it, alerting twice is better than not alerting."""
+        history = self._setting.config.history
+        location = (self._store, Path.cwd()) if self._store else (history.store, self._setting.config_folder)
+        try:
+            return Memory(open_stores([location], history.store_branch, self._setting.repository)[0], self._scope)
+        except (AbreastError, OSError) as error:
+            self._memory_fault = error
+            return None
+
+    def _remember(self) -> None:
+        if self._memory:
+            self._memory.keep(self._told)
+        elif any(self._told.values()):
+            raise JobError(f"the next run will alert again, as the store cannot be read: {self._memory_fault}")

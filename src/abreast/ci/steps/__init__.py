@@ -1,0 +1,1 @@
+"""The steps of a workflow: start, measure, finish and tidy."""

@@ -1,0 +1,158 @@
+"""`abreast ci start`: decide whether this event gets a run, and on what. It runs no project code."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import msgspec
+
+from abreast.ci.context import CiContext
+from abreast.ci.forges.forge import PullRequest
+from abreast.ci.forges.github import GitHub
+from abreast.ci.forges.http import Refused, ServiceError
+from abreast.ci.providers.ticket import Ticket
+from abreast.ci.publish.marker import is_among, marked
+from abreast.ci.publish.publish import announce
+from abreast.ci.publish.step_outputs import set_outputs
+from abreast.ci.steps.commands import Asked, command_in
+from abreast.ci.steps.machines import MatrixEntry
+from abreast.config.cases import cases_in
+from abreast.config.places import ConfigFile
+from abreast.errors import InputError, JobError
+from abreast.model.job import as_number, dig
+from abreast.model.patterns import matches
+from abreast.report.escaping import code
+
+
+class _NoRun(Exception):
+    pass
+
+
+def start(setting: CiContext, entries: list[MatrixEntry]) -> None:
+    if not setting.job.service:
+        raise InputError("this is no CI job; to measure here, run `abreast compare`")
+    try:
+        ticket = _ticket(setting)
+        setting = replace(setting, job=ticket.applied_to(setting.job))
+        if setting.is_skipped:
+            announce_skip(setting)
+            raise _NoRun(f"the pull request has the label {setting.config.ci.skip_label}")
+    except _NoRun as reason:
+        setting.say(f"No run: {reason}.")
+        set_outputs({"run": "false"})
+        return
+    job = setting.job
+    ticket.parts = {entry.part: entry.testbed for entry in entries}
+    if not job.only and not (job.fork and job.event == "pull-request"):
+        announce(setting, "pending", "Measuring")
+    setting.say(f"A run starts, in {', '.join(ticket.parts)}.")
+    set_outputs(
+        {
+            "run": "true",
+            "ticket": ticket.to_json(),
+            "matrix": msgspec.json.encode({"include": entries}).decode(),
+            "ref": ticket.head or "",
+            # Empty where no run is to cancel another.
+            "group": f"pr-{job.pull_request}{'-some' if job.only else ''}" if job.pull_request else "",
+        }
+    )
+
+
+def announce_skip(setting: CiContext) -> None:
+    """A required status that is never set would block the merge."""
+    announce(setting, "success", f"Skipped by the label {setting.config.ci.skip_label}; nothing was measured")
+
+
+def _ticket(setting: CiContext) -> Ticket:
+    job, keys = setting.job, setting.config.ci
+    action = job.payload.get("action")
+    match job.event:
+        case "comment":
+            return _for_comment(setting)
+        case "pull-request":
+            label = dig(job.payload, "label.name")
+            if not job.may_fetch_head:
+                raise InputError("pull_request_target gives a pull request's code a write token; use pull_request")
+            if action == "closed":
+                raise _NoRun("the pull request is closed")
+            if label and str(label).lower() not in (keys.skip_label.lower(), keys.accept_label.lower()):
+                raise _NoRun("that label is not one of abreast's")
+        case "merge-queue":
+            if found := re.search(r"/pr-(\d+)-\w+$", str(dig(job.payload, "merge_group.head_ref"))):
+                return Ticket(labels=list(setting.forge.pull_request(int(found[1])).labels))
+        case "push" if job.payload.get("deleted"):
+            raise _NoRun("the branch was deleted")
+    return Ticket(labels=list(job.labels))
+
+
+def _for_comment(setting: CiContext) -> Ticket:
+    job = setting.job
+    asked = command_in(str(dig(job.payload, "comment.body")), setting.config.ci.words)
+    if job.payload.get("action") != "created" or not (job.pull_request and job.requester and asked):
+        raise _NoRun("this is no new comment on a pull request that asks for one")
+    forge = setting.forge
+    assert isinstance(forge, GitHub)  # Only Actions start jobs from comments.
+    if not _may_ask(setting, forge, job.requester):
+        raise _NoRun(f"{job.requester} has no write permission")
+    request = forge.pull_request(job.pull_request)
+    objection = _objection(asked, request, setting.config.ci.words[0]) or _unknown_pattern(asked, setting)
+    try:
+        if comment_id := as_number(dig(job.payload, "comment.id")):
+            forge.react(comment_id, "confused" if objection else "eyes")
+    except ServiceError as error:
+        setting.say(f"No reaction: {error}")
+    if objection:
+        body = marked(f"Nothing was run: {objection}.", scope="reply")
+        with suppress(Refused):
+            forge.add_comment(request.number, body, lambda: is_among(body, forge.comments(request.number)))
+        raise _NoRun(objection)
+    return Ticket(
+        head=request.head,
+        target_branch=request.target_branch,
+        fork=request.fork,
+        labels=list(request.labels),
+        only=asked.patterns,
+    )
+
+
+def _may_ask(setting: CiContext, forge: GitHub, user: str) -> bool:
+    listed = [name.lower() for name in setting.config.ci.users]
+    try:
+        return user.lower() in listed or forge.may_write(user)
+    except Refused as error:
+        if listed:
+            return False
+        raise JobError(
+            f"cannot tell whether {user} has write permission, so nothing was started: {error}. "
+            "Gitea tells only an administrator's token; use one, or list the people in users under [ci]."
+        ) from None
+
+
+def _objection(asked: Asked, request: PullRequest, word: str) -> str | None:
+    """A fork's author can push between the reading and the run, and can forge a short hash."""
+    if not request.is_open:
+        return "the pull request is closed"
+    if request.fork and not asked.full_commit:
+        return (
+            f"this pull request is from a fork, so name the commit that you have read, as {code(f'{word} FULL-HASH')}"
+        )
+    if asked.commit and not request.head.startswith(asked.commit):
+        return f"{code(asked.commit)} is not the pull request's latest commit. Read that one, and ask again"
+    return None
+
+
+def _unknown_pattern(asked: Asked, setting: CiContext) -> str | None:
+    """As in "/perf please", which is not worth a runner."""
+    if not asked.patterns:
+        return None
+    home = PurePosixPath(setting.config_folder.relative_to("/"))
+    try:
+        cases = cases_in(setting.config.benchmark, ConfigFile(setting.config_folder, ""), home)
+    except InputError:
+        return None
+    for pattern in asked.patterns if cases else ():
+        if not any(matches(pattern, case.name, case.label) for case in cases):
+            names = ", ".join(map(code, list(dict.fromkeys(case.name for case in cases))[:10]))
+            return f"words after the command name benchmarks, and {code(pattern)} matches none of {names}"
+    return None

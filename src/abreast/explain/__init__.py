@@ -1,0 +1,1 @@
+"""`abreast explain`: finding the functions that got slower."""

@@ -1,0 +1,155 @@
+"""Base's profiles set against head's."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from abreast.explain.changes import Changes
+from abreast.explain.flames import Stacks, flames_of
+from abreast.explain.profile import Frame, Profile
+from abreast.model.explanation import LONGEST_NAME, MOST_FUNCTIONS, Explanation, Function
+from abreast.report.explanation import shortened
+from abreast.stats.confidence import Floats
+from abreast.stats.growth import as_measured, without_drift
+
+_PLAIN_IN_NOISES = 2
+
+
+class Contrast:
+    def __init__(
+        self,
+        base: Sequence[Profile],
+        head: Sequence[Profile],
+        changes: Changes | None,
+        slowdowns: Sequence[float] = (),
+    ) -> None:
+        """Profiles that know the cost of a sample are taken to have been run in pairs."""
+        self._base, self._head, self._changes = base, head, changes
+        self._on_head = _moved_functions(*(set().union(*(one.frames for one in side)) for side in (base, head)))
+        old, new = ([frame for profile in side for frame in profile.own] for side in (base, head))
+        self._frames = list(dict.fromkeys([*new, *(self._on_head.get(frame, frame) for frame in old)]))
+        costs = self._costs(base, self._on_head), self._costs(head, {})
+        self._fixed_time = False
+        if sample := base[0].sample:
+            untouched = np.array([not self._is_touched(frame) for frame in self._frames])
+            self._growths, self._fixed_time = without_drift(*costs, sample, untouched, slowdowns)
+        else:
+            self._growths = as_measured(*costs)
+        self._growth = self._growths.head - self._growths.base
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether more runs are unlikely to put another function first."""
+        noise, first = self._growths.noise, self._growth.argmax()
+        return noise is not None and bool(self._growth[first] > _PLAIN_IN_NOISES * noise[first])
+
+    def explanation(self, benchmark: str, side: str, profiler: str | None) -> Explanation:
+        totals = float(self._growths.base.sum()), float(self._growths.head.sum())
+        weights = [
+            total / sum(profile.total for profile in profiles)
+            for total, profiles in zip(totals, (self._base, self._head), strict=True)
+        ]
+        stacks = _stacks(self._base, weights[0], self._on_head), _stacks(self._head, weights[1], {})
+        grown = [int(place) for place in np.argsort(-self._growth, kind="stable")[:MOST_FUNCTIONS]]
+        grown = [place for place in grown if self._growth[place] > 1e-9 * totals[1]]
+        frames = {self._frames[place] for place in grown}
+        lines, callers = self._lines(frames, weights), self._callers(frames, stacks)
+        return Explanation(
+            benchmark=benchmark,
+            side=side,
+            profiler=profiler,
+            unit=self._base[0].unit,
+            runs=min(len(self._base), len(self._head)),
+            base=totals[0],
+            head=totals[1],
+            functions=[self._function(place, lines, callers) for place in grown],
+            flames=flames_of(*stacks),
+            notes=[
+                "The benchmark runs for a fixed time, however slow the code. Head's costs are scaled to the work "
+                "that base did, by the benchmark's own figures."
+            ]
+            * self._fixed_time,
+        )
+
+    def _costs(self, profiles: Sequence[Profile], renamed: dict[Frame, Frame]) -> Floats:
+        columns = {frame: place for place, frame in enumerate(self._frames)}
+        costs = np.zeros((len(profiles), len(columns)))
+        for row, profile in zip(costs, profiles, strict=True):
+            row[[columns[renamed.get(frame, frame)] for frame in profile.own]] = list(profile.own.values())
+        return costs
+
+    def _is_touched(self, frame: Frame) -> bool:
+        return bool(self._changes and self._changes.touch_of(frame))
+
+    def _function(self, place: int, lines: dict[Frame, int], callers: dict[Frame, tuple[Frame, float]]) -> Function:
+        frame, growths, growth = self._frames[place], self._growths, float(self._growth[place])
+        touch = self._changes.touch_of(frame) if self._changes else None
+        file = frame.file or (touch.file if touch else None)
+        caller, through_it = callers.get(frame, (frame, 0.0))
+        base_calls, head_calls = (
+            sum(profile.calls.get(frame, 0.0) for profile in side) / len(side) if side[0].calls else None
+            for side in (self._base, self._head)
+        )
+        return Function(
+            name=shortened(frame.name, LONGEST_NAME),
+            file=file and shortened(file, LONGEST_NAME),
+            line=lines.get(frame) or (touch.line if touch else None),
+            base=float(growths.base[place]),
+            head=float(growths.head[place]),
+            growth=growth,
+            noise=None if growths.noise is None else float(growths.noise[place]),
+            touched=None if self._changes is None else touch is not None,
+            caller=shortened(caller.name, LONGEST_NAME) if not touch and through_it >= growth / 2 else None,
+            base_calls=base_calls,
+            head_calls=head_calls,
+        )
+
+    def _lines(self, frames: set[Frame], weights: Sequence[float]) -> dict[Frame, int]:
+        """The line of each function whose cost grew most."""
+        growth: defaultdict[tuple[Frame, int | None], float] = defaultdict(float)
+        for profile in self._head:
+            for (frame, line), cost in profile.lines.items():
+                growth[frame, line] += cost * weights[1]
+        for profile in self._base if self._changes else ():
+            for (frame, line), cost in profile.lines.items():
+                if (frame := self._on_head.get(frame, frame)) in frames and self._changes:
+                    growth[frame, self._changes.line_on_head(frame.file, line)] -= cost * weights[0]
+        return {frame: line for frame, line in sorted(growth, key=growth.__getitem__) if line and frame in frames}
+
+    def _callers(self, frames: set[Frame], stacks: tuple[Stacks, Stacks]) -> dict[Frame, tuple[Frame, float]]:
+        """For each function, the touched caller through which it grew most, and by how much."""
+        growth: defaultdict[tuple[Frame, Frame], float] = defaultdict(float)
+        for sign, side in zip((-1, 1), stacks, strict=True):
+            for stack, cost in side.items():
+                if stack[-1] in frames and (caller := next(filter(self._is_touched, stack[-2::-1]), None)):
+                    growth[stack[-1], caller] += sign * cost
+        return {frame: (caller, cost) for (frame, caller), cost in sorted(growth.items(), key=lambda item: item[1])}
+
+
+def _stacks(profiles: Sequence[Profile], weight: float, renamed: dict[Frame, Frame]) -> Stacks:
+    stacks: Stacks = defaultdict(float)
+    for profile in profiles:
+        for stack, cost in profile.stacks.items():
+            stacks[tuple(renamed.get(frame, frame) for frame in stack) if renamed else stack] += cost * weight
+    return stacks
+
+
+def _moved_functions(base: set[Frame], head: set[Frame]) -> dict[Frame, Frame]:
+    """Head's name for each function of base's whose file has moved, or lies in another checkout."""
+    moved: dict[Frame, Frame] = {}
+    for parts in (4, 3, 2, 1, 0):
+
+        def key(frame: Frame, parts: int = parts) -> tuple[str, ...]:
+            return frame.name, *(PurePosixPath(frame.file or "").parts[-parts:] if parts else ())
+
+        new = dict(_alone(head - base - set(moved.values()), key))
+        moved |= {frame: new[name] for name, frame in _alone(base - head - moved.keys(), key) if name in new}
+    return moved
+
+
+def _alone(frames: set[Frame], key: Callable[[Frame], tuple[str, ...]]) -> Iterator[tuple[tuple[str, ...], Frame]]:
+    keys = {frame: key(frame) for frame in frames}
+    counts = Counter(keys.values())
+    return ((name, frame) for frame, name in keys.items() if counts[name] == 1)

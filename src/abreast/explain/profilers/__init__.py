@@ -1,0 +1,1 @@
+"""Running profilers, and reading their files."""

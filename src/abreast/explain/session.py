@@ -1,0 +1,218 @@
+"""Running one benchmark under a profiler, on two sides that take turns."""
+
+import math
+import random
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from abreast.config.templates import words
+from abreast.errors import AbreastError, JobError
+from abreast.explain.changes import Changes, between_folders
+from abreast.explain.contrast import Contrast
+from abreast.explain.profile import Places, Profile
+from abreast.explain.profilers.choice import only_native_code, shows_the_interpreter, suitable
+from abreast.explain.profilers.profiler import Profiler
+from abreast.explain.profilers.pyspy import PySpy
+from abreast.model.explanation import Explanation
+from abreast.model.numbers import amount
+from abreast.model.report import FEWEST_TO_JUDGE
+from abreast.model.run import Outcome
+from abreast.runner.command import CommandBenchmark
+from abreast.sampling.benchmark import BASE, Measurement
+from abreast.sampling.budget import Budget
+from abreast.system.process import Finished
+from abreast.system.spawn import Exit
+from abreast.workspace.environment import Invocation, SideEnvironment
+from abreast.workspace.logs import last_lines
+
+_ROUNDS_BETWEEN_LOOKS = 5
+_MOST_ROUNDS = 200
+_MOST_EMPTY_ROUNDS = 20
+_SLOWER = {"s": 1, "1/s": -1, "B/s": -1, "FLOP/s": -1}  # By unit, the sign of a slowdown.
+
+
+class _Round(NamedTuple):
+    base: Profile
+    head: Profile
+    slowdown: float | None = None  # As the benchmark itself gave it.
+
+    @property
+    def has_samples(self) -> bool:
+        return bool(self.base.stacks and self.head.stacks)
+
+
+@dataclass
+class ProfiledEnvironment(SideEnvironment):
+    """Starts the benchmark's own command through a profiler, inside the side's launcher. Other steps run as ever."""
+
+    through: Sequence[str] = ()
+    slowdown: float = 1
+    latest: Finished | None = None
+
+    @classmethod
+    def of(cls, site: SideEnvironment) -> "ProfiledEnvironment":
+        return cls(**{one.name: getattr(site, one.name) for one in fields(site) if one.init})
+
+    def run(self, step: Invocation, **options: Any) -> Finished:
+        if not options.get("timed"):
+            return super().run(step, **options)
+        timeout = step.timeout and step.timeout * self.slowdown
+        self.latest = super().run(replace(step, wrapper=self.through, timeout=timeout), **options)
+        return self.latest
+
+
+class Session:
+    """`changes` is None for sides that are folders, whose files are compared once the profile has named them."""
+
+    def __init__(
+        self,
+        benchmark: CommandBenchmark,
+        sites: Sequence[ProfiledEnvironment],
+        head: int,
+        changes: Changes | None,
+        allowance: Budget,
+        seed: int,
+    ) -> None:
+        self._benchmark = benchmark
+        self._sides = (BASE, head)
+        self._sites = sites
+        self._case = benchmark.stations[BASE].case
+        self._changes = changes
+        self._allowance = allowance
+        self._coin = random.Random(f"{seed} {self._case.label}")
+        self._usual = Exit(0, 0, 0, 0)  # A run of base without a profiler.
+
+    def explain(self, chosen: Profiler | None, say: Callable[[str], None]) -> Explanation:
+        """Raises JobError if the benchmark fails, or if no profiler works."""
+        self._run_plainly()
+        changed = list(self._changes.moves) if self._changes else []
+        command = words(self._case.table.run, self._case.params)
+        waiting = [chosen] if chosen else suitable(command, changed, self._usual.cpu)
+        faults: list[str] = []
+        while waiting:
+            profiler = waiting.pop(0)
+            try:
+                first = self._round(profiler)
+                is_python = not chosen and not only_native_code(changed) and shows_the_interpreter(first.head)
+                if is_python and not isinstance(profiler, PySpy) and PySpy().path():
+                    profiler = PySpy()
+                    first = self._round(profiler)
+                say(f"Profiling {self._case.label} with {profiler.name}")
+                explanation = self._explain_with(profiler, first)
+            except AbreastError as error:
+                faults.append(str(error))
+            else:
+                explanation.notes += faults
+                return explanation
+        raise JobError(" ".join(faults))
+
+    def _run_plainly(self) -> None:
+        """This warms up, and tells a benchmark's own failure from a profiler's."""
+        for side in self._sides[::-1]:
+            site = self._sites[side]
+            site.through, site.slowdown = (), 1
+            result = self._benchmark.measure(side)
+            if result.outcome != Outcome.OK or site.latest is None:
+                what = "asked to be skipped" if result.outcome == Outcome.SKIPPED else "failed"
+                raise JobError(f"It {what} on {site.name}: {result.message}.", result.log)
+            self._usual = site.latest.exit
+
+    def _explain_with(self, profiler: Profiler, first: _Round) -> Explanation:
+        rounds = [first]
+        if self._allowance.needs_budget:
+            self._allowance.choose_budget(self._allowance.seconds)
+        while not profiler.is_exact and len(rounds) < _MOST_ROUNDS and self._has_room(len(rounds)):
+            seen = [one for one in rounds if one.has_samples]
+            is_due = seen and len(seen) % _ROUNDS_BETWEEN_LOOKS == 0
+            if (is_due and self._contrast(seen).is_plain) or (not seen and len(rounds) >= _MOST_EMPTY_ROUNDS):
+                break
+            rounds.append(self._round(profiler))
+        if not (rounds := [one for one in rounds if one.has_samples]):
+            raise JobError(f"{profiler.name} took no samples; make the benchmark run for longer.")
+        notes = []
+        if profiler.is_exact and self._usual.cpu:
+            each = self._usual.cpu / first.base.total
+            rounds = [_Round(first.base.in_seconds(each), first.head.in_seconds(each))]
+            notes.append(f"Callgrind counts instructions. Each is shown as {amount(each, 's')}, the mean on base.")
+        explanation = self._contrast(rounds).explanation(
+            self._case.label, self._sites[self._sides[1]].name, profiler.name
+        )
+        explanation.notes += notes + _remarks(rounds[0].head, profiler)
+        return explanation
+
+    def _has_room(self, rounds: int) -> bool:
+        allowance = self._allowance
+        seconds = 2 * allowance.seconds / allowance.runs
+        fits = allowance.has_runs(2) and allowance.within_budget(seconds, needed=rounds < FEWEST_TO_JUDGE)
+        return fits and allowance.within_deadline(1.5 * seconds)
+
+    def _contrast(self, rounds: Sequence[_Round]) -> Contrast:
+        base, head, slowdowns = zip(*rounds, strict=True)
+        changes = self._changes
+        if changes is None:
+            files = {frame.file for profile in head for frame in profile.frames if frame.file}
+            changes = between_folders(self._sites[BASE].root, self._sites[self._sides[1]].root, files)
+        return Contrast(base, head, changes, [one for one in slowdowns if one is not None])
+
+    def _round(self, profiler: Profiler) -> _Round:
+        self._benchmark.shuffle()
+        found = {side: self._run(profiler, side) for side in self._coin.sample(self._sides, 2)}
+        (base, old), (head, new) = (found[side] for side in self._sides)
+        return _Round(base, head, _slowdown(old, new) if self._case.reading else None)
+
+    def _run(self, profiler: Profiler, side: int) -> tuple[Profile, Measurement]:
+        site, started = self._sites[side], self._allowance.now()
+        # Inside a launcher, such as a container, it may be there after all.
+        if not (program := profiler.path() or (site.recipe.launcher and profiler.program)):
+            raise JobError(f"{profiler.program} was not found; {profiler.remedy}.")
+        with tempfile.TemporaryDirectory(prefix="profile-", dir=site.slot) as folder:
+            site.through, site.slowdown = [program, *profiler.arguments(Path(folder), self._usual)], profiler.slowdown
+            site.latest = None
+            result = self._benchmark.measure(side)
+            profile = _read(profiler, Path(folder), site, result)
+        self._allowance.seconds += self._allowance.now() - started
+        self._allowance.runs += 1
+        return profile, result
+
+
+def _read(profiler: Profiler, folder: Path, site: ProfiledEnvironment, result: Measurement) -> Profile:
+    if (finished := site.latest) is None:
+        raise JobError(f"It failed on {site.name}: {result.message}.", result.log)
+    try:
+        if finished.timed_out or (profiler.passes_on_exit_code and not finished.ok):
+            raise JobError(f"it {finished.ending}")
+        return profiler.read(folder, Places(site.root, site.slot))
+    except AbreastError as error:
+        if profiler.if_too_late and profiler.if_too_late in finished.tail:
+            return Profile()
+        lines = [line.strip() for line in last_lines(finished.tail).split("\n") if line.strip()]
+        start = next((place for place, line in enumerate(lines) if line.lower().startswith("error")), -1)
+        said = f" ({' '.join(lines[start:][: 1 + (len(lines[start]) < 10)])[:200]})" if lines else ""
+        message = f"{profiler.name} failed on {site.name}: {error}{said}. {profiler.remedy_if_refused}"
+        raise JobError(message.strip()) from None
+
+
+def _slowdown(base: Measurement, head: Measurement) -> float | None:
+    """The mean log ratio of the time per operation."""
+    old = {series.key: series.value for series in base.series}
+    ratios = [
+        math.log(series.value / before) * _SLOWER[series.unit]
+        for series in head.series
+        if series.unit in _SLOWER and not series.secondary
+        if (before := old.get(series.key)) and series.value and min(before, series.value) > 0
+    ]
+    return fmean(ratios) if ratios else None
+
+
+def _remarks(head: Profile, profiler: Profiler) -> list[str]:
+    if profiler.name not in ("perf", "callgrind"):
+        return []
+    if shows_the_interpreter(head):
+        return ["Python's functions are not told apart here; for those, use --profiler py-spy."]
+    if not head.lines:
+        return ["The program has no debug information. Build it with -g to get files, lines and inlined functions."]
+    return []

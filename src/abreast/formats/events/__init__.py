@@ -1,0 +1,1 @@
+"""Logs of begin and end events."""

@@ -1,1 +1,0 @@
-"""Whole histories that other tools have kept. Each gives runs with their commits and times."""

@@ -1,1 +1,0 @@
-"""Home-made output, which a few lines of config describe."""

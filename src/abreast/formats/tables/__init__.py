@@ -1,0 +1,1 @@
+"""Tables and records, which a few lines of config describe."""

@@ -1,0 +1,75 @@
+"""Records in a JSON or YAML document."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from abreast.formats.collector import Collector
+from abreast.formats.documents import Document, documents, fault_in_json
+from abreast.formats.tables.fields import find_field
+from abreast.formats.tables.records import read_records
+from abreast.formats.tables.table import Record
+from abreast.formats.text import Source
+
+KEY = "name"  # The field that holds a record's key, where records are the values of a mapping.
+
+# After any comments: an item of a list, a key that opens a block, or two keys in a row.
+_YAML_START = re.compile(
+    r"(?:[ \t]*(?:#.*|%.*|---.*)?\n)*+ *"
+    r"(?:-\s+[^-\s]|[\w\"'][^\n:,;\t]*:(?: *\n| +.*\n\s*[-\w\"'].*:))"
+)
+
+
+def _json(source: Source) -> list[Document]:
+    if fault := fault_in_json(source):
+        raise fault
+    return documents(source)
+
+
+def _yaml(source: Source) -> list[Document]:
+    from abreast.formats.yaml_documents import yaml_documents
+
+    return yaml_documents(source)
+
+
+@dataclass(frozen=True)
+class Nested:
+    detect: Callable[[Source], bool]
+    parse: Callable[[Source], list[Document]]
+
+    def read(self, source: Source, results: Collector) -> None:
+        hints = results.hints
+        wanted = list(hints.value_fields) or list(hints.passes)
+        records = [
+            Record(getattr(fields, "line", line), fields)
+            for line, value in self.parse(source)
+            for fields in _records_in(find_field(value, hints.records) if hints.records else value, wanted)
+        ]
+        if not records:
+            where = f" under {hints.records!r}" if hints.records else ""
+            having = f" with {wanted[0]!r}" if wanted else ""
+            raise source.no_results(f"there is no record{having}{where}; check `records` and `values` under read")
+        read_records(source, records, results)
+
+
+def _records_in(value: Any, wanted: list[str]) -> list[dict[str, Any]]:
+    """A list of records, one record, a mapping from names to records or to numbers, or an object around one list."""
+    if isinstance(value, list):
+        return [item for item in value if isinstance(item, dict)]
+    if not isinstance(value, dict) or not value:
+        return []
+    if any(find_field(value, field) is not None for field in wanted):
+        return [value]
+    lists = [item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)]
+    if len(lists) == 1:
+        return _records_in(lists[0], wanted)
+    if all(isinstance(item, dict) for item in value.values()):
+        return [{KEY: key, **item} for key, item in value.items()]
+    if not wanted and all(item is None or isinstance(item, int | float | list) for item in value.values()):
+        return [{KEY: key, "value": item} for key, item in value.items()]
+    return [value] if KEY in value else []
+
+
+JSON = Nested(lambda source: bool(documents(source) or fault_in_json(source)), _json)
+YAML = Nested(lambda source: bool(_YAML_START.match(source.head[:20_000])), _yaml)

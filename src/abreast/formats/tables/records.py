@@ -1,0 +1,160 @@
+"""From records, whether rows of a table or objects of a document, to series."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from abreast.formats.collector import Collector, param_text
+from abreast.formats.headings import is_unit, split_unit
+from abreast.formats.numbers import Mark, ambiguity, decimal_mark, is_ambiguous, is_number, parse_number
+from abreast.formats.read_options import ReadOptions
+from abreast.formats.tables.fields import FAILURES, MEASURES, Roles, each, flattened, lookup, roles_of, unit_named
+from abreast.formats.tables.grids import delimiter_of
+from abreast.formats.tables.table import Record, figure_in, plain
+from abreast.formats.text import Source, tidy_text
+from abreast.model.patterns import users_regex
+from abreast.model.run import Outcome
+from abreast.model.units import parse_unit
+
+
+def read_records(source: Source, records: Sequence[Record], results: Collector) -> None:
+    hints = results.hints
+    roles = roles_of(source, records, hints)
+    if roles.guess:
+        results.warnings.append(f"{roles.guess} If that is wrong, set `values` and `params` under read in the config.")
+    cells = (cell for record in records for field in roles.values for cell in each(lookup(record, field)))
+    mark = hints.decimal or decimal_mark(
+        found[0] for cell in cells if isinstance(cell, str) and (found := figure_in(cell))
+    )
+    if len(records) > 2 and _is_total(records[-1], records[:-1], roles, mark):
+        results.warnings.append(f"{source.name}, line {records[-1].line}: the row of totals was left out.")
+        records = records[:-1]
+    if mark is None and delimiter_of(source) == ";":  # Where semicolons are used, points often mark thousands.
+        for record, cell in ((record, lookup(record, field)) for record in records for field in roles.values):
+            if isinstance(cell, str) and is_ambiguous(cell, mark, "."):
+                raise source.error(ambiguity(cell), record.line)
+    results.warnings += _merged_unasked(records, roles)
+    if hints.keep == "last":
+        # Where headings or titles do not set runs apart, the last row of each series must do.
+        records = [
+            record for record in records if record.process == records[-1].process or record.title != records[-1].title
+        ]
+        identity = [*roles.names, *roles.params, *filter(None, [roles.metric])]
+        records = list({ascii([lookup(record, field) for field in identity]): record for record in records}.values())
+    for record in records:
+        try:
+            _collect(record, roles, mark, results)
+        except (ValueError, OverflowError) as error:
+            raise source.error(str(error), record.line) from None
+
+
+def _collect(record: Record, roles: Roles, mark: Mark | None, results: Collector) -> None:
+    hints = results.hints
+    name = "/".join(_label(lookup(record, field), mark) for field in roles.names)
+    if roles.names and not name.strip("/"):
+        raise ValueError(f"{roles.names[0]!r} is empty, so the result has no name; fill it in")
+    params = _params(record, roles, mark)
+    for field, pattern in hints.passes.items():
+        if users_regex(pattern).search(text := _label(lookup(record, field), mark)):
+            results.add(name, [1.0], params=params, metric="passed", unit="count", better="higher")
+        else:
+            results.fail(name, text or f"{field} is empty", params=params, metric="passed", outcome=Outcome.WRONG)
+    for field, given in roles.values.items():
+        own, unit = split_unit(field)
+        own = field if roles.shares_name(own) else own
+        metric = (
+            _label(lookup(record, roles.metric), mark)
+            if roles.metric
+            else given or (own.lower() if own.lower() in MEASURES else own)
+        )
+        declared = hints.units.get(metric) or hints.units.get(field) or unit or record.units.get(field) or hints.unit
+        unit = (roles.unit and _label(lookup(record, roles.unit), mark)) or declared or unit_named(field)
+        chosen = None if plain(metric) in ("value", "samples") else metric
+        for cell in each(lookup(record, field)):
+            if failure := _failure(cell, field, hints, mark):
+                results.fail(name, failure[1], params=params, metric=chosen, outcome=failure[0])
+            else:
+                number, in_cell = _figure(cell, field, mark)
+                if in_cell and unit and parse_unit(in_cell).base != parse_unit(unit).base:
+                    raise ValueError(f"{cell!r} does not fit {field!r}, which is in {unit}; correct it")
+                results.add(name, [number], params=params, metric=chosen, unit=in_cell or unit, process=record.process)
+
+
+def _merged_unasked(records: Sequence[Record], roles: Roles) -> list[str]:
+    """Rows of one series that differ in a field that looks like a parameter are probably no repeats."""
+    first_of: dict[str, Record] = {}
+    identity = [*roles.names, *roles.params, *filter(None, [roles.metric])]
+    for record in records[:1000]:
+        first = first_of.setdefault(ascii([lookup(record, field) for field in identity]), record)
+        for field in roles.unused if first is not record else ():
+            if lookup(first, field) != lookup(record, field):
+                return [
+                    f"Rows that differ in {field!r} were taken as repeats. If it tells cases apart, add it to `params`."
+                ]
+    return []
+
+
+def _is_total(last: Record, others: Sequence[Record], roles: Roles, mark: Mark | None) -> bool:
+    """A benchmark may be called "total" too, so its figures must be the sums."""
+
+    def figure(record: Record, field: str) -> float:
+        try:
+            return _figure(lookup(record, field), field, mark)[0]
+        except (ValueError, OverflowError):
+            return math.nan
+
+    if not (roles.names and re.fullmatch(r"(?:grand )?totals?|sum", plain(str(lookup(last, roles.names[0]))))):
+        return False
+    sums = ((figure(last, field), sum(figure(record, field) for record in others)) for field in roles.values)
+    return any(math.isclose(*pair, rel_tol=1e-6) for pair in sums)
+
+
+def _failure(cell: object, field: str, hints: ReadOptions, mark: Mark | None) -> tuple[Outcome, str] | None:
+    text = cell if isinstance(cell, str) else "" if cell is None else param_text(cell)
+    if hints.not_run and (text in hints.not_run or (is_number(text) and parse_number(text, mark) in hints.not_run)):
+        return Outcome.SKIPPED, f"{field} is {text or 'empty'}, which means that it was not run"
+    if text[:1].isdigit():
+        return None
+    if text.lower().startswith("skip"):
+        return Outcome.SKIPPED, text
+    if text.lower().replace(" ", "").startswith(("timeout", "timedout")):
+        return Outcome.TIMEOUT, text
+    return (Outcome.ERROR, f"{field} is {text or 'empty'}") if FAILURES.fullmatch(text) else None
+
+
+def _figure(cell: object, field: str, mark: Mark | None) -> tuple[float, str]:
+    if isinstance(cell, int | float) and not isinstance(cell, bool):
+        return float(cell), ""
+    figure, unit = (figure_in(cell) or (cell, "")) if isinstance(cell, str) else (param_text(cell), "")
+    try:
+        # A word that is set apart may be a unit of the user's own. Anything else after a number is a mistake.
+        if unit and not (
+            is_unit(unit) or unit == "x" or (unit.isalpha() and len(unit) > 1 and f" {unit}" in str(cell))
+        ):
+            raise ValueError(f"{cell!r} is not a number with a unit; correct it")
+        return parse_number(figure, mark), unit
+    except ValueError as error:
+        raise ValueError(f"in {field!r}, {error}") from None
+
+
+def _label(cell: object, mark: Mark | None) -> str:
+    """So that a size of 1024 is the same parameter after a spreadsheet has made it 1,024.0."""
+    text = "" if cell is None else tidy_text(param_text(cell))
+    if is_number(text) and not text.isdigit():
+        try:
+            number = parse_number(text, mark or ".")
+        except ValueError:
+            return text
+        return f"{number:.0f}" if number.is_integer() and abs(number) < 1e15 else text.replace(mark or ".", ".")
+    return text
+
+
+def _params(record: Record, roles: Roles, mark: Mark | None) -> dict[str, str]:
+    params: dict[str, str] = {}
+    for field in roles.params:
+        value = lookup(record, field)
+        if isinstance(value, dict):
+            params |= {f"{field}.{key}" if key in params else key: _label(leaf, mark) for key, leaf in flattened(value)}
+        else:
+            params[field] = _label(value, mark)
+    return params

@@ -1,0 +1,219 @@
+"""Finding the stored runs that a new one is judged against. However long the history, only so many are read."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from abreast.errors import InputError
+from abreast.history.archive import Archive
+from abreast.history.lineage import Lineage, without_excursions
+from abreast.history.store.documents import StoredRun
+from abreast.history.store.layout import BRANCH_RUNS, Entry, labels_digest, results_digest
+from abreast.history.timelines import differences, new_name, timeline_of
+from abreast.model.numbers import counted
+from abreast.model.run import Context, Run
+from abreast.model.timeline import Timeline
+from abreast.stats.level import RUNS_FOR_NOISE
+from abreast.verdict.methods.history import RUNS_AT_THE_REFERENCE, Accepted, Method, Past, Reference, StoredBaseline
+from abreast.verdict.methods.unpaired import machine_differences
+
+_OLD_RUNS_SAMPLED = 60
+_RUNS_AROUND = 10
+_PASSING_RUNS_TRIED = 20
+
+
+class Drift(NamedTuple):
+    since: str | int  # A revision, or so many runs ago.
+    threshold: float
+
+
+class Found(NamedTuple):
+    baseline: StoredBaseline
+    name: str
+    notes: list[str]
+    base: str | None  # The commit of the target branch that this change starts from.
+
+
+class NoBaseline(Exception):
+    """Its message says why."""
+
+
+@dataclass
+class Search:
+    archive: Archive
+    head: Run
+    target: str | None
+    method: Method
+    drift: Drift | None
+    any_machine: bool
+
+    def baseline(self) -> Found:
+        lineage = self._lineage()
+        entries = self._entries(lineage)
+        accepted = self._accepted(lineage, entries)
+        reference = self._reference(lineage, entries)
+        wanted = sorted(self._to_read(entries, [one.start for one in accepted], reference))
+        timeline, read = timeline_of(
+            self.archive.documents, [entries[place] for place in wanted], self.archive.config.history.renamed
+        )
+        if not read:
+            raise InputError(f"No run of the baseline can be read. {' '.join(self.archive.documents.warnings())}")
+        usable = self._usable(timeline)
+        timeline = _only(timeline, usable)
+        order = {entry: place for place, entry in enumerate(entries)}
+        places = [order[read[place]] for place in usable]
+        gaps = [now for now in range(1, len(wanted)) if wanted[now] - wanted[now - 1] > 1]
+        past = Past(
+            timeline,
+            [one._replace(start=bisect_left(places, one.start)) for one in accepted],
+            imported=max(
+                (now + 1 for now, place in enumerate(places) if entries[place].state == "imported"), default=0
+            ),
+            whole_from=bisect_left(places, wanted[gaps[-1]]) if gaps else 0,
+            reference=reference and reference._replace(place=bisect_left(places, reference.place + 1) - 1),
+        )
+        leader = self._leader(past)
+        good = self._whole(entries[places[leader]]) if self.method.kind == "last-good" else None
+        newest = timeline.runs[leader if good else -1]
+        name = (
+            f"last good {self.target or 'run'}" if good else f"{self.method.kind} {min(self.method.runs, len(places))}"
+        )
+        base = next(iter(lineage.commits), None) if lineage.graph.whole else None
+        return Found(StoredBaseline(past, self.method, leader, good), name, self._notes(lineage, newest), base)
+
+    def _lineage(self) -> Lineage:
+        archive, context = self.archive, self.head.context
+        own = archive.find(context.commit) if context.commit else None
+        start = own or archive.find("HEAD")
+        graph, tips = archive.graph([start] if start else [], self.target)
+        commits = graph.ancestors(start) if start else []
+        # --branch names the target, and the run may still be of another.
+        checked_out = archive.origin.branch or (archive.project and archive.project.branch()) or self.target
+        if tips and (context.pull_request or {context.branch, checked_out} != {self.target}):
+            on_target = set(graph.ancestors(*tips))
+            commits = [commit for commit in commits if commit in on_target] if graph.whole else commits
+        return Lineage(archive.project, graph, commits, self.target)
+
+    def _entries(self, lineage: Lineage) -> list[Entry]:
+        context, where = self.head.context, self.archive.stores[0].where
+        stored = [entry for entry in self.archive.documents.entries if entry.kind == BRANCH_RUNS]
+        if not stored:
+            raise NoBaseline(f"No run of any branch is stored in {where} yet.")
+        if not (own := [entry for entry in stored if entry.testbed == context.testbed]):
+            others = ", ".join(sorted({entry.testbed for entry in stored})[:5])
+            raise NoBaseline(f"No run of the testbed {context.testbed} is stored, only of {others}; see --testbed.")
+        if not self.archive.tips_of(self.target):  # Then only their names tell which runs are the target's.
+            own = [entry for entry in own if entry.line in (self.target, None)] or own
+        if not (entries := lineage.order(own)):
+            lines = ", ".join(sorted({entry.line or "no branch" for entry in own})[:5])
+            raise NoBaseline(
+                f"No stored run is of an ancestor in {self.target or 'this branch'}. This testbed has "
+                f"{counted(len(own), 'run')}, recorded on {lines}; name another target with --branch."
+            )
+        # A run that was recorded first and is checked now must not be its own baseline.
+        itself = (context.commit, results_digest(self.head))
+        entries = [entry for entry in entries if (entry.commit, entry.results) != itself] or entries
+        return without_excursions(entries, labels_digest(context))
+
+    def _accepted(self, lineage: Lineage, entries: Sequence[Entry]) -> list[Accepted]:
+        head = lineage.graph.find(self.head.context.commit)
+        return [
+            Accepted(new_name(one.match, self.archive.config.history.renamed), one.metric, one.reason, start)
+            for one in self.archive.documents.acceptances()
+            if one.testbed in (None, self.head.context.testbed)
+            and (start := lineage.start_of(one, entries, head)) is not None
+        ]
+
+    def _reference(self, lineage: Lineage, entries: Sequence[Entry]) -> Reference | None:
+        if self.drift is None:
+            return None
+        since, threshold = self.drift
+        if isinstance(since, int):
+            return Reference(max(0, len(entries) - since), f"{counted(min(since, len(entries)), 'run')} ago", threshold)
+        commit = self.archive.commit_named(since, fetch=True)
+        graph, _ = self.archive.graph([commit] if self.archive.find(commit) else [])
+        before = set(graph.ancestors(commit))
+        places = [
+            place
+            for place, entry in enumerate(entries)
+            if graph.find(entry.commit) in before or (entry.commit or "").startswith(commit)
+        ]
+        if not places:
+            self.archive.warnings.append(f"No run is stored at or before {since}, so drift counts from the first run.")
+        return Reference(places[-1] if places else -1, since, threshold)
+
+    def _to_read(self, entries: Sequence[Entry], starts: Sequence[int], reference: Reference | None) -> set[int]:
+        total = len(entries)
+        passing = [place for place, entry in enumerate(entries) if entry.passed]
+        wanted = {*range(total - self.method.runs, total), *passing[-_PASSING_RUNS_TRIED:]}
+        if self.method.kind == "last" and not self.method.sigmas:
+            # Enough of the distant past to see the level that an old regression left.
+            wanted |= {*range(total - RUNS_FOR_NOISE, total), *range(_RUNS_AROUND)}
+            wanted |= set(np.linspace(0, max(0, total - RUNS_FOR_NOISE), _OLD_RUNS_SAMPLED, dtype=int).tolist())
+            wanted |= set([place for place, entry in enumerate(entries) if entry.state == "imported"][-_RUNS_AROUND:])
+        for start in sorted(set(starts))[-_RUNS_AROUND:]:
+            wanted |= set(range(start, start + RUNS_AT_THE_REFERENCE))
+        if reference:
+            wanted |= set(range(reference.place - RUNS_AT_THE_REFERENCE + 1, reference.place + 2))
+            wanted |= set(range(total - _PASSING_RUNS_TRIED, total))
+        return {place for place in wanted if 0 <= place < total}
+
+    def _usable(self, timeline: Timeline) -> list[int]:
+        """Those of this suite, on this kind of machine. If there are none, the comparison says what differs."""
+        context = self.head.context
+        if not (usable := [place for place, run in enumerate(timeline.runs) if run.anchor == context.anchor]):
+            anchor = f"the anchor {context.anchor[:12]}" if context.anchor else "no anchor"
+            raise NoBaseline(f"This run has {anchor}, and no recent run of this testbed is like it in that.")
+        cases = {series.key[:2] for series in self.head.series}
+        shared = [~np.isnan(trace.values) for trace in timeline.traces if trace.key[:2] in cases]
+        of_the_suite = np.any(shared, axis=0) if shared else np.ones(len(timeline.runs), bool)
+        usable = [place for place in usable if of_the_suite[place]] or usable
+        alike = [place for place in usable if not machine_differences(timeline.runs[place], context)]
+        needs_passing = self.method.kind == "last-good"
+        is_enough = any(timeline.runs[place].passed is not False or not needs_passing for place in alike)
+        return alike if is_enough and not self.any_machine else usable
+
+    def _leader(self, past: Past) -> int:
+        runs = past.timeline.runs
+        passing = [place for place, run in enumerate(runs) if run.passed is not False]
+        if passing or self.method.kind != "last-good":
+            return passing[-1] if passing else len(runs) - 1
+        raise NoBaseline(f"No stored run on {self.target or 'this branch'} has passed, so none is a baseline.")
+
+    def _whole(self, entry: Entry) -> Run:
+        renamed = self.archive.config.history.renamed
+        for _, run in self.archive.documents.each([entry.name], StoredRun):
+            return renamed_in(run, renamed)
+        return Run()
+
+    def _notes(self, lineage: Lineage, newest: Context) -> list[str]:
+        notes = []
+        graph = lineage.graph
+        if newest.commit and (commit := graph.find(newest.commit)) and lineage.commits and graph.whole:
+            base = lineage.commits[0]
+            which = "this commit" if base == self.head.context.commit else f"this change's base, {base[:12]}"
+            if behind := graph.distance(base, commit):
+                subject = "The baseline" if self.method.kind == "last-good" else "The newest run of the baseline"
+                notes.append(f"{subject} is of {commit[:12]}, which is {counted(behind, 'commit')} behind {which}.")
+        if changed := differences(newest, self.head.context):
+            self.archive.warnings.append(f"Besides the code, this differs from the baseline: {', '.join(changed)}.")
+        return notes
+
+
+def renamed_in(run: Run, renamed: dict[str, str]) -> Run:
+    return (
+        replace(run, series=[replace(one, name=new_name(one.name, renamed)) for one in run.series]) if renamed else run
+    )
+
+
+def _only(timeline: Timeline, places: Sequence[int]) -> Timeline:
+    moved = {old: new for new, old in enumerate(places)}
+    for trace in timeline.traces:
+        trace.values = trace.values[places]
+        trace.failures = {moved[place]: why for place, why in trace.failures.items() if place in moved}
+        trace.red = {moved[place] for place in trace.red if place in moved}
+    return Timeline(timeline.testbed, [timeline.runs[place] for place in places], timeline.traces)

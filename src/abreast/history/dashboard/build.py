@@ -1,0 +1,100 @@
+"""Writing the dashboard's folder."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from markupsafe import Markup
+
+from abreast.errors import InputError
+from abreast.history.dashboard.badge import badge
+from abreast.history.dashboard.calendar import RECENT_RUNS, Calendar, days_before_newest
+from abreast.history.dashboard.catalog import all_steps, catalog, members_of
+from abreast.history.dashboard.overview import overview
+from abreast.history.dashboard.testbed import RUNS_IN_A_FILE, Testbed
+from abreast.model.timeline import Timeline
+from abreast.report.html.assets import asset, render
+from abreast.system.files import write_atomically
+from abreast.system.secrets import masked_bytes
+
+TOP_FILES = ("index.html", "site.css", "site.js", "icon.svg", "badge.svg")
+DATA_FILE = re.compile(r"data/(overview|catalog|steps|runs-\d+|(trace|values)-\d+-\d+)\.js")
+
+_MARK = '<meta name="generator" content="abreast site">'
+# They are joined into one classic script, and data comes as scripts too, as a page on disk can load nothing else.
+_SCRIPTS = (
+    "dom format data route csv controls marks overview list steps compare matrix "
+    "slots scale drawing chart events series app"
+)
+
+
+def build_site(
+    timelines: Sequence[Timeline], folder: Path, *, title: str, days: int = 30, now: datetime | None = None
+) -> None:
+    now = now or datetime.now(UTC)
+    check_folder(folder)
+    try:
+        (folder / "data").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}; name another folder with --out") from None
+    written = set()
+    for name, content in _files([one for one in timelines if one.runs], title, days, now):
+        write_atomically(
+            folder / name, masked_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+        )
+        written.add(name)
+    for path in (folder / "data").iterdir():
+        if DATA_FILE.fullmatch(name := f"data/{path.name}") and name not in written:
+            path.unlink()
+
+
+def check_folder(folder: Path) -> None:
+    """Nothing is replaced but an earlier dashboard."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; name a folder with --out")
+    index = folder / "index.html"
+    if index.is_file() and _MARK.encode() in index.read_bytes():
+        return
+    if taken := next((name for name in (*TOP_FILES, "data") if (folder / name).exists()), None):
+        raise InputError(
+            f"{folder / taken} is not part of a dashboard, and is in the way of one; "
+            f"name a folder of its own, such as --out {folder / 'benchmarks'}"
+        )
+
+
+def _files(timelines: Sequence[Timeline], title: str, days: int, now: datetime) -> Iterator[tuple[str, str | bytes]]:
+    build = f"{now:%Y%m%d%H%M%S%f}"
+    calendars = [Calendar(timeline) for timeline in timelines]
+    since = days_before_newest(calendars, days)
+    testbeds = [Testbed(place, timeline, calendars[place], since) for place, timeline in enumerate(timelines)]
+    members = members_of(testbeds)
+    first_page = overview(members) | {
+        "testbeds": [testbed.summary() for testbed in testbeds],
+        "days": days,
+        "recentRuns": RECENT_RUNS,
+        "runsInAFile": RUNS_IN_A_FILE,
+    }
+
+    def data(name: str, content: object) -> tuple[str, bytes]:
+        return f"data/{name}.js", b"abreastData(%s);\n" % msgspec.json.encode([name, build, content])
+
+    # The index comes first, since it is what marks the folder as a dashboard's.
+    yield (
+        "index.html",
+        render(__package__, "site.html", title=title, build=build, built=f"{now:%Y-%m-%d %H:%M}", mark=Markup(_MARK)),
+    )
+    yield (
+        "site.css",
+        asset("abreast.report.html", "styles/theme.css") + asset(__package__, "styles/site.css", "styles/chart.css"),
+    )
+    scripts = asset(__package__, *(f"scripts/{name}.js" for name in _SCRIPTS.split()))
+    yield "site.js", f'(() => {{\n"use strict";\n{scripts}}})();\n'
+    yield "icon.svg", asset(__package__, "templates/icon.svg")
+    yield "badge.svg", badge(first_page, sum(one.due is not None and one.due < now.timestamp() for one in calendars))
+    yield data("overview", first_page)
+    yield data("catalog", catalog(members))
+    yield data("steps", all_steps(members))
+    for testbed in testbeds:
+        yield from (data(name, content) for name, content in testbed.files())

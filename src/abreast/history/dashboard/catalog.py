@@ -1,0 +1,72 @@
+"""The series of all testbeds together, and all their steps."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from abreast.history.dashboard.status import SeriesStatus
+from abreast.history.dashboard.testbed import Record, Testbed
+from abreast.model.timeline import Trace
+
+
+class Member(NamedTuple):
+    """A series on one testbed."""
+
+    title: str  # Different for each series, since links name it.
+    testbed: Testbed
+    number: int
+    standing: SeriesStatus
+
+    @property
+    def naming(self) -> Record:
+        return {"series": self.title, "unit": self.standing.trace.unit}
+
+
+def members_of(testbeds: Sequence[Testbed]) -> list[Member]:
+    titles: dict[object, str] = {}
+    taken: set[str] = set()
+    members = []
+    for testbed in testbeds:
+        for number, standing in enumerate(testbed.standings):
+            trace = standing.trace
+            key = (trace.name, *sorted(trace.params.items()), trace.metric, trace.unit)
+            if key not in titles:
+                titles[key] = next(title for title in _titles(trace, len(taken)) if title not in taken)
+                taken.add(titles[key])
+            members.append(Member(titles[key], testbed, number, standing))
+    return members
+
+
+def _titles(trace: Trace, count: int) -> Iterator[str]:
+    if trace.metric in ("time", "value", "*"):
+        yield trace.label
+    yield f"{trace.label} ({trace.metric})"
+    yield f"{trace.label} ({trace.metric}, {trace.unit or 'no unit'})"
+    yield from (f"{trace.label} ({trace.metric}, {copy})" for copy in range(2, count + 3))
+
+
+def catalog(members: Sequence[Member]) -> list[Record]:
+    series: dict[str, Record] = {}
+    for member in members:
+        trace = member.standing.trace
+        facts = {
+            "title": member.title,
+            "label": trace.label,
+            "name": trace.name,
+            "params": list(trace.params.items()),
+            "metric": trace.metric,
+            "unit": trace.unit,
+            "better": trace.better,
+            "secondary": trace.secondary,
+            "traces": [],
+        }
+        status = member.testbed.status(member.standing) | {"number": member.number}
+        series.setdefault(member.title, facts)["traces"].append(status)
+    return list(series.values())
+
+
+def all_steps(members: Sequence[Member]) -> list[Record]:
+    return [
+        member.naming | member.testbed.step(member.standing, step) | {"secondary": member.standing.trace.secondary}
+        for member in members
+        for step in member.standing.trace.steps
+    ]

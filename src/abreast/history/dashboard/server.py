@@ -1,0 +1,61 @@
+"""A preview of the dashboard, for this machine alone."""
+
+import errno
+from contextlib import suppress
+from functools import partial
+from http import HTTPStatus
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from abreast.errors import InputError
+from abreast.history.dashboard.build import DATA_FILE, TOP_FILES
+from abreast.system import signals
+
+_LOOPBACK = "127.0.0.1"
+_USUAL_PORT = 8000
+
+
+class _Handler(SimpleHTTPRequestHandler):
+    def send_head(self) -> BinaryIO | None:
+        # A page from elsewhere can reach loopback under a name of its own, and the folder may hold other files.
+        host = self.headers.get("Host", _LOOPBACK).partition(":")[0]
+        name = self.path.partition("?")[0].removeprefix("/")
+        if host not in (_LOOPBACK, "localhost"):
+            self.send_error(HTTPStatus.FORBIDDEN, f"Open it as localhost or {_LOOPBACK}")
+        elif name in ("", *TOP_FILES) or DATA_FILE.fullmatch(name):
+            return super().send_head()
+        else:
+            self.send_error(HTTPStatus.NOT_FOUND)
+        return None
+
+    def end_headers(self) -> None:
+        self.send_header("Cache-Control", "no-store")
+        super().end_headers()
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):
+            super().handle()
+
+    def log_message(self, *_: Any, **__: Any) -> None:
+        """Requests are not worth a line each."""
+
+
+def preview_server(folder: Path, port: int | None) -> ThreadingHTTPServer:
+    """It is listening, but not yet serving. With no port named, any will do if the usual one is taken."""
+    try:
+        return ThreadingHTTPServer(
+            (_LOOPBACK, _USUAL_PORT if port is None else port), partial(_Handler, directory=str(folder))
+        )
+    except OSError as error:
+        if port is None and error.errno == errno.EADDRINUSE:
+            return preview_server(folder, 0)
+        raise InputError(f"cannot listen on port {port}: {error.strerror}; name another with --port") from None
+
+
+def serve_until_signal(server: ThreadingHTTPServer) -> None:
+    """Ctrl-C is how a preview is meant to end, so it is no error."""
+    server.timeout = 0.2
+    with signals.deferred():
+        while signals.received() is None:
+            server.handle_request()

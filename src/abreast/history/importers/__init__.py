@@ -1,0 +1,1 @@
+"""Reading the histories of other tools."""

@@ -1,0 +1,112 @@
+"""A table with a row for each figure of each run, such as `abreast history` exports."""
+
+import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from abreast.errors import InputError
+from abreast.formats.collector import Collector
+from abreast.formats.read_options import ReadOptions
+from abreast.formats.tables.grids import kind_of
+from abreast.formats.tables.table import Record, Table
+from abreast.formats.text import Source
+from abreast.model.run import Outcome, Run
+from abreast.model.units import Better
+
+_HEADINGS = {
+    "name": ("benchmark", "name", "series"),
+    "time": ("time", "date", "timestamp"),
+    "number": ("run", "index"),
+    **{word: (word,) for word in ("commit", "testbed", "value", "unit", "metric", "params", "better", "outcome")},
+}
+_NO_VALUE = ("", "-", "n/a", "#n/a", "error", "timeout")
+_DIRECTIONS: dict[str, Better] = {"lower": "lower", "higher": "higher"}
+
+
+_DAYS = ("%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_SLASHED = re.compile(r"(\d\d?)/(\d\d?)/\d{4}")
+
+
+def runs(source: Source, hints: ReadOptions) -> list[Run]:
+    table = Table(source, kind_of(source), ["value"])
+    headings = {key: next(filter(table.heading, words), None) for key, words in _HEADINGS.items()}
+    if not headings["name"] or not any(headings[key] for key in ("commit", "time", "number")):
+        raise source.error(
+            "this is no history: import takes a data.js, asv's results, or a table with the columns benchmark, value, "
+            "and commit, date or run. Store a single run with `abreast record`",
+            line=1,
+        )
+    collectors: dict[tuple[str, ...], Collector] = {}
+    orders = orders_in(table.text(record, headings["time"]) for record in table.records if headings["time"])
+    for record in table.records:
+        cells = {key: _text(table.text(record, heading)) if heading else "" for key, heading in headings.items()}
+        which = tuple(cells[key] for key in ("commit", "time", "number", "testbed"))
+        try:
+            if which not in collectors:
+                collectors[which] = _started(cells, hints, len(collectors), orders)
+            _add(cells, table, record, collectors[which])
+        except InputError:
+            raise
+        except ValueError as error:
+            raise source.error(str(error), record.line) from None
+    return [results.run() for results in collectors.values()]
+
+
+def _text(cell: str) -> str:
+    """An export puts a quote mark before what a spreadsheet would take for a formula."""
+    return re.sub(r"^'(?='*[-=+@])", "", cell.strip())
+
+
+def _started(cells: dict[str, str], hints: ReadOptions, place: int, orders: set[str]) -> Collector:
+    results = Collector(hints)
+    if cells["commit"] and not re.fullmatch(r"[0-9a-fA-F]{7,64}", cells["commit"]):
+        raise ValueError(f"{cells['commit'][:40]!r} is no commit hash; correct it, or leave the cell empty")
+    results.commit(cells["commit"].lower())
+    results.context.testbed = cells["testbed"] or None
+    # With no time, the rows' order must be kept somehow, and a made-up recent date would mislead.
+    time = moment_of(cells["time"], orders) if cells["time"] else datetime.fromtimestamp(place, UTC)
+    results.context.time = time.isoformat()
+    return results
+
+
+def _add(cells: dict[str, str], table: Table, record: Record, results: Collector) -> None:
+    if not cells["name"]:
+        raise ValueError("this row names no benchmark; give it a name, or remove it")
+    try:
+        params = dict(json.loads(cells["params"] or "{}"))
+    except (ValueError, TypeError, RecursionError):
+        raise ValueError('its params are not a JSON object such as {"size": "10"}; correct them') from None
+    metric = cells["metric"] or None
+    if cells["value"].lower() in _NO_VALUE:
+        outcome = Outcome.SKIPPED if cells["outcome"] == Outcome.SKIPPED else Outcome.ERROR
+        results.fail(cells["name"], "the table has no value for it", params=params, metric=metric, outcome=outcome)
+        return
+    better = _DIRECTIONS.get(cells["better"].lower())
+    results.add(
+        cells["name"], [table.number(record, "value")], params=params, metric=metric, unit=cells["unit"], better=better
+    )
+
+
+def orders_in(texts: Iterable[str]) -> set[str]:
+    """Which of day first and month first fit every date in the column."""
+    pairs = [(int(found[1]), int(found[2])) for text in texts if (found := _SLASHED.match(text.strip()))]
+    fits = {"%d/%m/%Y": all(month <= 12 for _, month in pairs), "%m/%d/%Y": all(month <= 12 for month, _ in pairs)}
+    return {order for order, does in fits.items() if does}
+
+
+def moment_of(text: str, orders: set[str]) -> datetime:
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text)
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    readings = set()
+    for day in (day for day in _DAYS if day in orders or not day.endswith("/%Y")):
+        for time in _TIMES:
+            with suppress(ValueError):
+                readings.add(datetime.strptime(text, day + time).replace(tzinfo=UTC))
+    if len(readings) != 1:
+        fault = "could have the day or the month first" if readings else "is no date"
+        raise ValueError(f"{text[:40]!r} {fault}; write it like 2026-01-31 or 2026-01-31T06:00Z")
+    return readings.pop()

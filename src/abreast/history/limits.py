@@ -1,0 +1,169 @@
+"""`abreast limits`: write or update the file of limits from runs, touching only the lines that need it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import tomlkit
+
+from abreast.config.limits import limits_text, parse_limits
+from abreast.config.settings import policy_of
+from abreast.errors import InputError
+from abreast.history.archive import Archive
+from abreast.history.query import Choice, choose
+from abreast.model.numbers import scale_for
+from abreast.model.run import Outcome, Run, Series, label
+from abreast.stats.level import Strictness, critical_gap, standing
+from abreast.stats.scale import middle, on_even_scale
+from abreast.system.files import write_atomically
+from abreast.verdict.methods.limits import Limit, Limits
+from abreast.verdict.policy import Policy, Terms
+
+_HEADER = "# Limits for `abreast check --against limits`, by testbed and metric. `abreast limits` updates them.\n"
+_DIGITS = 3
+
+
+class LimitOptions(NamedTuple):
+    margin: float | None = None
+    band: bool = False
+    prune: bool = False
+
+
+@dataclass
+class Update:
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+    kept: int = 0
+
+
+def limits_path(archive: Archive, given: Path | None) -> Path:
+    return given or archive.file.path.parent / archive.config.history.limits
+
+
+def stored_runs(archive: Archive, choice: Choice, count: int) -> list[Run]:
+    """The last ones on each testbed."""
+    chosen = choose(archive, choice)
+    last = {
+        entry
+        for testbed in {entry.testbed for entry in chosen.entries}
+        for entry in [one for one in chosen.entries if one.testbed == testbed][-count:]
+    }
+    if not (runs := list(replace(chosen, entries=[entry for entry in chosen.entries if entry in last]).runs())):
+        raise InputError(f"{archive.stores[0].where} has no run to take limits from; name result files, or record some")
+    return runs
+
+
+def update_limits(path: Path, runs: Sequence[Run], archive: Archive, choice: Choice, wishes: LimitOptions) -> Update:
+    text = limits_text(path) if path.exists() else _HEADER
+    written = parse_limits(text, path)
+    document: Any = tomlkit.parse(text)
+    policy = policy_of(archive.config, archive.file)
+    update = Update()
+    for testbed in sorted({run.context.testbed or "" for run in runs}):
+        own = [run for run in runs if (run.context.testbed or "") == testbed]
+        own = _up_to_the_last_whole(own, archive.warnings)
+        limits = Limits(written, testbed)
+        for series, terms, level, margin in _levels(own, policy, choice, wishes, archive.warnings):
+            old = next(reversed(limits.covering(series)), None)
+            if old is None and not (terms.counts and (terms.better or wishes.band)):
+                continue
+            if old and _still_fits(old, level, margin, terms):
+                update.kept += 1
+                continue
+            name = label(series.name, series.params)
+            _put(document, (testbed, series.metric, name), _entry(old, level, margin, series.unit, terms, wishes))
+            update.changed += old is not None
+            update.added += old is None
+        if wishes.prune and _is_whole(own[-1]):
+            used = {limit for series in own[-1].series for limit in limits.covering(series)}
+            for limit in limits.all:
+                if limit.testbed == testbed and limit not in used and choice.takes(Series(name=limit.name)):
+                    del document[testbed][limit.metric][limit.name]
+                    update.removed += 1
+    if update == Update():
+        raise InputError("no series has a number and a direction; check the patterns, or pass --better or --band")
+    if (new := tomlkit.dumps(document)) != text:
+        is_windows = path.exists() and b"\r\n" in path.read_bytes()
+        write_atomically(path, (new.replace("\n", "\r\n") if is_windows else new).encode())
+    return update
+
+
+def _is_whole(run: Run) -> bool:
+    """Otherwise a series may be missing only because its command crashed."""
+    return not run.problems and not any(
+        one.stands_for_benchmark and one.outcome != Outcome.SKIPPED for one in run.series
+    )
+
+
+def _up_to_the_last_whole(runs: list[Run], warnings: list[str]) -> list[Run]:
+    count = max((place for place, run in enumerate(runs, start=1) if _is_whole(run)), default=len(runs))
+    if count < len(runs):
+        warnings.append(f"The last runs on {runs[0].context.testbed} crashed, so those before them were used.")
+    return runs[:count]
+
+
+def _levels(
+    runs: Sequence[Run], policy: Policy, choice: Choice, wishes: LimitOptions, warnings: list[str]
+) -> Iterator[tuple[Series, Terms, float, float]]:
+    """Each series of the newest run, with its latest level and the margin that its noise needs."""
+    earlier = [{series.key: series for series in run.series} for run in runs]
+    wanted = [series for series in runs[-1].series if choice.takes(series)]
+    for series in wanted:
+        if series.value is None:
+            if series.outcome != Outcome.SKIPPED and not series.secondary:
+                warnings.append(f"{label(series.name, series.params)} has no number, so it was left as it is.")
+            continue
+        terms = policy.terms(series, policy.names_of(series.benchmark))
+        alike = (one for run in earlier if (one := run.get(series.key)) and one.unit == series.unit)
+        values = np.array([one.value for one in alike if one.value is not None])
+        rule = Strictness(len(values), math.log1p(terms.threshold), policy.gate.alpha / len(wanted))
+        found = standing(terms.worse * on_even_scale(values), rule, excused=len(values))
+        error = found.error(1)
+        noise = math.expm1(min(critical_gap(error, rule.level), 1.0)) if error else 0.0
+        level = series.value if terms.exact else middle(values[found.places])
+        yield series, terms, level, max(terms.threshold_at(level), noise) if wishes.margin is None else wishes.margin
+
+
+def _still_fits(limit: Limit, level: float, margin: float, terms: Terms) -> bool:
+    """A limit moves only if the level is about to cross it, or has left it far behind."""
+    if not limit.holds(level):
+        return False
+    if limit.low is not None and limit.high is not None:
+        return abs(level - (limit.low + limit.high) / 2) <= (limit.high - limit.low) / 4
+    slack = min(abs(bound - level) for bound in (limit.low, limit.high) if bound is not None)
+    rounding = 0.0 if terms.exact else 0.01
+    return abs(level) * margin / 3 <= slack <= abs(level) * (2 * margin + rounding)
+
+
+def _entry(
+    old: Limit | None, level: float, margin: float, unit: str, terms: Terms, wishes: LimitOptions
+) -> dict[str, object]:
+    """Of the kind that it had."""
+    digits = 15 if not margin else max(_DIGITS, 2 - math.floor(math.log10(margin)))
+    if (wishes.band and old is None) or (old and old.low is not None and old.high is not None):
+        if old and old.low is not None and old.high is not None and wishes.margin is None and old.low + old.high:
+            margin = (old.high - old.low) / abs(old.high + old.low)
+        return {"near": _written(level, unit, digits, ROUND_HALF_EVEN), "within": f"{margin * 100:.3g}%"}
+    if old.low is not None if old else terms.better == "higher":
+        return {"min": _written(level - abs(level) * min(margin, 0.9), unit, digits, ROUND_FLOOR)}
+    return {"max": _written(level + abs(level) * margin, unit, digits, ROUND_CEILING)}
+
+
+def _written(value: float, unit: str, digits: int, rounding: str) -> object:
+    size, name = scale_for(value, unit)
+    if (unit == "B" and digits == 15) or name == unit not in ("s", "B", "B/s", "FLOP/s"):
+        size, name = 1.0, "B" if unit == "B" else ""
+    figure = Context(digits, rounding).create_decimal(f"{value / size:.15g}").normalize()
+    return f"{figure:f} {name.replace('µ', 'u')}" if name else int(figure) if figure == int(figure) else float(figure)
+
+
+def _put(document: Any, key: tuple[str, str, str], entry: dict[str, object]) -> None:
+    testbed, metric, name = key
+    table = document.setdefault(testbed, tomlkit.table(is_super_table=True)).setdefault(metric, tomlkit.table())
+    pairs = ", ".join(f"{word} = {tomlkit.item(value).as_string()}" for word, value in entry.items())
+    table[name] = tomlkit.value(f"{{ {pairs} }}")

@@ -1,0 +1,135 @@
+"""Timelines for a terminal: each series with a sparkline, and the steps by commit. The worst come first."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from rich.cells import cell_len
+from rich.text import Text
+
+from abreast.model.numbers import amount, amounts, counted, percent
+from abreast.model.timeline import Shift, Timeline, Trace
+from abreast.report.summary import title
+from abreast.report.terminal import inert
+from abreast.system.streams import one_line
+
+_BARS = "▁▂▃▄▅▆▇█"
+_ASCII_BARS = "_.-~=+*#"
+_WIDTH = 30
+_WIDEST_NAME = 60
+_MOST_SERIES, _MOST_GROUPS, _MOST_IN_A_GROUP = 50, 15, 8
+
+
+def history_lines(timelines: Sequence[Timeline], *, everything: bool, is_utf: bool) -> Iterator[Text]:
+    for place, timeline in enumerate(timelines):
+        if place:
+            yield Text()
+        days = sorted(day for run in timeline.runs if (day := (run.time or "")[:10]) > "1970-12")
+        span = f", {days[0]}" + (f" to {days[-1]}" if days[-1] != days[0] else "") if days else ""
+        yield Text(inert(f"{timeline.testbed}: {counted(len(timeline.runs), 'run')}{span}"), "bold")
+        traces = [trace for trace in worst_first(timeline) if everything or not trace.secondary] or timeline.traces
+        yield Text()
+        yield from _series(traces if everything else traces[:_MOST_SERIES], _BARS if is_utf else _ASCII_BARS)
+        if not everything and len(traces) > _MOST_SERIES:
+            yield Text(f"Not listed: {len(traces) - _MOST_SERIES:,} more series (--all lists them).", "dim")
+        yield Text()
+        yield from _steps(timeline, traces, everything)
+
+
+def worst_first(timeline: Timeline) -> list[Trace]:
+    def badness(trace: Trace) -> tuple[bool, float]:
+        return len(timeline.runs) - 1 in trace.failures, max(map(_badness, trace.steps), default=-math.inf)
+
+    return sorted(timeline.traces, key=badness, reverse=True)
+
+
+def _badness(step: Shift) -> float:
+    """Open losses, then steps of no known direction, then accepted losses, then gains. Within each, by size."""
+    size = abs(math.log1p(step.change)) if step.change is not None and step.change > -1 else 99.0
+    return min(size, 99.0) + {True: 100 if step.accepted else 300, None: 200, False: 0}[step.worse]
+
+
+def _series(traces: Sequence[Trace], bars: str) -> Iterator[Text]:
+    names = [inert(title(trace)) for trace in traces]
+    width = max((cell_len(name) for name in names if cell_len(name) <= _WIDEST_NAME), default=0)
+    for name, trace in zip(names, traces, strict=True):
+        if cell_len(name) > width:  # A name is never cut short.
+            yield Text(name)
+            name = ""
+        text = Text(f"{name}{' ' * (width - cell_len(name))}  {_sparkline(trace, bars)}  {_latest(trace):>12}")
+        if trace.steps:
+            worst = max(trace.steps, key=_badness)
+            text.append(f"  {_size(worst)}", _colour(worst))
+            text.append(f" ({counted(len(trace.steps), 'step')})" if len(trace.steps) > 1 else "", "dim")
+        yield text
+
+
+def _sparkline(trace: Trace, bars: str) -> str:
+    """A bar is the median of its runs. The scale spans at least the threshold twice, so that noise looks small."""
+    groups = np.array_split(np.arange(len(trace.values)), min(_WIDTH, len(trace.values)))
+    known = [part[~np.isnan(part)] for group in groups for part in [trace.values[group]]]
+    levels = [float(np.median(part)) if len(part) else None for part in known]
+    numbers = [level for level in levels if level is not None] or [0.0]
+    low, span = min(numbers), max(max(numbers) - min(numbers), 2 * trace.threshold * abs(min(numbers)), 1e-300)
+    return "".join(
+        bars[round((level - low) / span * (len(bars) - 1))]
+        if level is not None
+        else "x"
+        if not trace.failures.keys().isdisjoint(group.tolist())
+        else " "
+        for level, group in zip(levels, groups, strict=True)
+    )
+
+
+def _latest(trace: Trace) -> str:
+    last = len(trace.values) - 1
+    if last in trace.failures:
+        return "failed"
+    return "-" if np.isnan(trace.values[last]) else one_line(amount(trace.values[last].item(), trace.unit))
+
+
+def _size(step: Shift) -> str:
+    direction = {True: "worse", False: "better", None: "up" if step.after > step.before else "down"}[step.worse]
+    return (
+        f"{'' if step.change is None else percent(step.change) + ' '}{direction}{', accepted' if step.accepted else ''}"
+    )
+
+
+def _colour(step: Shift) -> str:
+    return {True: "" if step.accepted else "red", False: "green", None: ""}[step.worse]
+
+
+def _steps(timeline: Timeline, traces: Sequence[Trace], everything: bool) -> Iterator[Text]:
+    by_commit: dict[object, list[tuple[Trace, Shift]]] = defaultdict(list)
+    for trace in traces:
+        for step in trace.steps:
+            by_commit[timeline.runs[step.index].commit or step.index].append((trace, step))
+    groups = [sorted(group, key=lambda pair: -_badness(pair[1])) for group in by_commit.values()]
+    groups.sort(key=lambda group: -_badness(group[0][1]))
+    yield Text("Steps, the worst first:" if groups else "No steps.", "bold")
+    for group in groups if everything else groups[:_MOST_GROUPS]:
+        facts = dict.fromkeys(fact for _, step in group for fact in step.coincides)
+        widest = min((step for _, step in group), key=lambda step: step.previous)
+        yield Text(inert(_range(timeline, widest) + (f"; coincides with {', '.join(facts)}" if facts else "")))
+        for trace, step in group if everything else group[:_MOST_IN_A_GROUP]:
+            before, after = amounts([step.before, step.after], trace.unit, tell_apart=True)
+            what = f"{title(trace)}: {before} to {after}" + (f" ({step.accepted})" if step.accepted else "")
+            yield Text.assemble((f"  {_size(step):>15}", _colour(step)), inert(f"  {what}"))
+        if not everything and len(group) > _MOST_IN_A_GROUP:
+            yield Text(f"  and {len(group) - _MOST_IN_A_GROUP:,} more series", "dim")
+    if not everything and len(groups) > _MOST_GROUPS:
+        yield Text(
+            f"Not listed: steps at {counted(len(groups) - _MOST_GROUPS, 'more commit')} (--all lists them).", "dim"
+        )
+
+
+def _range(timeline: Timeline, step: Shift) -> str:
+    before, after = timeline.runs[step.previous], timeline.runs[step.index]
+    day = (after.time or "")[:10]
+    when = f"run {step.index + 1}" + (f", {day}" if day > "1970-12" else "")
+    if not (before.commit and after.commit):
+        return when
+    if before.commit == after.commit:
+        return f"{after.commit[:12]}, with no new commit ({when})"
+    return f"{before.commit[:12]}..{after.commit[:12]} ({when})"

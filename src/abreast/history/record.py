@@ -1,0 +1,146 @@
+"""Adding to the history and taking from it: runs, imports and accepted changes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from abreast.config.reading import Reader
+from abreast.errors import InputError
+from abreast.formats.files import opened
+from abreast.history.archive import Archive, Facts
+from abreast.history.graph import commits_in
+from abreast.history.lineage import by_time
+from abreast.history.store.documents import StoredRun
+from abreast.history.store.layout import BRANCH_RUNS, Entry, entry_of, identity, labels_digest, name_of, one_of_each
+from abreast.model.report import Report
+from abreast.model.run import Context, Outcome, Run, label
+from abreast.report.saved import load_report
+from abreast.system import signals
+from abreast.system.secrets import masked_copy
+
+
+@dataclass(frozen=True)
+class Recorded:
+    run: Run
+    entry: Entry
+    is_new: bool
+
+
+def runs_in(paths: Sequence[Path], reader: Reader) -> list[StoredRun]:
+    """Result files make one run. A report gives its head's, with its verdict."""
+    paths = [_written_in(path) for path in paths]
+    reports = [path for path in paths if _is_report(path)]
+    others = [path for path in paths if path not in reports]
+    judged = [run for path in reports for run in runs_of(load_report(path), str(path))]
+    return judged + ([unjudged(reader.read(others))] if others else [])
+
+
+def unjudged(run: Run) -> StoredRun:
+    """It has passed unless something in it failed."""
+    failing = [place for place, one in enumerate(run.series) if one.outcome not in (Outcome.OK, Outcome.SKIPPED)]
+    return _stored(run, not (failing or run.problems) and run.context.passed is not False, failing)
+
+
+def runs_of(report: Report, name: str = "the report") -> list[StoredRun]:
+    """The last side's, on each testbed."""
+    if report.shard:
+        raise InputError(f"{name} is of one shard; join the shards with `abreast merge`, and record that")
+    heads = [run for run in report.runs[len(report.sides) - 1 :: len(report.sides)] if run.series]
+    if not heads:
+        raise InputError(f"{name} holds no measurements of its head, so there is nothing to record")
+    stored = []
+    for run in heads:
+        rows = [row for row in report.rows if row.fails and row.testbed in (run.context.testbed, None)]
+        red = {(row.label, row.metric) for row in rows}
+        failing = [place for place, one in enumerate(run.series) if (label(one.name, one.params), one.metric) in red]
+        only_others_failed = len(heads) > 1 and not (rows or report.problems or any(m.fails for m in report.geomeans))
+        stored.append(_stored(run, report.passed or only_others_failed, failing))
+        if report.origin and report.origin.pull_request:
+            stored[-1].context.pull_request = report.origin.pull_request
+    return stored
+
+
+def record(archive: Archive, runs: Sequence[StoredRun], facts: Facts, *, passed: bool | None = None) -> list[Recorded]:
+    described = []
+    for run in runs:
+        context = archive.described(run.context, facts)
+        if passed is not None and passed != context.passed:
+            run, context = replace(run, failing=None), replace(context, passed=passed)
+        if not (context.manual or context.pull_request or facts.branch) and (why := _one_off(archive, context, facts)):
+            context.manual = True
+            archive.warnings.append(f"The run {why}, so it is kept out of the baseline. Pass --branch to put it in.")
+        described.append(replace(run, context=context))
+    return keep(archive, described)
+
+
+def keep(archive: Archive, runs: Sequence[StoredRun], *, imported: bool = False) -> list[Recorded]:
+    now = datetime.now(UTC)
+    hashes = [run.context.commit for run in runs if run.context.commit]
+    known = commits_in(archive.project, hashes) if archive.project else {}
+    files, named = {}, []
+    for run in map(masked_copy, runs):
+        run.context.commit = known.get(run.context.commit or "", run.context.commit)
+        name = name_of(run, now, loose=run.context.commit not in known, imported=imported)
+        run.context.time = run.context.time or now.isoformat(timespec="seconds")
+        files[name] = msgspec.json.encode(run) + b"\n"
+        named.append((run, name))
+    with signals.deferred():
+        added = archive.keeper.keep(files)
+    if late := len(set(map(identity, added)) - set(map(identity, files))):
+        archive.warnings.append(f"Files that had been waiting to be pushed went along: {late}.")
+    new = set(map(identity, added))
+    stored = one_of_each(archive.stores[0].names())
+    entries = [(run, entry_of(stored.get(identity(name), name))) for run, name in named]
+    return [Recorded(run, entry, identity(entry.name) in new) for run, entry in entries if entry]
+
+
+def drop(archive: Archive, *, pull_request: int | None, commit: str | None) -> list[Entry]:
+    full = commit and archive.commit_named(commit)
+    unsent = archive.keeper.unsent
+    waiting = [entry for name in unsent.names() if (entry := entry_of(name))]
+    chosen = [
+        entry
+        for entry in archive.documents.entries + waiting
+        if archive.testbed_flag in (None, entry.testbed)
+        and (pull_request is None or (entry.kind, entry.line) == ("pulls", str(pull_request)))
+        and (full is None or (entry.commit or "").startswith(full))
+    ]
+    if names := [entry.name for entry in chosen]:
+        with signals.deferred():
+            archive.keeper.drop(names)
+    return chosen
+
+
+def _written_in(path: Path) -> Path:
+    """For a folder that --out has named."""
+    own = (file for name in ("report.json", "run.json") if (file := path / name).is_file())
+    return next((file for file in own if file.name == "run.json" or _is_report(file)), path)
+
+
+def _is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with opened(path) as source:
+        start = source.head[:300]
+    return bool(re.match(r'\s*\{\s*"schema":\s*\d+,\s*"passed"', start))
+
+
+def _stored(run: Run, passed: bool, failing: list[int]) -> StoredRun:
+    context = replace(run.context, passed=passed)
+    return StoredRun(context=context, series=run.series, warnings=run.warnings, problems=run.problems, failing=failing)
+
+
+def _one_off(archive: Archive, context: Context, facts: Facts) -> str | None:
+    if context.edited and not (facts.commit or archive.origin.service):
+        return "measured uncommitted edits"
+    if not archive.origin.by_hand:
+        return None
+    place = (BRANCH_RUNS, context.testbed, context.branch)
+    earlier = by_time([one for one in archive.documents.entries if (one.kind, one.testbed, one.line) == place])
+    is_odd = earlier and earlier[-1].labels != labels_digest(context)
+    return "was started by hand, with other labels than the branch's last" if is_odd else None

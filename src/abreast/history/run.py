@@ -1,0 +1,120 @@
+"""`abreast run`: measure one checkout, alone or beside a pinned revision."""
+
+import dataclasses
+import math
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from abreast.comparison import Progress, compare
+from abreast.config.flags import Request
+from abreast.errors import EXIT_FAILED, EXIT_NOT_DONE, EXIT_PASSED
+from abreast.history.archive import Archive, Facts
+from abreast.model.report import Failure, Report, Row
+from abreast.model.run import ANY_METRIC, OVER_ANCHOR, Context, Outcome, Run, Series, label
+from abreast.stats.ratios import median
+
+PROCESSES = 5
+PAIRS_WITH_AN_ANCHOR = 10
+
+
+class Measured(NamedTuple):
+    run: Run
+    failures: list[Failure]
+    signal: int | None
+
+    @property
+    def exit_code(self) -> int:
+        if self.signal:
+            return 128 + self.signal
+        if any(series.outcome not in (Outcome.OK, Outcome.SKIPPED) for series in self.run.series):
+            return EXIT_FAILED
+        return EXIT_NOT_DONE if self.run.problems else EXIT_PASSED
+
+
+def run(
+    request: Request, archive: Archive, facts: Facts, progress: Progress, *, anchor: str | None, processes: int | None
+) -> Measured:
+    table = archive.config.history
+    anchor = anchor or table.anchor
+    rounds = processes or table.processes or (PAIRS_WITH_AN_ANCHOR if anchor else PROCESSES)
+    head = list(request.revisions) or ["."]
+    revisions = [anchor, *head] if anchor else head
+    report = compare(
+        dataclasses.replace(request, revisions=revisions, alone=not anchor, rounds=rounds, same=True), progress
+    )
+
+    measured = report.runs[-1]
+    measured.series = [
+        replace(one, metric=ANY_METRIC) if _gave_nothing(one, measured) else one for one in measured.series
+    ]
+    measured.warnings = report.warnings
+    measured.problems = _problems(report)
+    measured.context.edited = report.sides[-1].edited and archive.has_edits()
+    if anchor:
+        _add_ratios(report, anchor, is_named=bool(archive.testbed_flag or archive.config.testbed))
+    measured.context = archive.described(measured.context, facts)
+    own = [failure for failure in report.failures if failure.side == report.sides[-1].name or not failure.benchmark]
+    measured.logs = {one.benchmark: one.log for one in own if one.benchmark and one.log and not one.flaky}
+    return Measured(measured, own, report.sampling.signal if report.sampling else None)
+
+
+def _gave_nothing(series: Series, run: Run) -> bool:
+    return series.stands_for_benchmark and sum(one.benchmark == series.benchmark for one in run.series) == 1
+
+
+def _problems(report: Report) -> list[str]:
+    sampling = report.sampling
+    if sampling is None or sampling.ended in ("error", "interrupted"):
+        return report.problems
+    reached = {series.benchmark for series in report.runs[-1].series}
+    if missed := [name for name in sampling.seconds_per_run if name not in reached]:
+        listed = ", ".join(missed[:3]) + (f" and {len(missed) - 3} more" if len(missed) > 3 else "")
+        return [f"{listed} could not be measured in the time given. Allow more, or run fewer benchmarks."]
+    if all(series.outcome == Outcome.SKIPPED for series in report.runs[-1].series):
+        return ["Every benchmark was skipped: run where at least one of them can."]
+    return report.problems if len(report.sides) == 1 or sampling.ended == "deadline" else []
+
+
+def _add_ratios(report: Report, anchor: str, *, is_named: bool) -> None:
+    """The ratios gate, and the raw figures come along. An exact figure needs no anchor."""
+    base, head = report.runs
+    pinned = {series.key: series for series in base.series}
+    rows = {(row.label, row.metric): row for row in report.rows}
+    every, unanchored = [], []
+    for series in head.series:
+        row = rows.get((label(series.name, series.params), series.metric))
+        if series.secondary or (row and row.evidence == "exact"):
+            every.append(series)
+        elif series.outcome != Outcome.OK:
+            every.append(replace(series, metric=ANY_METRIC))
+        else:
+            ratio = _ratio(series, pinned.get(series.key), row)
+            unanchored += [] if ratio else [label(series.name, series.params)]
+            every += [*filter(None, [ratio]), replace(series, secondary=True)]
+    head.series = list({series.key: series for series in every}.values())
+    head.context.anchor = report.sides[0].commit or report.sides[0].name
+    if not is_named:
+        head.context.testbed = _kind_of_machine(head.context)
+    if unanchored and not head.problems:
+        is_useless = not any(series.metric.endswith(OVER_ANCHOR) for series in every)
+        (head.problems if is_useless else head.warnings).append(
+            f"{len(unanchored)} series, such as {unanchored[0]}, had no number on the anchor {anchor}, and cannot "
+            "gate. Use head's copy of the benchmark on both sides (--head-files), or pin a later anchor."
+        )
+
+
+def _ratio(own: Series, pinned: Series | None, row: Row | None) -> Series | None:
+    if pinned is None or row is None or row.change is None or not row.compared:
+        return None
+    samples = []
+    if len(own.samples) == len(pinned.samples):
+        from_pairs = ((median(new), median(old)) for new, old in zip(own.samples, pinned.samples, strict=True))
+        samples = [[new / old] for new, old in from_pairs if old and math.isfinite(new / old)]
+    value = 1 + row.change
+    return replace(own, metric=own.metric + OVER_ANCHOR, unit="×", value=value, samples=samples or [[value]])
+
+
+def _kind_of_machine(context: Context) -> str:
+    """With no model of CPU in it, since that is what changes from job to job."""
+    return "-".join([*(context.machine.get(fact, "unknown").lower() for fact in ("os", "arch")), "anchored"])

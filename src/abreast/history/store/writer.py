@@ -1,0 +1,72 @@
+"""Writing to a store so that nothing is lost: what cannot be pushed waits here, and backups catch up."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from abreast.errors import AbreastError, InputError, Interrupted, JobError
+from abreast.history.store.documents import Documents
+from abreast.history.store.folder import FolderStore
+from abreast.history.store.layout import FORMAT, MARKER, digest, identity, lacking
+from abreast.history.store.store import Store
+
+_FILES_PER_PUSH = 1000
+
+
+@dataclass
+class Keeper:
+    store: Store
+    backups: Sequence[Store]
+    unsent: FolderStore
+    warnings: list[str]
+
+    def keep(self, files: Mapping[str, bytes]) -> list[str]:
+        """Returns the names that were new, those of files that had been waiting included."""
+        waiting = dict(self.unsent.read(self.unsent.names()))
+        try:
+            added = _add(self.store, {**waiting, **files})
+        except (JobError, InputError, Interrupted, KeyboardInterrupt) as error:
+            self.unsent.write(files)
+            if isinstance(error, JobError):
+                kept = f"It is kept in {self.unsent.where}, and goes with the next run that is recorded."
+                raise JobError(f"{error}. {kept}", error.log) from None
+            raise
+        if waiting:
+            self.unsent.write({}, list(waiting))
+        self._back_up(())
+        return added
+
+    def drop(self, names: Sequence[str]) -> None:
+        gone = set(map(identity, names))
+        names = sorted({*names, *(name for name in self.store.names() if identity(name) in gone)})
+        if waiting := set(names).intersection(self.unsent.names()):
+            self.unsent.write({}, sorted(waiting))
+        self.store.write({}, names)
+        self._back_up(names)
+
+    def _back_up(self, dropped: Sequence[str]) -> None:
+        for backup in self.backups:
+            try:
+                theirs = backup.names()
+                ours = self.store.names()
+                # Only what was dropped by name goes: a run that the store merely lacks may have been lost there.
+                if gone := sorted(set(dropped).intersection(theirs)):
+                    backup.write({}, gone)
+                due = [name for name in lacking(ours, theirs) if "/" in name]
+                for start in range(0, len(due), _FILES_PER_PUSH):
+                    _add(backup, dict(self.store.read(due[start : start + _FILES_PER_PUSH])))
+            except AbreastError as error:
+                self.warnings.append(f"The backup was not updated: {error}. The next push will catch up.")
+
+
+def unsent_folder(git_dir: Path | None, location: str) -> FolderStore:
+    """Not in the cache, which may be deleted at any time."""
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+    return FolderStore((git_dir or state) / "abreast" / "unsent" / digest(os.fsencode(location), 12))
+
+
+def _add(store: Store, files: Mapping[str, bytes]) -> list[str]:
+    Documents(store)  # It refuses a newer format.
+    added = store.write({MARKER: b'{"format": %d}\n' % FORMAT, **files})
+    return [name for name in added if name != MARKER]

@@ -1,1 +1,0 @@
-"""What to run next, and what the samples mean. Nothing here touches the outside."""

@@ -1,0 +1,1 @@
+"""Accelerators: finding, locking and watching them. Each vendor is one module."""

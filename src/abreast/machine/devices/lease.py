@@ -1,0 +1,247 @@
+"""A job's hold on its accelerators: taking them, watching them, and leaving them as they were."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from statistics import median
+
+from abreast.config.schema import Command, DeviceTable
+from abreast.config.templates import placeholders, shown, to_argv
+from abreast.errors import JobError, OutOfTime
+from abreast.machine.devices.device import Device, DeviceError, Reading
+from abreast.machine.devices.discovery import AUTO, Devices, find_devices
+from abreast.machine.devices.locks import DeviceLock
+from abreast.system import signals
+from abreast.system.process import NOT_FOUND, Finished, run
+from abreast.system.tree import among_others
+
+DEFAULT_QUEUE, DEFAULT_WAIT = 3600.0, 60.0
+_COMMAND_TIMEOUT = 300.0
+
+
+class DeviceUnhealthy(JobError):
+    """No commit is to blame for what happened on it."""
+
+
+class DeviceLease:
+    """`folder` and `env` are for the reset and health commands."""
+
+    def __init__(
+        self,
+        found: Devices,
+        settings: DeviceTable,
+        *,
+        folder: Path,
+        env: Mapping[str, str],
+        deadline: float | None,
+        say: Callable[[str], None],
+        warnings: list[str],
+    ) -> None:
+        self.throttled: str | None = None  # During the latest run.
+        self._found = found
+        self._settings = settings
+        self._wait = DEFAULT_WAIT if settings.wait is None else settings.wait
+        self._folder, self._env, self._deadline, self._say, self._warnings = folder, env, deadline, say, warnings
+        self._locks: dict[Device, DeviceLock] = {}
+        self._readings: list[Reading] = []
+        self._will_cool = True
+        self._locked_mhz: int | None = None
+
+    def take(self, stack: ExitStack) -> None:
+        """Until `stack` is closed. Every job takes devices in one order, so that no two wait for each other."""
+        queue = DEFAULT_QUEUE if self._settings.queue is None else self._settings.queue
+        for device in self._found.devices:
+            lock = self._locks[device] = stack.enter_context(closing(DeviceLock(self._found.kind, device.id)))
+            if not self._wait_until(lock.take, queue, f"another job to finish with {device.name}"):
+                raise JobError(
+                    f"Another job still held {device.name} after {queue:g} s. Raise queue under [device], "
+                    "or give each runner a device of its own with a *_VISIBLE_DEVICES variable."
+                )
+            stack.callback(self._restore_clocks, device)
+            if lock.clocks_are_locked and self._restore_clocks(device):
+                self._say(f"Restored the clocks of {device.name}, which an earlier job left locked")
+        self._require_health(hung=False)
+        if not self._wait_until(lambda: not self._others(), self._wait, "other processes to leave the device"):
+            others = ", ".join(map(str, self._others()))
+            self._warn(f"Other processes ({others}) still used the device after {self._wait:g} s, which adds noise.")
+        self._cool()
+        self._lock_clocks()
+
+    def before_run(self) -> None:
+        if self.throttled:
+            self._cool()
+        self.throttled = None
+
+    @contextmanager
+    def watched(self, _: int) -> Iterator[None]:
+        """An hook. A device tells only whether it throttles at this instant, so it is asked under load."""
+        ended = threading.Event()
+        interval = self._found.vendor.SECONDS_BETWEEN_READINGS
+
+        def watch() -> None:
+            ended.wait(min(interval, 0.2))  # A run that is shorter is read as it ends.
+            with among_others():
+                while True:
+                    readings = self._read()
+                    self._readings += readings
+                    self.throttled = next(filter(None, [self.throttled, *(one.throttled for one in readings)]), None)
+                    if ended.wait(interval):
+                        return
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            watcher.join()
+
+    def after_failure(self, *, hung: bool) -> None:
+        """Raises DeviceUnhealthy if it may have been the device's fault, and the device does not recover."""
+        if self._require_health(hung=hung):
+            self._lock_clocks()
+
+    def facts(self) -> dict[str, str]:
+        """What it did while benchmarks ran."""
+        facts = {"gpu_locked_mhz": str(self._locked_mhz)} if self._locked_mhz else {}
+        for field in ("mhz", "memory_mhz", "celsius", "watts"):
+            if values := [value for one in self._readings if (value := getattr(one, field)) is not None]:
+                facts[f"gpu_{field}"] = f"{max(values) if field == 'celsius' else median(values):.0f}"
+        return facts
+
+    def _read(self) -> list[Reading]:
+        readings = []
+        for device in self._found.devices:
+            with suppress(DeviceError):  # If it matters, the run fails too.
+                readings.append(self._found.vendor.read(device))
+        return readings
+
+    def _others(self) -> list[int]:
+        with suppress(DeviceError):
+            return sorted({pid for device in self._found.devices for pid in self._found.vendor.processes(device)})
+        return []
+
+    def _cool(self) -> None:
+        def hottest() -> float:
+            return max((reading.celsius or 0 for reading in self._read()), default=0)
+
+        limit = self._settings.cool_to
+        if self._will_cool and not self._wait_until(lambda: hottest() <= limit, self._wait, "the device to cool"):
+            self._will_cool = False  # Or every run would wait in vain.
+            self._warn(
+                f"The device did not cool to {limit} C within {self._wait:g} s (cool_to and wait under [device])."
+            )
+
+    def _wait_until(self, condition: Callable[[], bool], seconds: float, what: str) -> bool:
+        started, has_said = time.monotonic(), False
+        while not condition():
+            if time.monotonic() - started >= seconds:
+                return False
+            if not has_said:
+                self._say(f"Waiting for {what}")
+                has_said = True
+            time.sleep(0.1)
+            signals.check()
+            if time.monotonic() > (self._deadline or math.inf):
+                raise OutOfTime
+        return True
+
+    def _require_health(self, *, hung: bool) -> bool:
+        """Says whether it was reset."""
+        fault = "a run hung" if hung and self._settings.reset else self._fault()
+        if not fault:
+            return False
+        if self._settings.reset:
+            self._say(f"Resetting the device, as {fault}")
+            if failed := self._failed_run(self._settings.reset):
+                self._warn(f"The device's reset failed: {_in_words(self._settings.reset, failed)}.")
+            fault = self._fault()
+        if fault:
+            tried = "after a reset" if self._settings.reset else "and the config has no reset under [device]"
+            raise DeviceUnhealthy(
+                f"The device is sick {tried}: {fault}. No commit is blamed; mend the machine and run again."
+            )
+        return True
+
+    def _fault(self) -> str | None:
+        for device in self._found.devices:
+            try:
+                self._found.vendor.read(device)
+            except DeviceError as error:
+                return f"{device.name} does not answer ({error})"
+        if not (health := self._settings.health) or not (failed := self._failed_run(health)):
+            return None
+        fault = _in_words(health, failed)
+        if failed.exit.code == NOT_FOUND:
+            raise DeviceUnhealthy(f"The device's health cannot be told: {fault}. Mend health under [device].")
+        return fault
+
+    def _failed_run(self, command: Command) -> Finished | None:
+        """Runs it once, or once for each device if it names one, up to the first failure."""
+        each = [{"device": device.id, "index": str(device.index)} for device in self._found.devices]
+        for values in each if placeholders(command) & {"device", "index"} else [{}]:
+            argv = to_argv(command, values)
+            finished = run(argv, cwd=self._folder, env=self._env, timeout=_COMMAND_TIMEOUT, deadline=self._deadline)
+            if not finished.ok:
+                return finished
+        return None
+
+    def _lock_clocks(self) -> None:
+        mhz, memory_mhz = self._settings.clock, self._settings.memory_clock
+        for device, lock in self._locks.items() if mhz or memory_mhz else ():
+            was_locked = lock.clocks_are_locked
+            lock.note_clocks(locked=True)  # First, since a kill may come at any moment.
+            done = [self._lock(device, *asked) for asked in ((mhz, None), (None, memory_mhz)) if any(asked)]
+            lock.note_clocks(locked=was_locked or any(done))
+            self._locked_mhz = mhz if done[0] else None
+
+    def _lock(self, device: Device, mhz: int | None, memory_mhz: int | None) -> bool:
+        try:
+            self._found.vendor.lock_clocks(device, mhz, memory_mhz)
+        except DeviceError as error:
+            self._warn(f"The {'clock' if mhz else 'memory clock'} of {device.name} could not be locked: {error}.")
+            return False
+        return True
+
+    def _restore_clocks(self, device: Device) -> bool:
+        if fault := _restore(self._found, device, self._locks[device]):
+            self._warn(fault)
+        return not fault
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self._warnings:
+            self._warnings.append(warning)
+
+
+def _in_words(command: Command, failed: Finished) -> str:
+    said = failed.tail.strip().rpartition("\n")[2][:200]
+    return f"`{shown(command)}` {failed.ending}" + (f" ({said})" if said else "")
+
+
+def _restore(found: Devices, device: Device, lock: DeviceLock) -> str | None:
+    if lock.clocks_are_locked:
+        try:
+            found.vendor.restore_clocks(device)
+        except DeviceError as error:
+            return f"The clocks of {device.name} are still locked: {error}. Run `abreast doctor --restore` as root."
+        lock.note_clocks(locked=False)
+    return None
+
+
+def restore_abandoned_clocks() -> tuple[list[str], list[str]]:
+    """On every device that no job holds. Returns the devices that were restored, and what went wrong."""
+    restored: list[str] = []
+    faults: list[str] = []
+    if not (found := find_devices(AUTO, [{}], [])):
+        return restored, faults
+    for device in found.devices:
+        with closing(DeviceLock(found.kind, device.id)) as lock:
+            if lock.clocks_are_locked and lock.take():
+                if fault := _restore(found, device, lock):
+                    faults.append(fault)
+                else:
+                    restored.append(device.name)
+    return restored, faults

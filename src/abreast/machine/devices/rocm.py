@@ -1,0 +1,81 @@
+"""AMD, through the older rocm-smi. It does not say whether a device throttles."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from abreast.machine.devices import amd
+from abreast.machine.devices.device import Device, DeviceError, Reading
+from abreast.machine.devices.tools import ask, at, number, tell
+
+SECONDS_BETWEEN_READINGS = 1.0
+
+
+def is_installed() -> bool:
+    return shutil.which("rocm-smi") is not None
+
+
+def _cards(document: object) -> dict[int, Any]:
+    entries = document.items() if isinstance(document, dict) else ()
+    return {int(found[1]): card for name, card in entries if (found := re.fullmatch(r"card([0-9]+)", name))}
+
+
+def _field(card: object, pattern: str) -> Any:
+    """Keys change their case, and gain words, from release to release."""
+    names = card if isinstance(card, dict) else ()
+    return next(
+        (value for name in names if re.search(pattern, name, re.IGNORECASE) and (value := at(card, name))), None
+    )
+
+
+def visible(env: Mapping[str, str]) -> tuple[Sequence[Device], Mapping[str, str]]:
+    document = ask("rocm-smi", "--showproductname", "--showbus", "--showdriverversion", "--json")
+    driver = str(_field(at(document, "system"), "driver version") or "")
+    devices = [
+        Device(
+            str(_field(card, "pci bus") or index).lower(), index, str(_field(card, "card series") or "AMD GPU"), driver
+        )
+        for index, card in sorted(_cards(document).items())
+    ]
+    return amd.chosen_by_runtime(devices, env), {}
+
+
+def read(device: Device) -> Reading:
+    document = ask("rocm-smi", "--showtemp", "--showpower", "--showuse", "--showclocks", "--showperflevel", "--json")
+    if (card := _cards(document).get(device.index)) is None:
+        raise DeviceError("rocm-smi no longer lists it")
+    return Reading(
+        mhz=number(_field(card, "^sclk clock speed")),
+        memory_mhz=number(_field(card, "^mclk clock speed")),
+        celsius=number(_field(card, r"sensor edge") or _field(card, r"sensor junction")),
+        watts=number(_field(card, r"(?<!max )graphics package power")),
+    )
+
+
+def processes(device: Device) -> Sequence[int]:
+    """Its list does not say which device each uses, so it serves only where there is one."""
+    with suppress(DeviceError):  # With no process, it prints a warning in place of JSON.
+        if len(_cards(ask("rocm-smi", "--showbus", "--json"))) == 1:
+            names = at(ask("rocm-smi", "--showpids", "--json"), "system") or ()
+            return [int(found[1]) for name in names if (found := re.fullmatch(r"PID([0-9]+)", name))]
+    return []
+
+
+def _as_root(device: Device, *words: str) -> None:
+    if os.geteuid():
+        raise DeviceError("that needs root")  # Or rocm-smi would run sudo, and wait for a password.
+    tell("rocm-smi", "-d", str(device.index), *words)
+
+
+def lock_clocks(device: Device, mhz: int | None, memory_mhz: int | None) -> None:
+    if mhz:
+        _as_root(device, "--setperfdeterminism", str(mhz))
+    if memory_mhz:
+        raise DeviceError("memory_clock is for NVIDIA only")
+
+
+def restore_clocks(device: Device) -> None:
+    _as_root(device, "--resetperfdeterminism")

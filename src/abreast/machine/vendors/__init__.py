@@ -1,1 +1,0 @@
-"""One module for each maker of accelerators. Each is a `Vendor`."""

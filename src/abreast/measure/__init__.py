@@ -1,1 +1,0 @@
-"""Building a side and running a benchmark on it."""

@@ -1,1 +1,0 @@
-"""HTML for people: the page of one report, and the dashboard of a history."""

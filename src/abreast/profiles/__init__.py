@@ -1,1 +1,0 @@
-"""Profiles: taking them, reading them, and setting two against each other."""

@@ -1,0 +1,58 @@
+"""Making a user's text safe in Markdown, on any forge."""
+
+import re
+
+from abreast.report.explanation import shortened
+from abreast.system.streams import defused, one_line
+
+_WORD_JOINER = "&#8288;"
+_LONGEST_NAME = 500
+_LONGEST_TEXT = 2000
+# What a forge would make a mention, a reference or a link of, even when it is written as an entity.
+_LIVE = re.compile(r"@|(?<!&)#|!(?=\d)|:(?=//)|(?<=www)(?=\.)|(?<=\b[Gg][Hh])-(?=\d)|%(?=[\w\"])|&#(?:36|38|126);")
+
+
+def code(text: str) -> str:
+    text = shortened(defused(one_line(text)).strip(), _LONGEST_NAME) or " "
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
+
+
+def plain(text: str) -> str:
+    """No markup, and no mention, reference or link either. GitLab runs a line that starts with a slash."""
+    text = shortened(one_line(text).strip(), _LONGEST_TEXT)
+    escaped = re.sub(r"[\\`*_\[\]<>|~$&]|^/|^:(?=:)", lambda found: f"&#{ord(found[0])};", text)
+    return _LIVE.sub(lambda found: found[0] + _WORD_JOINER, escaped)
+
+
+def sentence(text: str) -> str:
+    """As plain, but the names of abreast's own commands stay code."""
+    parts = re.split(r"(`abreast [a-z -]{1,40}`)", shortened(one_line(text).strip(), _LONGEST_TEXT))
+    if len(parts) == 1:
+        return plain(text)
+    return "".join(
+        part if place % 2 else " " * part.startswith(" ") + plain(part) + " " * part.endswith(" ")
+        for place, part in enumerate(parts)
+    )
+
+
+def in_cell(text: str) -> str:
+    # A pipe ends a cell even inside a code span, and renderers differ on a backslash before it.
+    return plain(text) if "|" in text else code(text)
+
+
+def fenced(log: str) -> str:
+    """No line is a command, even to a reader that does not know a fence when it sees one."""
+    lines = [defused(one_line(line.expandtabs())) for line in log.splitlines()]
+    body = "\n".join(f"| {line}" if line.lstrip().startswith(("/", "::")) else line for line in lines)
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
+    return f"{fence}text\n{body}\n{fence}"
+
+
+def link(label: str, url: str | None) -> str:
+    """`label` is Markdown already."""
+    return f"[{label}]({url})" if is_plain_link(url) else label
+
+
+def is_plain_link(url: str | None) -> bool:
+    return bool(url and re.fullmatch(r"https?://[\w.~:/?#=&%+,-]{1,500}", url, re.ASCII))

@@ -1,0 +1,59 @@
+"""What is shown while abreast works: a live line in a terminal, plain lines in a log."""
+
+import time
+from types import TracebackType
+
+from rich.console import Console
+from rich.text import Text
+
+from abreast.model.numbers import counted, duration
+from abreast.report.terminal import inert
+from abreast.sampling.scheduler import Standing
+
+_SECONDS_BETWEEN_LOG_LINES = 15
+
+
+class ProgressDisplay:
+    def __init__(self, console: Console, *, quiet: bool = False) -> None:
+        self._console = console
+        self._quiet = quiet
+        # Drawn seldom, since the benchmarks share the machine with it.
+        spinner = "dots" if console.encoding.startswith("utf") else "line"
+        live = console.is_terminal and not console.is_dumb_terminal and console.file.isatty() and not quiet
+        self._status = console.status("", spinner=spinner, refresh_per_second=2) if live else None
+        self._last_line: float | None = None
+        self._said_budget = False
+
+    def __enter__(self) -> "ProgressDisplay":
+        if self._status:
+            self._status.start()
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        if self._status:
+            self._status.stop()
+        if not self._quiet and not error:
+            self._console.print()
+
+    def say(self, line: str) -> None:
+        if not self._quiet:
+            self._console.print(Text(inert(line), "dim"), soft_wrap=True)
+
+    def watch(self, standing: Standing) -> None:
+        allowance = standing.allowance
+        if allowance.budget_was_chosen and allowance.budget and not self._said_budget:
+            self._said_budget = True
+            self.say(
+                f"No budget was given, so from the first runs it is set to {duration(allowance.budget)} (--budget)"
+            )
+        spent = duration(allowance.seconds) + (f" of {duration(allowance.budget)}" if allowance.budget else "")
+        tally = f"{standing.decided} of {standing.benchmarks} decided, {counted(allowance.runs, 'run')}, {spent}"
+        doing = f"{'warming up' if standing.warming_up else 'running'} {standing.benchmark} on {standing.side}"
+        if self._status:
+            self._status.renderable.text = Text(inert(f"{tally}; {doing}"))
+        elif self._last_line is None:
+            self._last_line = time.monotonic()
+            self.say(f"Measuring {counted(standing.benchmarks, 'benchmark')}")
+        elif time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LOG_LINES:
+            self._last_line = time.monotonic()
+            self.say(f"{tally}; {doing}")

@@ -1,0 +1,70 @@
+"""abreast's own report.json."""
+
+from pathlib import Path
+
+from abreast.errors import InputError
+from abreast.formats.documents import each_as, with_keys
+from abreast.formats.files import opened
+from abreast.formats.harnesses.abreast import refuse_newer
+from abreast.model.report import Report
+from abreast.report.csv import report_csv
+from abreast.report.html.page import PAGE, PLAIN_PAGE, PLAIN_STYLE, report_files
+from abreast.report.junit import junit
+from abreast.report.markdown import markdown
+from abreast.system.outputs import clear_outputs, write_output
+from abreast.system.secrets import masked_copy
+
+_WHAT = "a report of abreast's"
+_LARGEST_UNTRUSTED = 256 * 2**20
+
+
+def load_report(path: Path) -> Report:
+    with opened(path / "report.json" if path.is_dir() else path) as source:
+        if not source.head.strip():
+            raise source.error("is empty; check that the comparison ran to its end")
+        refuse_newer(source)
+        report = next(each_as(source, with_keys("schema"), Report, _WHAT))
+    if len(report.sides) < 2:
+        raise source.error(f"is not {_WHAT}: it names fewer than two sides")
+    if strangers := {row.side for row in report.rows} - {side.name for side in report.sides}:
+        raise source.error(f"is not {_WHAT}: it has rows for {min(strangers)!r}, which is none of its sides")
+    return report
+
+
+def load_untrusted(path: Path) -> Report:
+    """For a report that a pull request's code could have written."""
+    file = path / "report.json" if path.is_dir() else path
+    if file.is_symlink():
+        raise InputError(f"{file} is a link, which could lead to any file; name the report itself")
+    if file.is_file():
+        with file.open("rb") as stream:
+            if stream.read(2) == b"\x1f\x8b" or file.stat().st_size > _LARGEST_UNTRUSTED:
+                raise InputError(
+                    f"{file} is packed, or larger than {_LARGEST_UNTRUSTED >> 20} MiB; publish a plain one"
+                )
+    report = load_report(file)
+    if report.problems or any(row.fails for row in report.rows) or any(mean.fails for mean in report.geomeans):
+        report.passed = False
+    if report.sampling and report.sampling.signal is not None:
+        report.passed, report.sampling.signal = False, min(max(report.sampling.signal, 1), 64)
+    return report
+
+
+def clear_out_folder(folder: Path) -> None:
+    """An earlier run's report must not pass for this one's, whatever becomes of this one."""
+    names = ("report.json", "report.md", "report.csv", "junit.xml", PAGE, PLAIN_PAGE, PLAIN_STYLE)
+    clear_outputs(*(folder / name for name in names))
+    if not (folder / "report.md").exists():
+        write_output(folder / "report.md", "The comparison did not finish.\n")
+
+
+def write_report(report: Report, folder: Path) -> None:
+    report = masked_copy(report)
+    files = {
+        "junit.xml": junit(report),
+        "report.json": f"{report.to_json()}\n",
+        "report.md": markdown(report),
+        "report.csv": report_csv(report),
+    }
+    for name, text in (files | report_files(report)).items():
+        write_output(folder / name, text)

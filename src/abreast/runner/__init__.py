@@ -1,0 +1,1 @@
+"""Running benchmark commands and measuring them."""

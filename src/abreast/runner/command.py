@@ -1,0 +1,204 @@
+"""A benchmark that is a command: one run of it on one side, from setup to teardown."""
+
+import shlex
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack, closing, nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from abreast.config.templates import words
+from abreast.errors import InputError
+from abreast.machine.contention import Counters
+from abreast.machine.devices.lease import DeviceLease
+from abreast.model.run import Outcome, Series
+from abreast.runner.answers import Answer, AnswerKey, answer_in
+from abreast.runner.filters import Selection, select, with_pytest_options
+from abreast.runner.meters import CounterMeter, CpuMeter, Meter, ValgrindMeter
+from abreast.runner.output import FirstOutput, Spool, locate_results, run_in_file, run_in_streams
+from abreast.sampling.benchmark import BASE, Measurement
+from abreast.system.files import remove
+from abreast.system.process import ProcessHook
+from abreast.system.spawn import Exit
+from abreast.system.tree import ProcessTree
+from abreast.workspace.case_runner import CaseRunner
+from abreast.workspace.environment import CLEANUP_TIMEOUT, Invocation
+from abreast.workspace.layout import Layout
+from abreast.workspace.logs import last_lines
+
+
+class CommandBenchmark:
+    def __init__(
+        self,
+        stations: Sequence[CaseRunner],
+        warmup: int,
+        *,
+        gate_on_cpu: bool = False,
+        meter: type[Meter] = Meter,
+        hooks: Sequence[ProcessHook] = (),
+    ) -> None:
+        case = stations[BASE].case
+        self.name = case.name
+        self.params = case.params
+        self.label = case.label
+        # Base warms up first, which gives the answer that head is held to.
+        self.warmup = max(warmup, bool(case.table.same_output))
+        self.stations = stations
+        self.unbuilt: dict[int, Measurement] = {}
+        self.shown: dict[str, list[str]] = {}  # By side, from its latest run.
+        self._table = case.table
+        self._sites = [station.site for station in stations]
+        self.lease: DeviceLease | None = None
+        self.selection: Selection | None = None
+        self.meter = CpuMeter if gate_on_cpu else meter
+        self.hooks = hooks
+        self.unread_harness: str | None = None
+        self._first_output = None if case.reading else FirstOutput()
+        self._worked: Counter[int] = Counter()
+        self._sample: Sequence[Series] = ()
+        self.answers = AnswerKey(case.label, lambda: self.run_on(stations[BASE], Meter(hooks), None)[1])
+        self._reading, self._must_ask_pytest = None, False
+        if case.reading:
+            self._reading, self._must_ask_pytest = locate_results(case.reading, words(case.table.run, case.params))
+
+    @property
+    def writes_a_fixed_file(self) -> bool:
+        return self._reading is not None and self._reading.file is not None and "{output}" not in self._reading.file
+
+    def result_file(self, station: CaseRunner) -> Path | None:
+        return station.path_of(self._reading.file) if self._reading and self._reading.file else None
+
+    def narrow(self, names: Collection[str] | None, known: Collection[str]) -> bool:
+        # With fewer series the output is another, and no longer what a check expects.
+        can_narrow = names and not (self._table.same_output or self._table.check)
+        self.selection = select(self.stations[BASE].case, self._sample, names or (), known) if can_narrow else None
+        return self.selection is not None
+
+    def shuffle(self) -> None:
+        # With one side the figures are kept, and a shifted heap would be noise that nothing cancels.
+        layout = Layout.drawn(self._sites[BASE].chance, shifts_heap=len(self.stations) > 1)
+        for station in self.stations:
+            station.layout = layout
+
+    def measure(self, side: int) -> Measurement:
+        station = self.stations[side]
+        result, answer = (self.unbuilt[side], None) if side in self.unbuilt else self._run_watched(side)
+        if answer and (fault := self.answers.fault_in(answer, side)):
+            return Measurement(Outcome.WRONG, message=fault, log=result.log)
+        if side == BASE and result.failed and (file := station.file_it_lacks(self._sites[1:])):
+            return result._replace(new_file=file, final=True)
+        if result.failed and len(self._sites) == side + 1 and (file := station.file_left_out()):
+            station.site.warn(
+                f"{file} is in your working tree but not in {station.site.name}'s checkout, which has nothing that git "
+                "ignores and no untracked program. Commit it, or build it (--build)."
+            )
+        return result
+
+    def _run_watched(self, side: int) -> tuple[Measurement, Answer | None]:
+        lease = self.lease
+        # A warm-up under Valgrind would warm nothing more, and would take long.
+        is_warm_up = self.meter in (CounterMeter, ValgrindMeter) and self._worked[side] < self.warmup
+        meter = (Meter if is_warm_up else self.meter)([*self.hooks, *([lease.watched] if lease else [])])
+        if lease:
+            lease.before_run()
+        before = Counters.now()
+        result, answer = self.run_on(self.stations[side], meter, self.selection)
+        result = result._replace(contention=before.since(), throttled=lease.throttled if lease else None)
+        if lease and result.failed:
+            lease.after_failure(hung=result.outcome == Outcome.TIMEOUT)
+        self._worked[side] += not result.failed
+        return result, answer
+
+    def run_on(self, station: CaseRunner, meter: Meter, only: Selection | None) -> tuple[Measurement, Answer | None]:
+        """One run, whose answer is not yet held to base's."""
+        if not station.folder.is_dir():
+            return Measurement(Outcome.ERROR, message=f"has no folder {station.case.folder}", final=True), None
+        with ExitStack() as stack:
+            left_by_setup = ProcessTree()
+            stack.callback(left_by_setup.end)
+            stack.callback(self._tear_down, station)
+            file = self.result_file(station)
+            stack.enter_context(station.borrowing(file) if file else nullcontext())
+            stack.enter_context(station.keeping_artifacts())
+            if self._table.setup:
+                finished = station.site.run(station.step(self._table.setup), leave_to=left_by_setup)
+                if failure := station.failure_in(finished, "setup"):
+                    return failure, None
+            stdout = stack.enter_context(closing(Spool(station.stdout, "its standard output")))
+            stderr = stack.enter_context(closing(Spool(station.stderr, "its standard error")))
+            return self._run_and_read(station, self._run_step(station, meter, only), meter, file, stdout, stderr)
+
+    def _tear_down(self, station: CaseRunner) -> None:
+        if self._table.teardown:
+            step = replace(station.step(self._table.teardown), timeout=CLEANUP_TIMEOUT)
+            if failure := station.failure_in(station.site.run(step, cleanup=True), "teardown"):
+                station.site.warn(f"{station.case.label} on {station.site.name}: {failure.message}.")
+
+    def _run_and_read(
+        self, station: CaseRunner, step: Invocation, meter: Meter, file: Path | None, stdout: Spool, stderr: Spool
+    ) -> tuple[Measurement, Answer | None]:
+        table = self._table
+        remove(station.output)
+        if file and file.exists() and file.stat().st_size:  # The setup has written it.
+            file.resolve().unlink()
+        reads_streams = self._reading is not None and file is None
+        sinks = [stdout.write] if reads_streams or table.same_output or table.check else []
+        first_output, self._first_output = self._first_output, None
+        if first_output:
+            sinks.append(first_output.write)
+        finished = station.site.run(
+            step,
+            stdout=(lambda chunk: [sink(chunk) for sink in sinks]) if sinks else None,
+            stderr=stderr.write if reads_streams else None,
+            timed=True,
+            hooks=meter.hooks,
+        )
+        if first_output:
+            self.unread_harness = first_output.harness()
+        failure = station.failure_in(finished, "run")
+        station.site.check_imports(self._sites)
+        if failure:
+            return failure, None
+        log = last_lines(finished.tail)
+        try:
+            result = self._numbers(station, finished.exit, meter, file, stdout, stderr)._replace(log=log)
+            pattern = table.same_output if isinstance(table.same_output, str) else None
+            answer = answer_in(stdout, pattern) if table.same_output else None
+        except InputError as error:
+            return Measurement(Outcome.ERROR, message=f"gave no result: {error}", log=log), None
+        if table.check:
+            checked = station.site.run(station.step(table.check), stdin=station.stdout)
+            if failure := station.failure_in(checked, "check"):
+                message = f"gave a wrong answer: {failure.message}"
+                return Measurement(Outcome.WRONG, message=message, log=failure.log or log), None
+        return result, answer
+
+    def _run_step(self, station: CaseRunner, meter: Meter, only: Selection | None) -> Invocation:
+        step = station.step(self._table.run)
+        if only:
+            step = only.applied(step, station)
+        if self._must_ask_pytest:
+            step = with_pytest_options(step, station, f"--benchmark-json={shlex.quote(str(station.output))}")
+        return meter.adjusted(step, station)
+
+    def _numbers(
+        self, station: CaseRunner, ending: Exit, meter: Meter, file: Path | None, stdout: Spool, stderr: Spool
+    ) -> Measurement:
+        if self._reading is None:
+            figures = [
+                Series(name=self.name, params=self.params, metric=metric, unit=unit, better="lower", value=value)
+                for metric, unit, value in meter.figures(ending)
+            ]
+            for series in figures[1:]:
+                series.secondary = True
+            return Measurement(Outcome.OK, figures)
+        hints = self._reading
+        run = (
+            run_in_file(file, hints, self.name, self.params)
+            if file
+            else run_in_streams(stdout, stderr, hints, self.name, self.params)
+        )
+        for warning in run.warnings + run.problems:
+            self._sites[BASE].warn(f"{self.name}: {warning}")
+        self._sample, self.shown[station.site.name] = run.series, run.shown
+        return Measurement(Outcome.OK, meter.usable(run.series, file, ending))

@@ -1,0 +1,1 @@
+"""Running all sides at once on one core."""

@@ -1,0 +1,136 @@
+"""Having a harness run only some of its benchmarks."""
+
+import bisect
+import re
+import shlex
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from abreast.config.cases import Case
+from abreast.config.schema import Command
+from abreast.config.templates import words
+from abreast.model.run import Series
+from abreast.system.shell import fill
+from abreast.workspace.case_runner import CaseRunner
+from abreast.workspace.environment import Invocation
+
+_LONGEST_WORD = 60_000  # Linux takes 128 KiB in one argument or variable.
+_VALUE = r"""(?:'[^']*'|"[^"]*"|\\.|[^\s'";&|<>()\\])+"""
+_GO_FLAG = r"--?(?:test\.)?bench"
+_GOOGLE_FLAG = r"--benchmark_filter"
+
+
+class Selection(NamedTuple):
+    """What a step needs so that it runs only some."""
+
+    command: Command
+    values: dict[str, str]
+    env: dict[str, str]
+    pytest_options: str = ""
+    listing: str | None = None  # For {file}.
+
+    def applied(self, step: Invocation, station: CaseRunner) -> Invocation:
+        values = {**step.values, **self.values}
+        if self.listing is not None:
+            path = station.output.with_suffix(".names")
+            path.write_text(self.listing, encoding="utf-8")
+            values["abreast_file"] = str(path)
+        step = replace(step, command=self.command, values=values, env={**step.env, **self.env})
+        return with_pytest_options(step, station, self.pytest_options) if self.pytest_options else step
+
+
+def with_pytest_options(step: Invocation, station: CaseRunner, options: str) -> Invocation:
+    earlier = step.env.get("PYTEST_ADDOPTS", station.site.env.get("PYTEST_ADDOPTS", ""))
+    return replace(step, env={**step.env, "PYTEST_ADDOPTS": f"{earlier} {options}"})
+
+
+def select(case: Case, sample: Sequence[Series], names: Collection[str], known: Collection[str]) -> Selection | None:
+    """`sample` is what a run gave, which tells the harness. None if it has no filter, or the filter is too long."""
+    run, template = case.table.run, case.table.filter
+    if not template:
+        return None
+    wanted = sorted(names)
+    if template is not True:
+        found = _by_template(run, template, wanted)
+    elif all("::" in name for name in known) and runs_pytest(case):
+        found = Selection(run, {}, {}, " ".join(_deselections(wanted, sorted(set(known) - set(names)))))
+    elif all(name.startswith("Benchmark") for name in known) and (go := _with_value(run, _GO_FLAG, "[= ]")):
+        found = Selection(go, {"abreast_regex": "|".join(map(_go_pattern, wanted))}, {})
+    elif case.reading and case.reading.format in ("auto", "google-benchmark") and _has_both_times(sample):
+        google = _with_value(run, _GOOGLE_FLAG, "=") or run
+        found = Selection(google, {"abreast_regex": _regex(wanted)}, {"BENCHMARK_FILTER": "{abreast_regex}"})
+    else:
+        return None
+    return found if sum(len(text.encode()) for text in found.values.values()) <= _LONGEST_WORD else None
+
+
+def runs_pytest(case: Case) -> bool:
+    return bool(case.reading) and (
+        any(word.rpartition("/")[2] in ("pytest", "py.test") for word in words(case.table.run, case.params))
+        or (case.reading is not None and case.reading.format == "pytest-benchmark")
+    )
+
+
+def _has_both_times(sample: Sequence[Series]) -> bool:
+    return {"time", "cpu_time"} <= {series.metric for series in sample}
+
+
+def _by_template(run: Command, template: Command, names: Sequence[str]) -> Selection:
+    """Names stay values that are filled in last, so that none can act as a placeholder or as shell syntax."""
+    values: dict[str, str] = {}
+    added: list[str] = []
+    for word in shlex.split(template) if isinstance(template, str) else template:
+        if "{name}" in word:
+            values |= {f"abreast_{place}": name for place, name in enumerate(names)}
+            added += [fill(word, {"name": f"{{abreast_{place}}}"}) for place in range(len(names))]
+        else:
+            added.append(fill(word, {key: f"{{abreast_{key}}}" for key in ("regex", "names", "file")}))
+    used = " ".join(added)
+    whole = {"abreast_regex": _regex(names), "abreast_names": ",".join(names)}
+    values |= {key: text for key, text in whole.items() if key in used}
+    listing = "".join(f"{name}\n" for name in names) if "{abreast_file}" in used else None
+    command = f"{run.rstrip()} {shlex.join(added)}" if isinstance(run, str) else [*run, *added]
+    return Selection(command, values, {}, listing=listing)
+
+
+def _with_value(run: Command, flag: str, joint: str) -> Command | None:
+    """The command with the regex as that flag's value. None if it lacks the flag."""
+    if isinstance(run, str):
+        script, found = re.subn(rf"(?<!\S)({flag}){joint} *{_VALUE}", r"\1={abreast_regex}", run)
+        return script if found else None
+    changed = [
+        "{abreast_regex}" if re.fullmatch(flag, before) else re.sub(rf"^({flag})=.*", r"\1={abreast_regex}", word)
+        for before, word in zip(["", *run], run, strict=False)
+    ]
+    return changed if changed != run else None
+
+
+def _escaped(name: str) -> str:
+    """Only what every dialect takes as special: POSIX refuses a backslash before anything else."""
+    return re.sub(r"[.^$*+?()\[{|\\]", r"\\\g<0>", name)
+
+
+def _regex(names: Sequence[str]) -> str:
+    return f"^({'|'.join(map(_escaped, names))})$"
+
+
+def _go_pattern(name: str) -> str:
+    """Go matches each level of a name by itself, and without the -8 that says how many processors there were."""
+    return "/".join(re.sub(r"(-\d+)\$$", r"(\1)?$", f"^{_escaped(level)}$") for level in name.split("/"))
+
+
+def _deselections(wanted: Sequence[str], others: Sequence[str]) -> Iterator[str]:
+    """pytest deselects by prefix, so each is the shortest that spares all that are wanted. What has none still runs."""
+
+    def spares_all(prefix: str) -> bool:
+        place = bisect.bisect_left(wanted, prefix)
+        return place == len(wanted) or not wanted[place].startswith(prefix)
+
+    room, last = _LONGEST_WORD, None
+    for name in others:
+        if last and name.startswith(last):
+            continue
+        last = next((name[:end] for end in range(1, len(name) + 1) if spares_all(name[:end])), None)
+        if last and (room := room - len(last.encode()) - 16) > 0:
+            yield shlex.quote(f"--deselect={last}")

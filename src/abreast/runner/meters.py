@@ -1,0 +1,102 @@
+"""The ways in which one run of a command is measured."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from abreast.errors import InputError, JobError
+from abreast.machine.counters import Count, counted, instruction_events
+from abreast.model.run import Series
+from abreast.sampling.benchmark import INSTRUCTIONS
+from abreast.system.files import remove
+from abreast.system.process import ProcessHook
+from abreast.system.spawn import Exit
+from abreast.workspace.case_runner import CaseRunner
+from abreast.workspace.environment import Invocation
+
+VALGRIND_SLOWDOWN = 50  # What a timeout is multiplied by.
+
+Figure = tuple[str, str, float]  # Metric, unit and value.
+
+
+class Meter:
+    """Wall time. A meter serves one run."""
+
+    def __init__(self, hooks: Sequence[ProcessHook] = ()) -> None:
+        self.hooks = list(hooks)
+
+    def adjusted(self, step: Invocation, station: CaseRunner) -> Invocation:
+        return step
+
+    def figures(self, ending: Exit) -> list[Figure]:
+        """The first gates. Raises InputError if there is none."""
+        return [("time", "s", ending.wall), ("cpu_time", "s", ending.cpu), _memory(ending)]
+
+    def usable(self, series: Sequence[Series], file: Path | None, ending: Exit) -> Sequence[Series]:
+        """Of those that the command itself reported."""
+        return series
+
+
+class CpuMeter(Meter):
+    def figures(self, ending: Exit) -> list[Figure]:
+        wall, cpu, memory = super().figures(ending)
+        return [cpu, wall, memory]
+
+
+class _InstructionMeter(Meter):
+    def adjusted(self, step: Invocation, station: CaseRunner) -> Invocation:
+        # Python's hashes are random unless told otherwise, and the count moves with them.
+        fixed = {} if "PYTHONHASHSEED" in station.site.env else {"PYTHONHASHSEED": "0"}
+        return replace(step, env={**fixed, **step.env}, layout=step.layout and step.layout._replace(padding=0))
+
+
+class CounterMeter(_InstructionMeter):
+    def __init__(self, hooks: Sequence[ProcessHook] = ()) -> None:
+        self._count = Count()
+        super().__init__([*hooks, partial(counted, instruction_events(), self._count)])
+
+    def figures(self, ending: Exit) -> list[Figure]:
+        if not self._count.value:
+            raise JobError("The hardware counter missed part of a run. Stop whatever else profiles this machine.")
+        return [(INSTRUCTIONS, "count", float(self._count.value)), *super().figures(ending)]
+
+
+class ValgrindMeter(_InstructionMeter):
+    def adjusted(self, step: Invocation, station: CaseRunner) -> Invocation:
+        self._folder = station.scratch / "valgrind"
+        remove(self._folder)
+        self._folder.mkdir()
+        folder = str(self._folder).replace("%", "%%")
+        wrapper = [
+            *("valgrind", "--tool=cachegrind", "--cache-sim=no", "--branch-sim=no", "--trace-children=yes"),
+            *("--vgdb=no", f"--cachegrind-out-file={folder}/%p.counts", f"--log-file={folder}/%p.log"),
+        ]
+        timeout = step.timeout and step.timeout * VALGRIND_SLOWDOWN
+        return replace(super().adjusted(step, station), wrapper=wrapper, timeout=timeout)
+
+    def figures(self, ending: Exit) -> list[Figure]:
+        totals = [
+            re.search(rb"^summary: *(\d+)", path.read_bytes(), re.MULTILINE) for path in self._folder.glob("*.counts")
+        ]
+        if not (count := sum(int(total[1]) for total in totals if total)):
+            raise InputError(f"Valgrind wrote no count into {self._folder}")
+        return [(INSTRUCTIONS, "count", float(count))]
+
+
+def instruction_meter(*, has_launcher: bool) -> type[Meter]:
+    """A launcher may hand the command to a daemon, whose instructions no counter of ours would see."""
+    if not has_launcher and instruction_events():
+        return CounterMeter
+    if has_launcher or shutil.which("valgrind"):
+        return ValgrindMeter
+    raise JobError(
+        "Instructions cannot be counted: this machine has no hardware counter that may be used, and no Valgrind. "
+        "Install it (apt-get install valgrind), or use --measure duet."
+    )
+
+
+def _memory(ending: Exit) -> Figure:
+    return "peak_memory", "B", float(ending.peak_memory)

@@ -1,0 +1,104 @@
+"""Where a run's numbers are read from."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from abreast.errors import InputError
+from abreast.formats.files import opened
+from abreast.formats.read_options import ReadOptions
+from abreast.formats.registry import AUTO, harness_of, read_run
+from abreast.formats.text import NoResults, Source
+from abreast.model.run import Run
+
+# The flags with which harnesses are told where to write.
+_FILE_FLAGS = ("--benchmark-json", "--benchmark_out", "--export-json", "-rff")
+_FILE_FLAGS_BY_FORMAT = {"pyperf": ("-o", "--output"), "nvbench": ("--json",)}
+
+LARGEST_OUTPUT = 2**30
+
+
+_BYTES_KEPT = 2**18
+_PYTEST_TABLE = re.compile(r"^-+ benchmark\b.*: \d+ tests -+$", re.MULTILINE)
+
+
+class Spool:
+    """A stream kept on disk, up to a limit."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        self.file = path.open("w+b", buffering=0)
+        self._path = path
+        self._name = name
+        self._size = 0
+
+    def close(self) -> None:
+        self.file.close()
+        self._path.unlink(missing_ok=True)
+
+    def write(self, chunk: bytes) -> None:
+        self._size += len(chunk)
+        if self._size <= LARGEST_OUTPUT:
+            self.file.write(chunk)
+
+    def source(self) -> Source:
+        source = Source(self._name, self.file)
+        if self._size > LARGEST_OUTPUT:
+            raise source.error("is past the limit of 1 GiB; print less, or write the results to a file")
+        return source
+
+
+def locate_results(hints: ReadOptions, words: list[str]) -> tuple[ReadOptions, bool]:
+    """Finds the file that the command writes. Also says whether pytest has yet to be told to write one."""
+    if hints.file is not None:
+        return replace(hints, file=None if hints.file in ("-", "/dev/stdout") else hints.file), False
+    if any("{output}" in word for word in words):
+        return replace(hints, file="{output}"), False
+    if hints.regex or hints.marker or hints.describes_records:
+        return hints, False
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        flag, _, value = word.partition("=")
+        if flag in (*_FILE_FLAGS, *_FILE_FLAGS_BY_FORMAT.get(hints.format or AUTO, ())):
+            return locate_results(replace(hints, file=value or following), words)
+    if hints.format in (AUTO, "pytest-benchmark") and any(Path(word).name in ("pytest", "py.test") for word in words):
+        return replace(hints, file="{output}", format="pytest-benchmark"), True
+    return hints, False
+
+
+def run_in_file(path: Path, hints: ReadOptions, name: str, params: Mapping[str, str]) -> Run:
+    shown_as = "its result file" if hints.file == "{output}" else str(hints.file)
+    if not path.exists():
+        raise InputError(f"it did not write {shown_as}")
+    with opened(path, shown_as=shown_as) as source:
+        return read_run(source, hints, name, params)
+
+
+def run_in_streams(stdout: Spool, stderr: Spool, hints: ReadOptions, name: str, params: Mapping[str, str]) -> Run:
+    """Standard error is turned to only if standard output has no result."""
+    try:
+        return read_run(stdout.source(), hints, name, params)
+    except NoResults as nothing:
+        try:
+            return read_run(stderr.source(), hints, name, params)
+        except InputError:
+            raise nothing from None
+
+
+class FirstOutput:
+    """The start of what one run prints."""
+
+    def __init__(self) -> None:
+        self._start = bytearray()
+
+    def write(self, chunk: bytes) -> None:
+        self._start += chunk[: _BYTES_KEPT - len(self._start)]
+
+    def harness(self) -> str | None:
+        source = Source("its standard output", BytesIO(self._start))
+        with suppress(InputError, ValueError, RecursionError):
+            if self._start.strip():
+                return "pytest-benchmark" if source.has(_PYTEST_TABLE) else harness_of(source)
+        return None

@@ -1,1 +1,0 @@
-"""What `abreast init` writes: a config for the project, and workflows for its CI service."""

@@ -1,0 +1,1 @@
+"""Getting started: `abreast init`, `doctor` and `demo`."""

@@ -1,0 +1,68 @@
+"""From a race of one revision against itself: what change could have been told, and what would help."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+from abreast.config.cases import Case
+from abreast.model.numbers import share
+from abreast.model.report import Report, Row
+from abreast.setup.checkup import Resolution
+
+_PAIRS_FOR_PROOF = 12
+_SHORT_RUN, _LONG_RUN = 0.01, 10.0
+
+
+def resolutions_in(trial: Report) -> dict[str, Resolution]:
+    if (sampling := trial.sampling) is None:
+        return {}
+    rows: dict[str, list[Row]] = defaultdict(list)
+    for row in trial.rows:
+        if row.benchmark and row.pairs and not row.secondary:
+            rows[row.benchmark].append(row)
+    found = {}
+    for label, own in rows.items():
+        worst = max(own, key=_half_width)
+        width, threshold = _half_width(worst), worst.threshold or 0
+        per_pair = sampling.seconds_per_run.get(label, 0) * len(trial.sides)
+        pairs = worst.pairs if worst.evidence == "exact" else math.inf
+        if threshold and worst.evidence != "exact":
+            pairs = max(_PAIRS_FOR_PROOF, worst.pairs * (width / threshold) ** 2)
+        found[label] = Resolution(
+            measure=sampling.measures.get(label, "wall"),
+            pairs=worst.pairs,
+            seconds=round(worst.pairs * per_pair, 3),
+            resolves=width if math.isfinite(width) else None,
+            threshold=threshold,
+            seconds_for_threshold=round(pairs * per_pair, 3) if math.isfinite(pairs) else None,
+        )
+    return found
+
+
+def _half_width(row: Row) -> float:
+    return (row.interval[1] - row.interval[0]) / 2 if row.interval else 0.0 if row.base == row.head else math.inf
+
+
+def advice_for(
+    case: Case, ways: Sequence[Resolution], obstacles: dict[str, str | None], *, is_unchosen: bool
+) -> Iterator[str]:
+    if not ways:
+        yield "It gave no pair of figures."
+        return
+    if is_unchosen and case.name in obstacles:
+        obstacle = obstacles[case.name]
+        yield f"No duet: {obstacle}." if obstacle else 'It is safe as a duet (measure = "duet").'
+    best = min(ways, key=lambda way: math.inf if way.resolves is None else way.resolves)
+    if best.resolves is not None and best.resolves <= best.threshold:
+        return
+    run_seconds = median(way.seconds / way.pairs / 2 for way in ways)
+    if run_seconds < _SHORT_RUN:
+        yield "A run is so short that starting it is much of the noise; give it more work."
+    elif run_seconds > _LONG_RUN:
+        yield "Shorten a run: many short ones tell more than a few long ones."
+    if not case.reading and not obstacles.get(case.name):
+        yield 'measure = "instructions" gives a count that noise cannot move.'
+    if best.resolves is not None:
+        threshold = share(math.ceil(best.resolves * 100) / 100)
+        yield f"A larger budget, a quieter machine or a threshold of {threshold} would settle it."

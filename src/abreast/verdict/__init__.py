@@ -1,0 +1,1 @@
+"""From samples to a report. Pure: it starts no process and reads no file or clock."""

@@ -1,0 +1,1 @@
+"""The four ways to estimate a change: paired, unpaired, history and limits."""

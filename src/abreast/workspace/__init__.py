@@ -1,0 +1,1 @@
+"""The sides of a comparison: their revisions, checkouts, builds and environments."""

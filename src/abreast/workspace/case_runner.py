@@ -1,0 +1,164 @@
+"""One case on one side: its commands filled in, its scratch folder and its log."""
+
+import copy
+import glob
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import pairwise
+from pathlib import Path
+
+from abreast.config.cases import Case
+from abreast.config.schema import Command
+from abreast.config.templates import words
+from abreast.errors import InputError
+from abreast.formats.collector import param_text
+from abreast.formats.read_options import listed
+from abreast.model.run import Outcome
+from abreast.sampling.benchmark import Measurement
+from abreast.system import secrets
+from abreast.system.outputs import require_ours
+from abreast.system.process import Finished
+from abreast.system.shell import fill
+from abreast.workspace.artifacts import Artifacts
+from abreast.workspace.environment import Invocation, SideEnvironment
+from abreast.workspace.layout import Layout
+from abreast.workspace.logs import LogFile, file_name, last_lines
+
+DEFAULT_TIMEOUT = 3600.0
+SKIP_CODE = 77  # As in Automake and Meson.
+_LARGEST_LOG = 1024 * 1024
+_LONGEST_FILE_NAME = 255
+
+
+class CaseRunner:
+    def __init__(self, case: Case, site: SideEnvironment, timeout: float, out: Path | None) -> None:
+        self.case = case
+        self.site = site
+        self.folder = site.root / case.folder
+        self.scratch = site.slot / "cases" / hashlib.sha256(case.label.encode(errors="replace")).hexdigest()[:12]
+        self.scratch.mkdir(parents=True, exist_ok=True)
+        self.layout: Layout | None = None
+        self.output = self.scratch / "output"
+        self.stdout = self.scratch / "stdout"
+        self.stderr = self.scratch / "stderr"
+        self.values = {"output": str(self.output)}
+        if not case.from_command_line:
+            self.values |= case.params | {
+                "root": str(site.root),
+                "scratch": str(self.scratch),
+                "stdout": str(self.stdout),
+            }
+        self._env = {name: param_text(value) for name, value in case.table.env.items()}
+        secrets.declare(self._env)
+        self._timeout = timeout
+        own = f"{file_name(site.name)}/{file_name(case.label)}"
+        log = out and out / "logs" / f"{own}.log"
+        self._artifacts = None
+        if out and log:
+            require_ours(log)
+            self._artifacts = Artifacts(out / "files" / own, log) if case.table.artifacts else None
+        self._log = LogFile(log, _LARGEST_LOG)
+
+    def twin(self, number: int) -> "CaseRunner":
+        """The same, for one of several runs at a time: its layout, and what it prints and writes, are its own."""
+        twin = copy.copy(self)
+        twin.output, twin.stdout, twin.stderr = (
+            path.with_name(f"{path.name}{number}") for path in (self.output, self.stdout, self.stderr)
+        )
+        own = {"output": str(twin.output), "stdout": str(twin.stdout)}
+        twin.values = {name: own.get(name, value) for name, value in self.values.items()}
+        return twin
+
+    def device_variables(self) -> dict[str, str]:
+        env = self.site.variables_for(self.step(self.case.table.run))
+        return {name: value for name, value in env.items() if name.endswith("VISIBLE_DEVICES")}
+
+    def set_variables(self, variables: Mapping[str, str]) -> None:
+        self._env |= variables
+
+    def keeping_artifacts(self) -> AbstractContextManager[None]:
+        if self._artifacts is None:
+            return nullcontext()
+        values = {name: glob.escape(value) for name, value in self.values.items()}
+        return self._artifacts.keeping([fill(one, values) for one in listed(self.case.table.artifacts)], self.folder)
+
+    def path_of(self, written: str) -> Path:
+        """Return where a file that the command names is for this side."""
+        path, tree = fill(written, self.values), self.site.tree
+        if tree and any(path in word for word in words(self.case.table.run, self.values)):
+            (part,), moved = tree.command_for(self.site.root, [path])
+            path = fill(part, moved)
+        return self.folder / path
+
+    @contextmanager
+    def borrowing(self, result_file: Path) -> Iterator[None]:
+        """Make sure that the file holds only what the run inside writes. Outside the slot, leave it as it was."""
+        if result_file.exists() and not result_file.is_file():
+            raise InputError(f"{self.case.label} is to be read from {result_file}; name a plain file")
+        if result_file.parent.resolve().is_relative_to(self.site.slot):
+            result_file.unlink(missing_ok=True)
+            yield
+            return
+        if (was_there := result_file.exists()) and result_file.stat().st_size:
+            raise InputError(
+                f"{self.case.label} is read from {result_file}, which holds something that abreast did not write. "
+                "Move that file, or have the command write to {output}."
+            )
+        try:
+            yield
+        finally:
+            if was_there and result_file.is_file():  # As mktemp made it.
+                result_file.write_bytes(b"")
+            else:
+                result_file.resolve().unlink(missing_ok=True)
+
+    def step(self, command: Command) -> Invocation:
+        return Invocation(command, self.case.folder, self.values, self._env, self._timeout, layout=self.layout)
+
+    def failure_in(self, finished: Finished, step_name: str) -> Measurement | None:
+        """Logs a step, and says what its ending means for the benchmark if it did not succeed."""
+        entry = f"--- {step_name} {finished.ending}\n{finished.tail.rstrip()}\n".encode(errors="replace")
+        if finished.ok:
+            self._log.write(entry)
+            return None
+        self._log.write_anyway(entry)
+        log = last_lines(finished.tail)
+        if finished.exit.code == SKIP_CODE and step_name in ("build", "setup", "run"):
+            return Measurement(Outcome.SKIPPED, message=log.split("\n")[-1] or finished.ending)
+        message = finished.ending if step_name == "run" else f"its {step_name} {finished.ending}"
+        return Measurement(Outcome.TIMEOUT if finished.timed_out else Outcome.ERROR, message=message, log=log)
+
+    def named_paths(self, command: Command | None) -> list[Path]:
+        """What the command's words would be if they were paths."""
+        found = words(command, self.values)
+        modules = [name.replace(".", "/") for flag, name in pairwise(found) if flag == "-m"]
+        names = [word.partition("::")[0] for word in found] + modules + [f"{module}.py" for module in modules]
+        return [self.folder / name for name in names if 0 < len(name.encode(errors="replace")) < _LONGEST_FILE_NAME]
+
+    def file_left_out(self) -> str | None:
+        """A file that the command names, and that only the user's own tree has."""
+        tree, root = self.site.tree, self.site.root
+        named = (
+            path for path in self.named_paths(self.case.table.run) if path.is_relative_to(root) and not path.exists()
+        )
+        inner = (path.relative_to(root) for path in named)
+        return next(
+            (
+                str(path)
+                for path in inner
+                if tree and (tree.root / path).is_file() and not tree.is_tool(tree.root / path)
+            ),
+            None,
+        )
+
+    def file_it_lacks(self, heads: Sequence[SideEnvironment]) -> str | None:
+        """A file that the case's commands name, and that only a head has."""
+        table = self.case.table
+        named = [path for command in (table.build, table.setup, table.run) for path in self.named_paths(command)]
+        for path in [self.folder, *named]:
+            if path.is_relative_to(self.site.root) and not path.exists():
+                inner = path.relative_to(self.site.root)
+                if any(head.has_source(inner) for head in heads):
+                    return str(inner)
+        return None

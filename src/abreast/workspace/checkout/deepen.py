@@ -1,0 +1,113 @@
+"""Fetching what a CI job's clone lacks. This is the only code that adds to the user's repository."""
+
+import os
+import re
+from collections.abc import Callable
+
+from abreast.errors import JobError
+from abreast.model.job import Job, as_commit
+from abreast.system.repository import Repository
+from abreast.system.secrets import basic_login
+from abreast.workspace.checkout.pool import without_password
+
+_STEPS = ("--deepen=50", "--deepen=1000", "--unshallow")
+
+
+class Clone:
+    def __init__(self, repository: Repository, job: Job) -> None:
+        self.repository = repository
+        self._job = job
+        self._complaint = ""
+
+    def parents(self, commit: str) -> list[str]:
+        """Read from the commit itself, since git hides the parents of a shallow clone's last commits."""
+        header = self.repository.git("cat-file", "commit", commit).partition("\n\n")[0]
+        return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
+
+    def get(self, name: str) -> str | None:
+        """The commit for a full hash, a branch or a tag, perhaps with ~N or ^, if it is here or origin has it."""
+        if commit := self.repository.find(name):
+            return commit
+        start = re.split(r"[~^]", name)[0]
+        if not self.repository.find(start):
+            depth = ["--depth=1"] if self.repository.is_shallow else []
+            any(self._fetch(depth, [refspec]) for refspec in self._refspecs(start))
+        if start == name or not (tip := self.repository.find(start)):
+            return self.repository.find(name)
+        return self._deepen_until(lambda: self.repository.find(name), tip)
+
+    def need(self, name: str, what: str) -> str:
+        if commit := self.get(name):
+            return commit
+        raise self._lacks(f"{what}, {name}")
+
+    def merge_base(self, head: str, target: str) -> str:
+        if commit := self._deepen_until(lambda: self._sure_merge_base(head, target), head, target):
+            return commit
+        raise self._lacks(f"a common ancestor of {head[:12]} and {target[:12]}")
+
+    def as_it_was(self, head: str, time: float) -> str | None:
+        """The branch's commit at that time, or None if it is younger."""
+        search = ("rev-list", "-1", "--first-parent", f"--min-age={int(time)}", head)
+        return self._deepen_until(lambda: self.repository.git(*search) or None, head)
+
+    def complete(self, *branches: str) -> None:
+        """The whole history of the checkout and of these branches, as far as it can be had."""
+        tips = [tip for name in ("HEAD", *(f"origin/{branch}" for branch in branches)) if (tip := self.get(name))]
+        self._deepen("--unshallow", tips)
+
+    def _sure_merge_base(self, head: str, target: str) -> str | None:
+        """A nearer ancestor could hide behind a cut that lies above the one that is found."""
+        git = self.repository.git
+        base = git.maybe("merge-base", head, target)
+        if base and self.repository.is_shallow and base not in (head, target):
+            cuts = (self.repository.git_dir / "shallow").read_text().split()
+            return None if set(cuts) & set(git("rev-list", head, target, f"^{base}").split()) else base
+        return base
+
+    def _deepen_until(self, answer: Callable[[], str | None], *tips: str) -> str | None:
+        for step in _STEPS:
+            if (found := answer()) or not self.repository.is_shallow:
+                return found
+            self._deepen(step, list(tips))
+        return answer()
+
+    def _deepen(self, step: str, tips: list[str]) -> None:
+        # A merge that the CI service made by itself is not on the server.
+        if self.repository.is_shallow and not self._fetch([step], tips):
+            self._fetch([step], [parent for tip in tips for parent in self.parents(tip)])
+
+    def _refspecs(self, name: str) -> list[str]:
+        if as_commit(name):
+            return [name]
+        name = name.removeprefix("origin/")
+        if self.repository.git.attempt("check-ref-format", f"refs/heads/{name}").code:
+            return []
+        return [f"+refs/heads/{name}:refs/remotes/origin/{name}", f"refs/tags/{name}:refs/tags/{name}"]
+
+    def _fetch(self, options: list[str], refspecs: list[str]) -> bool:
+        command = ("fetch", "-q", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", *options)
+        answer = self.repository.git.attempt(*command, "origin", *refspecs)
+        if answer.code and (login := self._login()):
+            answer = self.repository.git.using(**login).attempt(*command, "origin", *refspecs)
+        self._complaint = answer.errors if answer.code else self._complaint
+        return not answer.code
+
+    def _login(self) -> dict[str, str]:
+        """For a checkout that kept no credentials. The token goes to the job's own repository and to no other."""
+        token = os.environ.get("ABREAST_TOKEN") or os.environ.get("GITHUB_TOKEN")
+        if not (token and (place := self._job.place) and place.url):
+            return {}
+        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        env = {"GIT_CONFIG_COUNT": str(first + 2)}
+        for index, url in enumerate([place.url, f"{place.url}.git"], start=first):
+            env[f"GIT_CONFIG_KEY_{index}"] = f"http.{url}.extraHeader"
+            env[f"GIT_CONFIG_VALUE_{index}"] = f"Authorization: Basic {basic_login(token.strip())}"
+        return env
+
+    def _lacks(self, what: str) -> JobError:
+        return JobError(
+            f"this clone lacks {what}, and it could not be fetched from origin. Check out the whole history "
+            "(fetch-depth: 0, GIT_DEPTH: 0), or put a token that can read the repository in ABREAST_TOKEN.",
+            without_password(self._complaint),
+        )

@@ -1,0 +1,106 @@
+"""Where abreast keeps the git objects that it makes or fetches, so that none is written to the user's repository.
+
+The pool borrows the objects of that repository and of its submodules, and every slot borrows from the pool.
+"""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from abreast.errors import JobError
+from abreast.system.files import write_atomically
+from abreast.system.git import Git
+from abreast.system.repository import Repository
+
+# Fixed, so that the same tree on the same parents is the same commit, and its build can be used again.
+_SIGNATURE = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "abreast"), ("EMAIL", "abreast@localhost"), ("DATE", "2000-01-01T00:00:00Z"))
+}
+
+
+class Pool:
+    def __init__(self, folder: Path, repository: Repository) -> None:
+        self.repository = repository
+        self.objects = folder / "objects"
+        self.lfs = folder / "lfs"
+        self.lenders: list[Path] = []
+        (self.objects / "info").mkdir(parents=True, exist_ok=True)
+        self.borrow_from(repository.git_dir, *_submodule_stores(repository.git_dir))
+        self.git = self.through(repository.git)
+
+    def stop_at(self, deadline: float | None) -> None:
+        self.repository = replace(self.repository, git=replace(self.repository.git, deadline=deadline))
+        self.git = self.through(self.repository.git)
+
+    def through(self, git: Git) -> Git:
+        return git.using(f"lfs.storage={self.lfs}", GIT_OBJECT_DIRECTORY=str(self.objects), **_SIGNATURE)
+
+    def borrow_from(self, *git_dirs: Path) -> None:
+        if new := [folder for folder in git_dirs if folder not in self.lenders]:
+            self.lenders += new
+            listing = "".join(f"{folder / 'objects'}\n" for folder in self.lenders)
+            write_atomically(self.objects / "info" / "alternates", os.fsencode(listing))
+
+    def has(self, commit: str) -> bool:
+        return self.git.using(GIT_NO_LAZY_FETCH="1").maybe("cat-file", "-e", f"{commit}^{{tree}}") is not None
+
+    def tree_of(self, commit: str) -> str:
+        return self.git("rev-parse", f"{commit}^{{tree}}")
+
+    def commit(self, tree: str, *parents: str) -> str:
+        options = [word for parent in parents for word in ("-p", parent)]
+        return self.git("commit-tree", "--no-gpg-sign", *options, "-m", "Measured by abreast", tree)
+
+    @contextmanager
+    def scratch_index(self, git: Git | None = None) -> Iterator[tuple[Git, Path]]:
+        with tempfile.TemporaryDirectory(prefix="abreast-") as folder:
+            index = Path(folder) / "index"
+            yield self.through(git or self.repository.git).using(GIT_INDEX_FILE=str(index)), index
+
+    def complete(self, commit: str) -> None:
+        """A partial clone downloads a commit's files only when something asks for them."""
+        git = self.repository.git
+        if git.maybe("config", "--get-regexp", r"^remote\..*\.promisor$"):
+            git("diff", "--shortstat", git("hash-object", "-t", "tree", os.devnull), commit)
+
+    def fetch(self, url: str, revision: str, what: str, *, trusted: bool = True) -> str:
+        """Returns the commit. A URL that came out of a commit is not `trusted`, and git limits it as it would."""
+        git = self.git.using(GIT_PROTOCOL_FROM_USER=str(int(trusted)))
+        missing = f"cannot get {what}: {revision} from {without_password(url)}; check the address and your access to it"
+        if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", revision):
+            wanted = revision
+            if self.has(wanted):
+                return wanted
+        else:
+            refs = [revision, f"refs/tags/{revision}", f"refs/heads/{revision}"]
+            answer = git.attempt("ls-remote", "--", url, *refs)
+            listed = {line.split("\t")[1]: line.split("\t")[0] for line in answer.text.splitlines()}
+            if not (wanted := next((listed[ref] for ref in refs if ref in listed), "")):
+                raise JobError(missing, without_password(answer.errors) or "It has no such branch or tag.")
+        fetch = ("fetch", "-q", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--", url)
+        answer = git.attempt(*fetch, wanted)
+        if answer.code or not self.has(wanted):
+            raise JobError(missing, without_password(answer.errors))
+        return self.git("rev-parse", f"{wanted}^{{commit}}")
+
+
+def without_password(text: str) -> str:
+    return re.sub(r"(?<=://)[^/@\s]+@", "", text)
+
+
+def is_local(url: str) -> bool:
+    return url.startswith("file://") or not re.match(r"[^/]+:", url)
+
+
+def _submodule_stores(git_dir: Path) -> Iterator[Path]:
+    """Also those of submodules that are no longer checked out, which base may still need."""
+    for folder, subfolders, files in os.walk(git_dir / "modules"):
+        if "HEAD" in files and "objects" in subfolders:
+            subfolders[:] = [name for name in subfolders if name == "modules"]
+            yield Path(folder)

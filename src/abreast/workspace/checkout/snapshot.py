@@ -1,0 +1,78 @@
+"""The working tree as a commit in the pool, so that edits made during the run cannot reach it."""
+
+import shutil
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from abreast.system.repository import Repository
+from abreast.workspace.checkout.pool import Pool
+
+GITLINK = "160000"
+
+_MARKS_OF_BUILT_FOLDERS = ("pyvenv.cfg", "CMakeCache.txt", "CACHEDIR.TAG", "build.ninja", "conda-meta")
+_STARTS_OF_BUILT_FILES = (b"\x7fELF", b"!<ar", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+
+
+class Snapshot(NamedTuple):
+    head: str
+    commit: str  # The same as `head` if nothing is edited.
+    edited: list[str]
+    untracked: list[str]
+    edits: str | None  # Tells one set of edits to tracked files from another.
+
+
+def snapshot(pool: Pool, leave_out: Sequence[Path], repository: Repository | None = None) -> Snapshot:
+    repository = repository or pool.repository
+    head = repository.resolve("HEAD")
+    real_index = Path(repository.git("rev-parse", "--path-format=absolute", "--git-path", "index"))
+    with pool.scratch_index(repository.git) as (git, index):
+        if real_index.exists():
+            shutil.copy2(real_index, index)  # Its time tells git which of its entries to distrust.
+        else:
+            git("read-tree", head)
+        assumed = [entry[2:] for entry in git.entries("ls-files", "-z", "-v") if entry[0] == "h"]
+        git("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin="".join(f"{path}\0" for path in assumed))
+        git("add", "--update")
+        tracked = git("write-tree")
+        untracked = _sources(
+            repository.root, git.entries("ls-files", "-z", "--others", "--exclude-standard"), leave_out
+        )
+        git("update-index", "--add", "--remove", "-z", "--stdin", stdin="".join(f"{path}\0" for path in untracked))
+        for entry in git.entries("ls-files", "-z", "--stage"):
+            path = entry.partition("\t")[2]
+            if entry.startswith(GITLINK) and (inner := repository.submodule(path)):
+                pool.borrow_from(inner.git_dir)
+                git("update-index", "--cacheinfo", f"{GITLINK},{snapshot(pool, leave_out, inner).commit},{path}")
+        tree = git("write-tree")
+    changed = pool.git.entries("diff-tree", "-z", "-r", "--name-only", "--ignore-submodules=none", head, tree)
+    edited = sorted(set(changed) - set(untracked))
+    return Snapshot(head, pool.commit(tree, head) if changed else head, edited, untracked, tracked if edited else None)
+
+
+def _sources(root: Path, untracked: list[str], leave_out: Sequence[Path]) -> list[str]:
+    """Leaves out what was built, even if git does not ignore it: make would take a stale program for a fresh one."""
+
+    @cache
+    def is_built_folder(folder: Path) -> bool:
+        if folder == root:
+            return False
+        if folder in leave_out or folder.name == "__pycache__" or folder.suffix == ".egg-info":
+            return True
+        # A build in the source tree leaves its marks beside the sources.
+        marked = any((folder / mark).exists() for mark in _MARKS_OF_BUILT_FOLDERS)
+        return (marked and not (folder / "CMakeLists.txt").exists()) or is_built_folder(folder.parent)
+
+    def is_source(path: Path) -> bool:
+        if path in leave_out or path.name in _MARKS_OF_BUILT_FOLDERS or is_built_folder(path.parent):
+            return False
+        if path.is_symlink():
+            return True
+        try:
+            with path.open("rb") as file:
+                return file.read(4) not in _STARTS_OF_BUILT_FILES
+        except OSError:  # Gone by now, or a repository of its own.
+            return False
+
+    return [name for name in untracked if is_source(root / name)]

@@ -1,0 +1,1 @@
+"""Making each side run its own code."""

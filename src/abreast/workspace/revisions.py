@@ -1,0 +1,200 @@
+"""From the names on the command line to the commits or folders that are measured. Each is resolved once."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from abreast.config.schema import RecipeTable, SideTable
+from abreast.config.settings import Plan
+from abreast.config.sides import Recipe, recipe_of
+from abreast.errors import InputError
+from abreast.model.report import Side
+from abreast.workspace.checkout.change import Change
+from abreast.workspace.checkout.compose import merge
+from abreast.workspace.checkout.deepen import Clone
+from abreast.workspace.checkout.pool import Pool
+from abreast.workspace.checkout.snapshot import Snapshot, snapshot
+
+WORKING_TREE = "."
+
+
+@dataclass
+class SideSource:
+    """`commit` is what is checked out: for edits, a merge or shared files, one that exists only in the pool."""
+
+    side: Side
+    recipe: Recipe
+    commit: str | None = None
+    folder: Path | None = None
+    other_urls: list[str] = field(default_factory=list)
+
+    @property
+    def identity(self) -> str:
+        return self.commit or str(self.folder)
+
+
+class Resolver:
+    def __init__(self, plan: Plan, pool: Pool | None, leave_out: Sequence[Path], warnings: list[str]) -> None:
+        self._plan = plan
+        self._maybe_pool = pool
+        self._leave_out = leave_out
+        self._warnings = warnings
+
+    def sources(self) -> list[SideSource]:
+        names = self._plan.request.revisions
+        self._warnings += self._plan.warnings
+        if self._plan.request.alone:
+            return [self._source(names[0] if names else None, "head", [])]
+        heads = [self._source(name, "head", []) for name in names[1:]] or [self._source(None, "head", [])]
+        base = self._source(names[0] if names else None, "base", heads)
+        sources = [base, *heads]
+        _name_apart(sources)
+        for head in heads:
+            if self._plan.request.merge or (self._change and not self._change.checked_out):
+                self._merge(base, head)
+            if head.recipe == base.recipe and not self._plan.request.same:
+                self._refuse_twins(base, head)
+        return sources
+
+    @property
+    def _pool(self) -> Pool:
+        if self._maybe_pool is None:
+            raise InputError(
+                f"{self._plan.request.folder} is not in a git repository; run abreast in one, "
+                "or name two folders that are already built, as in `abreast compare ./old ./new -- ./bench`"
+            )
+        return self._maybe_pool
+
+    @cached_property
+    def _working_tree(self) -> Snapshot:
+        return snapshot(self._pool, self._leave_out)
+
+    @cached_property
+    def _change(self) -> Change | None:
+        """A job on a branch that edits its checkout means to measure those edits."""
+        change, job = self._plan.change, self._plan.job
+        return None if change and job.branch and self._working_tree.edited else change
+
+    @property
+    def _clone(self) -> Clone | None:
+        """Only a CI job's clone is added to."""
+        return Clone(self._pool.repository, self._plan.job) if self._plan.job.service else None
+
+    def _source(self, given: str | None, role: str, heads: Sequence[SideSource]) -> SideSource:
+        request, tables = self._plan.request, self._plan.config.side
+        named = tables.get(given) if given else None
+        # [side.base] and [side.head] apply to whatever takes that place, unless it has a table of its own.
+        table = named or tables.get(role) or SideTable()
+        env = request.base_env if role == "base" else request.head_env
+        recipe = recipe_of(self._plan.config, table, request.recipe, RecipeTable(env=dict(env)))
+        revision = given
+        if named or given is None:
+            if table.path is not None:
+                with self._plan.file.at("side", given or role, "path"):
+                    return _folder(
+                        given or table.path, self._plan.file.path.parent / Path(table.path).expanduser(), recipe
+                    )
+            revision = table.rev or (None if (given or role) == "base" else WORKING_TREE)
+        elif self._is_folder(given):
+            return _folder(given, request.folder / given, recipe)
+        source = self._default_base(heads, recipe) if revision is None else self._revision(revision, recipe)
+        if revision == WORKING_TREE and role == "head" and self._change:
+            source = _head_of(self._change, source)
+        source.side.name = given if named and given else source.side.name
+        return source
+
+    def _is_folder(self, name: str) -> bool:
+        if name.startswith(("/", "./", "../")) or name.endswith("/"):
+            return True
+        is_there = name != WORKING_TREE and os.path.isdir(self._plan.request.folder / name)  # noqa: PTH112
+        return is_there and not (self._plan.repository and self._plan.repository.find(name))
+
+    def _revision(self, revision: str, recipe: Recipe) -> SideSource:
+        repository = self._pool.repository
+        if revision != WORKING_TREE:
+            commit = (self._clone and self._clone.get(revision)) or repository.resolve(revision, self._plan.config.side)
+            return SideSource(Side(name=revision, commit=commit), recipe, commit)
+        tree = self._working_tree
+        edited = tree.commit != tree.head
+        number = self._plan.job.pull_request if self._plan.job.event == "pull-request" else None
+        name = "working tree" if edited else repository.branch() or (f"PR {number}" if number else "HEAD")
+        return SideSource(Side(name=name, commit=tree.head, edited=edited, edits=tree.edits), recipe, tree.commit)
+
+    def _default_base(self, heads: Sequence[SideSource], recipe: Recipe) -> SideSource:
+        repository = self._pool.repository
+        change, job = self._change, self._plan.job
+        if change and (change.merged or not (self._plan.request.merge and job.pull_request)):
+            return SideSource(Side(name=change.base_name, commit=change.base), recipe, change.base)
+        branch = (change and change.base_name) or self._plan.config.default_branch or repository.default_branch()
+        if self._plan.request.merge:
+            return self._revision(branch, recipe)
+        commit = repository.merge_base((heads[0].side.commit if heads else None) or repository.resolve("HEAD"), branch)
+        return SideSource(Side(name=branch, commit=commit), recipe, commit)
+
+    def _merge(self, base: SideSource, head: SideSource) -> None:
+        if not (base.commit and head.commit):
+            raise InputError("--merge needs revisions; a folder cannot be merged")
+        if self._clone and self._pool.repository.is_shallow and base.side.commit and head.side.commit:
+            self._clone.merge_base(head.side.commit, base.side.commit)
+        head.commit = merge(self._pool, base.commit, head.commit, base.side.name, head.side.name)
+        head.side.merged_into = base.side.commit
+
+    def _refuse_twins(self, base: SideSource, head: SideSource) -> None:
+        same = head.identity == base.identity
+        if head.side.edited and head.side.commit == base.commit:
+            # The config is no part of what is measured.
+            config, root = self._plan.file.path.absolute(), self._pool.repository.root
+            changed = [*self._working_tree.edited, *self._working_tree.untracked]
+            changed = [path for path in changed if root / path != config or config.name == "pyproject.toml"]
+            same = not changed
+            if changed and not self._working_tree.edited:
+                listed = ", ".join(changed[:3]) + (", ..." if len(changed) > 3 else "")
+                self._warnings.append(
+                    f"The working tree differs from {base.side.name} only in untracked files: {listed}."
+                )
+        if same and head.side.merged_into and head.side.commit != base.commit:
+            raise InputError(f"merging {head.side.name} into {base.side.name} changes nothing; it is merged already")
+        if same:
+            edits = (
+                "edited only in the config, which serves both"
+                if head.side.edited and not base.side.edited
+                else "with no local edits"
+            )
+            what = f"commit {base.side.commit}, {edits}" if base.commit else str(base.folder)
+            raise InputError(
+                f"{base.side.name} and {head.side.name} are both {what}, so there is no change to measure. Name the "
+                "head, as in `abreast compare main my-branch`, or pass --same to compare a side with itself."
+                + (
+                    " This clone is shallow, so the base may need fetching."
+                    if base.commit and self._pool.repository.is_shallow
+                    else ""
+                )
+            )
+
+
+def _head_of(change: Change, working_tree: SideSource) -> SideSource:
+    side = Side(name=change.head_name, commit=change.head, merged_into=change.base if change.merged else None)
+    if not change.checked_out:
+        return SideSource(side, working_tree.recipe, change.head)
+    side.edited = working_tree.side.edited
+    return SideSource(side, working_tree.recipe, working_tree.commit)
+
+
+def _folder(name: str, path: Path, recipe: Recipe) -> SideSource:
+    if not path.is_dir():
+        raise InputError(f"there is no folder {path}; check the path")
+    # It is built already.
+    return SideSource(
+        Side(name=name), Recipe(env=recipe.env, launcher=recipe.launcher, stop=recipe.stop), folder=path.resolve()
+    )
+
+
+def _name_apart(sources: Sequence[SideSource]) -> None:
+    taken: set[str] = set()
+    for place, source in enumerate(sources, start=1):
+        source.side.name = source.side.name.encode(errors="replace").decode()
+        while source.side.name in taken:
+            source.side.name += f" ({place})"
+        taken.add(source.side.name)

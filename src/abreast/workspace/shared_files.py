@@ -1,0 +1,74 @@
+"""Giving every side the same benchmark files, from one side or from another repository."""
+
+import posixpath
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from abreast.config.cases import inside
+from abreast.config.schema import FilesTable
+from abreast.config.settings import Plan
+from abreast.errors import InputError
+from abreast.model.spelling import did_you_mean
+from abreast.workspace.checkout.compose import files_in, with_files
+from abreast.workspace.checkout.pool import Pool, is_local, without_password
+from abreast.workspace.revisions import SideSource
+
+
+def share_files(plan: Plan, pool: Pool | None, sources: Sequence[SideSource], warnings: list[str]) -> list[str]:
+    """Changes the sources' commits, and returns notes that say which files came from where."""
+    if not (plan.config.files or plan.request.head_files):
+        return []
+    if pool is None or not all(source.commit for source in sources):
+        raise InputError(
+            "files cannot be shared with a side that is a folder, which abreast never changes; copy them in"
+        )
+    notes = []
+    trees = {pool.tree_of(source.identity) for source in sources}
+    for index, table in enumerate(plan.config.files):
+        with plan.file.at("files", index):
+            if table.repository:
+                notes.append(_from_repository(plan, pool, sources, table, table.repository))
+            else:
+                notes += _from_side(
+                    pool, sources, table.from_side or "", [str(inside(plan.home, path)) for path in _paths(table)]
+                )
+    if plan.request.head_files:
+        notes += _from_side(pool, sources, "head", [str(inside(plan.here, path)) for path in plan.request.head_files])
+    if len(trees) > 1 and len({(pool.tree_of(source.identity), repr(source.recipe)) for source in sources}) == 1:
+        warnings.append("The sides differ only in the files that they now share, so both run the same code.")
+    return notes
+
+
+def _paths(table: FilesTable) -> list[str]:
+    return [table.paths] if isinstance(table.paths, str) else table.paths
+
+
+def _from_side(pool: Pool, sources: Sequence[SideSource], name: str, paths: list[str]) -> list[str]:
+    by_name = {"base": sources[0], "head": sources[-1]} | {source.side.name: source for source in sources}
+    if name not in by_name:
+        raise InputError(f"there is no side {name!r}; {did_you_mean(name, by_name)}")
+    if "." in paths:
+        raise InputError("sharing the whole tree would make the sides the same; name the benchmark's files")
+    files = _files(pool, by_name[name].identity, paths, by_name[name].side.name)
+    for source in sources:
+        source.commit = with_files(pool, source.identity, files, PurePosixPath(), replacing=paths)
+    return [f"Every side has {', '.join(paths)} from {by_name[name].side.name}."]
+
+
+def _from_repository(plan: Plan, pool: Pool, sources: Sequence[SideSource], table: FilesTable, url: str) -> str:
+    if is_local(url) and "://" not in url:
+        url = posixpath.normpath(plan.file.path.absolute().parent / url)
+    commit = pool.fetch(url, table.rev, "the benchmark files")
+    files = _files(pool, commit, _paths(table), without_password(url))
+    into = inside(plan.home, table.into)
+    for source in sources:
+        source.commit = with_files(pool, source.identity, files, into, replacing=[])
+        source.other_urls.append(url)
+    return f"Benchmark files come from {without_password(url)} at {commit}."
+
+
+def _files(pool: Pool, commit: str, paths: list[str], owner: str) -> list[str]:
+    for path in paths:
+        if not files_in(pool, commit, [path]):
+            raise InputError(f"{owner} has no {path!r} to share; check the path, and that git does not ignore it")
+    return files_in(pool, commit, paths)
