@@ -18,9 +18,12 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from abreast.history.archive import open_archive
+from abreast.config.flags import StoreFlags
+from abreast.history.archive import Archive
 from abreast.history.record import keep, unjudged
+from abreast.model.job import Job
 from abreast.model.run import Context, Run, Series
+from abreast.workspace.project import Project
 
 ABREAST = [sys.executable, "-P", "-m", "abreast"]
 TESTBED = "rig"
@@ -74,7 +77,8 @@ def make_project(folder: Path, runs: int, series: int) -> Path:
                 for place in range(start, min(start + RUNS_PER_PUSH, runs))
             }
             keep(
-                open_archive(), [unjudged(run_at(levels[place], dice, context)) for place, context in contexts.items()]
+                Archive(Project.at(Path.cwd(), None, Job()), StoreFlags()),
+                [unjudged(run_at(levels[place], dice, context)) for place, context in contexts.items()],
             )
     git(folder / "origin.git", "gc", "-q")
     np.save(folder / "levels.npy", levels[-1])

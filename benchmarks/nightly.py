@@ -16,26 +16,28 @@ import numpy as np
 from abreast.model.report import Verdict
 from abreast.model.run import Context, Run, Series
 from abreast.model.timeline import Timeline, Trace
-from abreast.verdict.methods.history import Method, Past, StoredBaseline
+from abreast.verdict.decide import decide
+from abreast.verdict.methods.history import History, HistoryRule
 from abreast.verdict.policy import Policy
+from abreast.verdict.samples import Samples
 
 SUITE = 20
 RULES = [
-    ("2% against the last run", Method("last-good"), 0.02, 1, "lower"),
-    ("`best:20` at 3%", Method("best", 20), 0.03, 20, "lower"),
-    ("`last:20 --sigmas 3`", Method("last", 20, 3.0), 0.03, 20, "lower"),
-    ("`last:20`, with 20 runs stored", Method("last", 20), 0.03, 20, "lower"),
-    ("`last:20`, with 100 runs stored", Method("last", 20), 0.03, 100, "lower"),
-    ("`last:20`, with 100 runs stored, if higher were better", Method("last", 20), 0.03, 100, "higher"),
+    ("2% against the last run", HistoryRule("last-good"), 0.02, 1, "lower"),
+    ("`best:20` at 3%", HistoryRule("best", 20), 0.03, 20, "lower"),
+    ("`last:20 --sigmas 3`", HistoryRule("last", 20, 3.0), 0.03, 20, "lower"),
+    ("`last:20`, with 20 runs stored", HistoryRule("last", 20), 0.03, 20, "lower"),
+    ("`last:20`, with 100 runs stored", HistoryRule("last", 20), 0.03, 100, "lower"),
+    ("`last:20`, with 100 runs stored, if higher were better", HistoryRule("last", 20), 0.03, 100, "higher"),
 ]
 
 
-def regressions(past: np.ndarray, new: np.ndarray, method: Method, threshold: float, better: str) -> int:
+def regressions(past: np.ndarray, new: np.ndarray, rule: HistoryRule, threshold: float, better: str) -> int:
     traces = [Trace(str(place), {}, "time", "", better, False, None, values) for place, values in enumerate(past)]
     runs = past.shape[1]
-    baseline = StoredBaseline(Past(Timeline("", [Context()] * runs, traces)), method, runs - 1)
+    method = History(Timeline("", [Context()] * runs, traces), rule, runs - 1)
     head = Run(series=[Series(name=str(place), better=better, value=value) for place, value in enumerate(new.tolist())])
-    report = baseline.compare(head, ("past", "new"), Policy(threshold), benchmark=None, any_machine=False)
+    report = decide(Samples.of_runs(("past", "new"), method.base_for(head), head), method, Policy(threshold))
     return sum(row.verdict == Verdict.REGRESSED for row in report.rows)
 
 
@@ -50,14 +52,14 @@ def main() -> None:
             by_name[row["series"]].append(float(row["value"]))
     noise = np.array(list(by_name.values()))
     print("| Rule | Harmless runs that go red | Catches +10% |\n|---|--:|--:|")
-    for name, method, threshold, stored, better in RULES:
+    for name, rule, threshold, stored, better in RULES:
         dice = np.random.default_rng(1)
         red = caught = 0
         for _ in range(given.trials):
             suite, now = noise[dice.choice(len(noise), SUITE, replace=False)], dice.integers(100, noise.shape[1])
             past, new = suite[:, now - stored : now], suite[:, now]
-            red += bool(regressions(past, new, method, threshold, better))
-            caught += regressions(past, new * (1.1 if better == "lower" else 1 / 1.1), method, threshold, better)
+            red += bool(regressions(past, new, rule, threshold, better))
+            caught += regressions(past, new * (1.1 if better == "lower" else 1 / 1.1), rule, threshold, better)
         print(f"| {name} | {red / given.trials:.1%} | {caught / given.trials / SUITE:.1%} |", flush=True)
 
 

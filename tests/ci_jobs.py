@@ -5,6 +5,7 @@ from projects import READS_MS, Project, Result
 from abreast.cli.main import run
 from abreast.model.job import Origin
 from abreast.model.report import Report, Row, Side, Verdict
+from abreast.verdict.decide import concluded
 
 CONFIG = f"""
 [[benchmark]]
@@ -86,8 +87,7 @@ def made_report(changes, head, *, base="b" * 40, **origin):
         for name, change in changes.items()
     ]
     sides = [Side(name="main", commit=base), Side(name="head", commit=head)]
-    passed = not any(row.fails for row in rows)
-    return Report(passed=passed, sides=sides, rows=rows, origin=Origin(commit=head, **origin))
+    return concluded(Report(passed=True, sides=sides, rows=rows, origin=Origin(commit=head, **origin)))
 
 
 def publisher(shell, folder):

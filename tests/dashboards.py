@@ -60,7 +60,7 @@ def timeline(testbed, traces, *, every=1, driver_changes_at=None):
         for run in range(len(traces[0].values))
     ]
     changes = {changed: ["driver 550 to 560"]} if changed else {}
-    return Timeline(testbed, runs, traces, changes, "https://forge.example/commit/")
+    return Timeline(testbed, runs, traces, changes, commit_url="https://forge.example/commit/")
 
 
 def eventful():

@@ -10,9 +10,12 @@ import msgspec
 from projects import Project, Result
 
 from abreast.cli.main import run
-from abreast.history.archive import open_archive
+from abreast.config.flags import StoreFlags
+from abreast.history.archive import Archive
 from abreast.history.record import keep, unjudged
 from abreast.history.store.documents import StoredRun
+from abreast.model.job import Job
+from abreast.workspace import project
 
 TESTBED = "rig"
 
@@ -80,7 +83,7 @@ class Tracked(Project):
         ]
         with contextlib.chdir(self.root):
             keep(
-                open_archive(store=self.store and str(self.store)),
+                Archive(project.Project.at(self.root, None, Job()), StoreFlags(store=self.store and str(self.store))),
                 [unjudged(msgspec.convert(r, StoredRun)) for r in runs],
             )
         return commits

@@ -13,6 +13,7 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 from ci_jobs import Shell, made_report, publisher
 from github_server import GitHubServer
+from msgspec.structs import replace
 from projects import Project
 from stage.events import actions_job
 from stage.github import WRITE_TOKEN
@@ -138,7 +139,8 @@ def test_every_run_can_be_mailed(project, publish, tmp_path):
 def test_one_regression_alerts_once_though_each_night_has_a_fresh_clone(project, monkeypatch, capfd, tmp_path):
     project.commit({})
     doubtful = made_report(SLOW, COMMIT)
-    doubtful.rows[0].verdict, doubtful.rows[0].fails, doubtful.passed = Verdict.INCONCLUSIVE, False, True
+    first, *others = doubtful.rows
+    doubtful = replace(doubtful, rows=[replace(first, verdict=Verdict.INCONCLUSIVE, fails=False), *others], passed=True)
     nights = [FINE, SLOW, SLOW, doubtful, SLOW, SLOWER, SLOW, FINE, SLOW]
     alerted = []
     with Service() as chat:

@@ -232,7 +232,7 @@ def test_drift_is_seen_where_it_has_widened_the_noise(tracked):
 @pytest.mark.parametrize(
     ("cost", "verdict", "word"), [("50", "unchanged", "cleared"), ("60", "regressed", "confirmed")]
 )
-def test_confirm_races_only_the_suspects(tracked, diary, cost, verdict, word):
+def test_confirm_measures_only_the_suspects(tracked, diary, cost, verdict, word):
     config = "".join(
         f'[[benchmark]]\nname = "{name}"\nrun = "echo {name} >> $DIARY; cat cost"\n{READS_MS}\n'
         for name in ("sum", "sort")
@@ -242,11 +242,11 @@ def test_confirm_races_only_the_suspects(tracked, diary, cost, verdict, word):
     tracked.commit({"cost": f"{cost}\n"})
     result = tracked.check({"sum": 60, "sort": 50}, "last-good", "--confirm")
     assert (result.verdicts["sum"], result.code) == (verdict, int(verdict == "regressed"))
-    assert f"{word} by a race" in result.err
+    assert f"{word} by measuring beside" in result.err
     assert set(diary()) == {"sum"}
 
 
-def test_a_suspect_that_cannot_be_raced_stays_red(tracked):
+def test_a_suspect_that_cannot_be_measured_still_fails(tracked):
     tracked.commit({"abreast.toml": 'build = "false"\n[[benchmark]]\nname = "sum"\nrun = "true"'})
     tracked.nights([50])
     tracked.commits(1)

@@ -10,7 +10,7 @@ import pytest
 
 from abreast.machine.activity import Activity
 from abreast.model.run import Series
-from abreast.runner.duets.suitability import BlindSpots, Missed, ShortWaits, Waits, missed_between_clocks
+from abreast.runner.duets.suitability import Missed, Seen, Suitability, Waits, missed_between_clocks
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="duets need Linux")
 PYTEST = "pytest -q --disable-warnings -p no:hypothesispytest -p no:xdist -p no:cacheprovider"
@@ -64,10 +64,8 @@ def test_work_that_google_benchmark_hands_to_a_thread_is_timed_by_the_clock(proj
 
 def verdict_on(base, head):
     """The first of each is the warm-up."""
-    spots = BlindSpots(["base", "head"], 0.03)
-    first, *rounds = ({0: old, 1: new} for old, new in zip(base, head, strict=True))
-    spots.alone(first)
-    return next(filter(None, map(spots.together, rounds)), None)
+    rounds = ({0: Seen(missed=old), 1: Seen(missed=new)} for old, new in zip(base, head, strict=True))
+    return next(filter(None, map(Suitability(["base", "head"], 0.03).add, rounds)), None)
 
 
 @pytest.mark.parametrize(
@@ -117,17 +115,18 @@ def test_sharing_a_core_is_not_taken_for_missed_work():
     ],
 )
 def test_short_waits_count_if_they_steadily_differ(base, head, cpu, reason):
-    waits = ShortWaits(["base", "head"], 0.03)
+    waits = Suitability(["base", "head"], 0.03)
     found = [
-        waits.add({0: Waits(old, cpu, False), 1: Waits(new, cpu, False)}) for old, new in zip(base, head, strict=True)
+        waits.add({0: Seen(waits=Waits(old, cpu, False)), 1: Seen(waits=Waits(new, cpu, False))})
+        for old, new in zip(base, head, strict=True)
     ]
     assert reason in found[-1] if reason else not any(found)
 
 
 @pytest.mark.parametrize(("times", "is_unfit"), [(45, True), (5, False)])
 def test_many_waits_on_both_sides_count_where_the_wall_clock_was_replaced(times, is_unfit):
-    waits = ShortWaits(["base", "head"], 0.03)
-    found = [waits.add(dict.fromkeys((0, 1), Waits(times, 0.07, True))) for _ in range(3)]
+    waits = Suitability(["base", "head"], 0.03)
+    found = [waits.add(dict.fromkeys((0, 1), Seen(waits=Waits(times, 0.07, True)))) for _ in range(3)]
     assert list(map(bool, found)) == [False, False, is_unfit]
 
 

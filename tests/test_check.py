@@ -216,7 +216,7 @@ def test_a_failure_that_the_harness_prints_is_no_pass(check, old, ending, code):
     assert (check(old, old).code, check(old, old + ending).code) == (0, code)
 
 
-@pytest.mark.parametrize(("time", "verdict"), [(-1, "broken"), (0, "inconclusive")])
+@pytest.mark.parametrize(("time", "verdict"), [(-1, "broken"), (0, "broken")])
 def test_an_impossible_time_is_no_improvement(check, time, verdict):
     assert check(lines(("a", 5, "ms")), lines(("a", time, "ms"))).row["verdict"] == verdict
 

@@ -3,9 +3,8 @@ import contextlib
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from judging import settings_in
 
-from abreast.config.flags import Request
-from abreast.config.settings import make_plan
 from abreast.errors import InputError
 from abreast.model.amounts import parse_amount, parse_duration, parse_fraction, parse_size
 from abreast.model.patterns import matches
@@ -21,9 +20,9 @@ timeout = "20s"
 SECOND = GOOD + '\n[[benchmark]]\nname = "other"\nrun = "true"\n'
 
 
-def plan(folder, text, name="abreast.toml", **request):
+def plan(folder, text, name="abreast.toml", **flags):
     (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return make_plan(Request(folder, **request))
+    return settings_in(folder, **flags)
 
 
 @pytest.mark.parametrize(
@@ -85,8 +84,8 @@ def test_a_config_in_pyproject(tmp_path):
 
 
 def test_flags_override_the_config(tmp_path):
-    made = plan(tmp_path, GOOD, settings={"threshold": 0.1, "timeout": 5.0})
-    assert (made.policy.threshold, made.cases[0].table.timeout) == (0.1, 5)
+    made = plan(tmp_path, GOOD, threshold=0.1, timeout=5.0)
+    assert (made.policy.threshold, made.cases[0].timeout) == (0.1, 5)
 
 
 @given(

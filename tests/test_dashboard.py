@@ -13,6 +13,7 @@ from histories import near
 from abreast.history.dashboard.build import build_site
 from abreast.model.run import Context, label
 from abreast.model.timeline import Timeline
+from abreast.verdict.policy import Policy
 
 REAL = Path(__file__).resolve().parents[2] / "shared" / "history" / "real"
 HOSTILE_TITLE = label(HOSTILE, {HOSTILE: HOSTILE})
@@ -22,7 +23,7 @@ VIEWS = ["", "series", "steps", "compare", "matrix", f"chart?series={quote(HOSTI
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages") / "project"
-    build_site(eventful(), folder, title=HOSTILE, now=NOW)
+    build_site(eventful(), folder, Policy(), title=HOSTILE, now=NOW)
     return folder
 
 
@@ -75,13 +76,21 @@ def test_the_first_page(page):
     parts = ("failing", "worse", "drifting", "watch", "gone", "better")
     assert {part: names(page, f"section:has(#{part})") for part in parts} == {
         "failing": ["matmul[m=512,dtype=fp8] (throughput)"],
-        "worse": ["matmul[m=4096,dtype=fp16] (throughput)", "parse", HOSTILE_TITLE, "mended", "encrypt"],
+        "worse": [
+            "upload",
+            "matmul[m=4096,dtype=fp16] (throughput)",
+            "parse",
+            HOSTILE_TITLE,
+            "parse",
+            "mended",
+            "encrypt",
+        ],
         "drifting": ["creep"],
         "watch": ["jump"],
         "gone": ["dropped"],
         "better": ["mended", "render"],
     }
-    assert page.locator(".tile b").all_inner_texts() == ["4", "2", "1", "1"]
+    assert page.locator(".tile b").all_inner_texts() == ["6", "2", "1", "1"]
     assert "Accepted: constant-time compare" in page.inner_text("section:has(#worse)")
     assert page.inner_text(".notice") == "Stopped reporting: arm (last run 2025-03-20)."
     assert page.evaluate("document.querySelector('img[alt=\"The badge\"]').decode().then(() => true)")
@@ -213,7 +222,7 @@ def test_a_suite_recorded_in_parts_compares_whole(browser, tmp_path):
     for index, run in enumerate(parts.runs):
         run.commit = commit(index // 2)
         parts.traces[1 - index % 2].values[index] = float("nan")
-    build_site([parts], tmp_path, title="t", now=NOW)
+    build_site([parts], tmp_path, Policy(), title="t", now=NOW)
     with served(tmp_path) as home, watched_page(browser, home) as page:
         show(page, "compare", home)
         assert [(row["series"], row["outcome"]) for row in downloaded(page)] == [
@@ -257,24 +266,24 @@ def test_odd_histories(browser, tmp_path):
     with served(tmp_path) as home, watched_page(browser, home) as page:
         for name, one in odd.items():
             runs = [Context(link="javascript:alert(1)")] * len(one.values)
-            build_site([Timeline(name, runs, [one])], tmp_path / name, title=name)
+            build_site([Timeline(name, runs, [one])], tmp_path / name, Policy(), title=name)
             show(page, "matrix", f"{home}{quote(name)}/")
             for view in ("", "series", "steps", "compare", "chart?series=a", "chart?series=a&scale=relative"):
                 after(page, page.evaluate, f"location.hash = '/{view}'")
                 page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
                 text = page.inner_html("main")
                 assert not [word for word in ("NaN", "undefined", "Infinity", "null", "javascript") if word in text]
-        build_site([], tmp_path / "empty", title="empty")
+        build_site([], tmp_path / "empty", Policy(), title="empty")
         for view in VIEWS[:-1]:
             show(page, view, f"{home}empty/")
             assert page.locator(".empty:not([role=alert])").count() == 1
 
 
 def test_files_of_two_builds_are_not_mixed(browser, tmp_path):
-    build_site(eventful(), tmp_path, title="t", now=NOW)
+    build_site(eventful(), tmp_path, Policy(), title="t", now=NOW)
     with served(tmp_path) as home, watched_page(browser, home) as page:
         show(page, "", home)
-        build_site(eventful()[::-1], tmp_path, title="t", now=NOW + timedelta(days=1))
+        build_site(eventful()[::-1], tmp_path, Policy(), title="t", now=NOW + timedelta(days=1))
         page.click("nav >> text=Series")
         assert "has been updated" in page.inner_text("[role=alert]")
 

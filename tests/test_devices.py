@@ -10,12 +10,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from judging import compared
 from projects import READS_MS, finish, wait_until
 from results import read
 
 from abreast import gpu
-from abreast.comparison import compare
-from abreast.config.flags import Request
 from abreast.errors import InputError
 from abreast.machine.devices import nvidia
 from abreast.machine.devices.device import DeviceError, Reading
@@ -51,14 +50,13 @@ def prepare(project, base="", head=None, device="", cost="10", timeout=60):
     )
 
 
-def race(project, on_line=lambda line: None, **request):
-    progress = SimpleNamespace(say=on_line, watch=lambda standing: None)
-    return compare(Request(project.root, settings={"seed": 1}, **request), progress)
+def compare_in(project, on_line=lambda line: None):
+    return compared(project.root, on_line, seed=1)
 
 
 def test_the_card_is_in_the_context_and_the_testbed_and_children_get_its_uuid(project, card, diary):
     prepare(project, "echo $CUDA_VISIBLE_DEVICES >> $DIARY")
-    context = race(project).runs[1].context
+    context = compare_in(project).runs[1].context
     assert {key: value for key, value in context.machine.items() if key.startswith(("gpu", "driver"))} == {
         "gpu": "NVIDIA H100",
         "driver": "570.86",
@@ -111,7 +109,7 @@ def test_one_job_at_a_time_and_a_killed_job_frees_the_card_and_its_clocks(projec
     prepare(project, "echo $$ >> $DIARY; test -e $CARD/go || exec sleep 600", device="clock = 1200\nqueue = 0.3")
     holder = project.start()
     wait_until(diary)
-    report = race(project)
+    report = compare_in(project)
     assert (report.exit_code, len(diary())) == (3, 1)
     assert "Another job still held NVIDIA H100 (device 0)" in report.problems[0]
     assert "No job has left" in project.abreast("doctor", "--restore").out
@@ -121,7 +119,7 @@ def test_one_job_at_a_time_and_a_killed_job_frees_the_card_and_its_clocks(projec
     finish(holder)
     (card / "go").touch()
     project.write({"abreast.toml": (project.root / "abreast.toml").read_text().replace("clock = 1200", "")})
-    report = race(project)  # While the killed job's benchmark still runs.
+    report = compare_in(project)  # While the killed job's benchmark still runs.
     os.kill(int(diary()[0]), signal.SIGKILL)
     assert (report.exit_code, report.runs[1].context.machine["gpu_mhz"]) == (0, "1980")
 
@@ -142,7 +140,7 @@ def test_clocks_are_restored_after_a_signal_or_by_doctor(project, card, diary, n
 
 def test_clocks_are_locked_while_it_measures(project, card):
     prepare(project, device="clock = 1200\nmemory_clock = 900")
-    report = race(project)
+    report = compare_in(project)
     assert (report.runs[1].context.machine["gpu_mhz"], (card / "clock").read_text()) == ("1200", "")
     assert report.warnings == [
         "The memory clock of NVIDIA H100 (device 0) could not be locked: NVML says: Not Supported."
@@ -152,7 +150,7 @@ def test_clocks_are_locked_while_it_measures(project, card):
 def test_lacking_the_right_to_lock_is_a_warning(project, card):
     (card / "not-root").write_text("yes")
     prepare(project, device="clock = 1200")
-    report = race(project)
+    report = compare_in(project)
     assert (report.exit_code, len(report.warnings), "Insufficient Permissions" in report.warnings[0]) == (0, 1, True)
     assert "gpu_locked_mhz" not in report.runs[1].context.machine
 
@@ -163,11 +161,11 @@ def test_lacking_the_right_to_lock_is_a_warning(project, card):
 def test_it_waits_for_the_card_up_to_a_limit(project, card, fact, value, warning):
     prepare(project, f"test ! -e $CARD/{fact} || test -e $CARD/stays", device="wait = 0.3")
     (card / fact).write_text(value)
-    report = race(project, lambda line: line.startswith("Waiting") and (card / fact).unlink())
+    report = compare_in(project, lambda line: line.startswith("Waiting") and (card / fact).unlink())
     assert (report.exit_code, report.warnings) == (0, [])
     (card / fact).write_text(value)
     (card / "stays").touch()
-    report = race(project)
+    report = compare_in(project)
     assert (report.exit_code, warning in report.warnings[0]) == (0, True)
 
 
@@ -177,7 +175,7 @@ echo >> $DIARY
 if [ $(wc -l < $DIARY) = 5 ]; then echo 0x40 > $CARD/reasons; echo 99; sleep 0.3; exit; fi
 rm -f $CARD/reasons"""
     prepare(project, script)
-    report = race(project)
+    report = compare_in(project)
     assert (str(report.rows[0].verdict), report.sampling.throttled_pairs) == ("unchanged", 1)
     assert {sample[0] for run in report.runs for sample in run.series[0].samples} == {0.01}
     assert [turn.discarded for turn in report.order[:6]] == [False, False, True, True, False, False]
@@ -187,7 +185,7 @@ rm -f $CARD/reasons"""
 def test_every_pair_throttled_is_said(project, card):
     (card / "reasons").write_text("0x4")
     prepare(project)
-    report = race(project)
+    report = compare_in(project)
     assert (str(report.rows[0].verdict), len(report.warnings)) == ("unchanged", 1)
     assert "throttled (power cap) in every pair of b" in report.warnings[0]
 
@@ -196,7 +194,7 @@ def test_a_change_that_makes_the_card_throttle_is_still_caught(project, card):
     setup = "test $ABREAST_ROLE = head && echo 0x4 > $CARD/reasons || echo 0 > $CARD/reasons"
     prepare(project, cost="12")
     project.write({"abreast.toml": (project.root / "abreast.toml").read_text() + f'setup = "{setup}"'})
-    report = race(project)
+    report = compare_in(project)
     assert report.exit_code == 1
     assert any("only on working tree" in warning for warning in report.warnings)
 
@@ -204,7 +202,7 @@ def test_a_change_that_makes_the_card_throttle_is_still_caught(project, card):
 def test_after_a_hang_the_card_is_reset_and_head_is_blamed_if_it_recovers(project, card, diary):
     device = 'reset = "echo reset {index} {device} >> $DIARY; rm $CARD/hung"\nhealth = "test ! -e $CARD/hung"'
     prepare(project, "test ! -e $CARD/hung || exit 1", "touch $CARD/hung; sleep 600", device, timeout=1)
-    report = race(project)
+    report = compare_in(project)
     assert (report.exit_code, str(report.rows[0].verdict)) == (1, "broken")
     assert diary() == ["reset 0 GPU-0abc-def"] * 2
 
@@ -218,14 +216,14 @@ def test_after_a_hang_the_card_is_reset_and_head_is_blamed_if_it_recovers(projec
 )
 def test_a_card_that_stays_sick_ends_the_job_and_blames_no_commit(project, card, head, device):
     prepare(project, head=head, device=device, timeout=1)
-    report = race(project)
+    report = compare_in(project)
     assert (report.exit_code, str(report.rows[0].verdict), report.failures) == (3, "not-measured", [])
     assert "No commit is blamed" in report.problems[0]
 
 
 def test_a_mistyped_health_check_resets_nothing(project, card, diary):
     prepare(project, device='reset = "echo reset >> $DIARY"\nhealth = "no-such-tool"')
-    report = race(project)
+    report = compare_in(project)
     assert (report.exit_code, diary()) == (3, [])
     assert "Mend health under [device]" in report.problems[0]
 
@@ -240,13 +238,13 @@ def test_a_device_that_is_not_found_comes_with_what_to_check(card, monkeypatch):
 
 def test_a_run_of_one_side_holds_the_card_too(project, card):
     prepare(project, device="clock = 1200")
-    (run,) = race(project, alone=True, rounds=2).runs
-    assert (run.context.machine["gpu_locked_mhz"], len(run.series[0].samples)) == ("1200", 2)
+    run = project.abreast("run", "--processes", "2", "--json").report
+    assert (run["context"]["machine"]["gpu_locked_mhz"], len(run["series"][0]["samples"])) == ("1200", 2)
 
 
 def test_kind_none_leaves_the_card_alone(project, card, tmp_path):
     prepare(project, device='kind = "none"')
-    assert (race(project).exit_code, (tmp_path / "locks").exists()) == (0, False)
+    assert (compare_in(project).exit_code, (tmp_path / "locks").exists()) == (0, False)
 
 
 @pytest.fixture
@@ -343,7 +341,7 @@ def test_a_tool_that_fails_is_a_warning_unless_its_device_is_asked_for(tool):
     tool("tt-smi", {})
     warnings = []
     assert find_devices("auto", [{"CUDA_VISIBLE_DEVICES": ""}], warnings) is None
-    assert "printed no JSON" in warnings[0]
+    assert "printed no JSON" in warnings[0].text
     with pytest.raises(DeviceError, match="none answers"):
         find_devices("tenstorrent", [{}], [])
 

@@ -10,13 +10,12 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from judging import settings_in
 from results import read
 
 from abreast.cli.main import abreast
-from abreast.config.flags import Request
 from abreast.config.limits import parse_limits
-from abreast.config.reading import reader_for
-from abreast.config.settings import make_plan
+from abreast.config.reading import checked_read_options
 from abreast.formats.registry import format_names
 from abreast.model.report import Verdict
 
@@ -88,8 +87,9 @@ def test_configs_are_valid(tmp_path, config):
     (tmp_path / "abreast.toml").write_text(config)
     SCHEMA.validate(tomllib.loads(config))
     command = () if "benchmark" in tomllib.loads(config) else ("true",)
-    assert make_plan(Request(tmp_path, command=command)).cases
-    assert reader_for(tmp_path / "abreast.toml", None, None).hints
+    settings = settings_in(tmp_path, command=command)
+    assert settings.cases
+    checked_read_options(settings.config.read)
 
 
 def test_the_limits_example():

@@ -10,8 +10,8 @@ from projects import finish, is_running, wait_until
 from abreast.machine.activity import Activity, observed
 from abreast.machine.cores import cores_for_duets
 from abreast.model.run import Series
-from abreast.runner.duets.suitability import Fitness, on_cpu_clock
-from abreast.setup.duet_trial import write_duet
+from abreast.runner.duets.suitability import Seen, Suitability, on_cpu_clock
+from abreast.setup.duet_trial import write_key
 from abreast.system import process
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="duets need Linux")
@@ -178,9 +178,10 @@ def test_looks_tell_computing_from_waiting_and_from_threads():
     ],
 )
 def test_how_much_waiting_matters(base, head, reason):
-    fitness = Fitness(["base", "head"], 0.03)
+    suitability = Suitability(["base", "head"], 0.03)
+    suitability.add({0: Seen(), 1: Seen()})
     for waits in zip(base, head, strict=True):
-        found = fitness.together({side: Activity(2 + wait, wait) for side, wait in enumerate(waits)}, series=1)
+        found = suitability.add({side: Seen(Activity(2 + wait, wait)) for side, wait in enumerate(waits)})
     assert reason in found if reason else found is None
 
 
@@ -206,7 +207,7 @@ def test_writing_it_into_the_config_keeps_the_rest(tmp_path, ending, prefix):
     table = f"[[{prefix}benchmark]]"
     before = f'# Mine\n{table}\nname = "a"  # first\nrun = "x"\n\n{table}\nname = "b"\nrun = "y"\n'
     (path := tmp_path / "config.toml").write_bytes(before.replace("\n", ending).encode())
-    write_duet(path, ["a"])
+    write_key(path, ["a"], "measure", "duet")
     assert path.read_bytes().decode() == before.replace('"x"\n', '"x"\nmeasure = "duet"\n').replace("\n", ending)
 
 

@@ -157,5 +157,5 @@ def test_a_run_that_py_spy_misses_costs_only_that_run(tmp_path):
     finished = Finished(
         Exit(1, 0.01, 0.01, 0), False, "Error: No python processes found in process 7 or any of its subprocesses"
     )
-    site = SimpleNamespace(latest=finished, root=tmp_path, slot=tmp_path, name="head")
-    assert session._read(PySpy(), tmp_path, site, None).total == 0
+    site = SimpleNamespace(root=tmp_path, slot=tmp_path, name="head")
+    assert session._read(PySpy(), tmp_path, site, finished, None).total == 0

@@ -5,25 +5,17 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from judging import compared, settings_in
 from projects import READS_MS
 
 import abreast
-from abreast.comparison import compare
-from abreast.config.flags import Request
-from abreast.config.settings import make_plan
-from abreast.config.shards import read_durations, take_shard
+from abreast.config.shards import read_durations
 from abreast.errors import InputError
 from abreast.merge import merge
 from abreast.report.sections import sections
 
 NAMES = list("abcdef")
 SUITE = f'[[benchmark]]\nname = "b"\nrun = ["cat", "{{n}}"]\nmatrix = {{ n = {NAMES} }}\n{READS_MS}\n'
-
-
-class Silent:
-    def say(self, line): ...
-
-    def watch(self, standing): ...
 
 
 @pytest.fixture
@@ -36,9 +28,8 @@ def fleet(project, tmp_path):
         folders = []
         for index in which or range(1, count + 1):
             folders.append(tmp_path / "parts" / f"{testbed}-{index}-of-{count}")
-            chosen = {"seed": 1, "warmup": 0} | ({"testbed": testbed} if testbed else {})
             run.reports.append(
-                compare(Request(project.root, settings=chosen, shard=(index, count), out=folders[-1]), Silent())
+                compared(project.root, seed=1, warmup=0, testbed=testbed, shard=(index, count), out=folders[-1])
             )
         return folders
 
@@ -74,7 +65,7 @@ def test_whole_shards_join_and_share_alpha(fleet):
     assert (report.exit_code, [row.params["n"] for row in report.rows if row.fails], len(report.rows)) == (1, ["a"], 6)
     assert [len(run.series) for run in report.runs] == [6, 6]
     assert [part.exit_code for part in fleet.reports] == [1] + [0] * 7  # The last two have nothing to run.
-    assert sum(part.shard.means[0].level * len(part.rows) for part in fleet.reports) == pytest.approx(0.01)
+    assert sum(part.shard.means[0].alpha * len(part.rows) for part in fleet.reports) == pytest.approx(0.01)
 
 
 def test_a_count_of_regressions_is_the_suite_s(fleet):
@@ -145,7 +136,7 @@ def test_shards_cover_the_suite_once_and_are_balanced(tmp_path, seconds, count):
     (tmp_path / "abreast.toml").write_text('durations = "d.json"\n' + SUITE)
     durations = {f"b[n={name}]": one for name, one in zip(NAMES, seconds, strict=True)}
     (tmp_path / "d.json").write_text(json.dumps(durations))
-    plans = [take_shard(make_plan(Request(tmp_path, shard=(n + 1, count))), [])[0] for n in range(count)]
+    plans = [settings_in(tmp_path, shard=(n + 1, count)) for n in range(count)]
     assert sorted(case.label for plan in plans for case in plan.cases) == list(durations)
     loads = [sum(durations[case.label] for case in plan.cases) for plan in plans]
     assert max(loads) - min(loads) <= max(seconds) * 1.001

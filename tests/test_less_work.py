@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from judging import scheduled
 from projects import READS_MS
 from tools import program
 
@@ -15,13 +16,11 @@ from abreast.config.cases import Case
 from abreast.config.schema import BenchmarkTable
 from abreast.config.templates import to_argv
 from abreast.formats.read_options import ReadOptions
-from abreast.model.report import Side
-from abreast.model.run import Context, Outcome, Series
+from abreast.model.run import Outcome, Series
 from abreast.runner.filters import select
-from abreast.sampling.benchmark import Measurement
 from abreast.sampling.budget import Budget
-from abreast.sampling.results import conclude
-from abreast.sampling.scheduler import Race
+from abreast.sampling.executor import Benchmark, Measurement
+from abreast.sampling.scheduler import Scheduler
 from abreast.verdict.policy import Gate, Policy
 
 
@@ -67,7 +66,7 @@ def test_a_new_file_or_a_pattern_without_a_match_gets_a_run(project):
     assert result.report["warnings"] == ["b depends on typo/*, which matches no file, so it was run."]
 
 
-class Harness:
+class Harness(Benchmark):
     """Has one series that regressed, and many that did not change."""
 
     name, warmup = "harness", 0
@@ -89,15 +88,13 @@ class Harness:
         )
 
 
-def raced(harness, gate=None):
-    race = Race([harness], ["base", "head"], Policy(gate=gate or Gate()), Budget(max_runs=200), seed=1)
-    race.run()
-    return conclude(race, [Side(name="base"), Side(name="head")], Context())
+def sampled(harness, gate=None):
+    return scheduled(Scheduler([harness], ["base", "head"], Policy(gate=gate or Gate()), Budget(max_runs=200), seed=1))
 
 
 def test_later_rounds_run_only_the_undecided_and_both_sides_the_same():
     harness = Harness()
-    report = raced(harness)
+    report = sampled(harness)
     assert [str(row.verdict) for row in report.rows] == ["regressed"] + ["unchanged"] * 20
     assert harness.runs[::2] == harness.runs[1::2]
     assert (len(harness.runs[0]), harness.runs[-1], report.warnings) == (21, ["slow"], [])
@@ -105,14 +102,14 @@ def test_later_rounds_run_only_the_undecided_and_both_sides_the_same():
 
 @pytest.mark.parametrize("fault", [lambda side, names: None if side else names, lambda side, names: ["0"]])
 def test_a_filter_that_does_not_work_breaks_and_removes_nothing(fault):
-    report = raced(Harness(fault))
+    report = sampled(Harness(fault))
     assert [str(row.verdict) for row in report.rows] == ["regressed"] + ["unchanged"] * 20
     assert "under a filter" in report.warnings[0]
 
 
 def test_a_gate_on_the_mean_keeps_every_series():
     harness = Harness()
-    raced(harness, Gate(geomean=0.01))
+    sampled(harness, Gate(geomean=0.01))
     assert {len(names) for names in harness.runs} == {21}
 
 

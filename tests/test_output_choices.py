@@ -6,6 +6,7 @@ import io
 import pytest
 from ci_jobs import made_report
 from histories import abreast
+from msgspec.structs import replace
 from projects import READS_MS
 from results import read
 
@@ -13,7 +14,7 @@ from abreast.errors import InputError
 from abreast.report.comment import Links, comment
 from abreast.report.email import letter_html
 from abreast.report.markdown import markdown
-from abreast.verdict.decide import apply_gate
+from abreast.verdict.decide import decide_suite
 from abreast.verdict.merging import Part, join
 from abreast.verdict.policy import Gate
 
@@ -91,13 +92,15 @@ def test_a_cases_build_that_hangs_is_its_own_failure(project):
 )
 def test_a_lone_regression_fails_if_it_is_proven_and_that_suffices(evidence, suffices, passed):
     report = made_report({"slow": 0.2, "same": 0.0}, HEAD)
-    report.rows[0].evidence = evidence
-    apply_gate(report, Gate(min_regressions=2, proof_suffices=suffices))
+    report = replace(report, rows=[replace(report.rows[0], evidence=evidence), report.rows[1]])
+    report = decide_suite(report, {}, Gate(min_regressions=2, proof_suffices=suffices))
     assert (report.passed, len(report.warnings)) == (passed, passed)
 
 
 def test_each_testbed_has_its_section_in_a_comment_and_its_name_in_a_mail():
-    report = join([Part(name, made_report({"parse": change}, HEAD)) for name, change in (("cpu", -0.5), ("gpu", 0.2))])
+    report = join(
+        [Part(name, made_report({"parse": change}, HEAD)) for name, change in (("cpu", -0.5), ("gpu", 0.2))], {}
+    )
     gpu, _, cpu = comment(report, Links("suite")).partition("#### `cpu`")
     assert ("#### `gpu`" in gpu, "+20.0%" in gpu, "-50.0%" in cpu, "-50.0%" in gpu) == (True, True, True, False)
     assert "<td>gpu: parse</td>" in letter_html(report, Links("suite"))
@@ -105,8 +108,9 @@ def test_each_testbed_has_its_section_in_a_comment_and_its_name_in_a_mail():
 
 def test_a_matrix_is_in_natural_order_and_long_names_keep_what_tells_them_apart():
     report = made_report({"128": 0.2, "64": 0.0}, HEAD)
-    for row in report.rows:
-        row.name, row.params = "gemm", {"tuning": "x" * 90, "m": row.name}
+    report = replace(
+        report, rows=[replace(row, name="gemm", params={"tuning": "x" * 90, "m": row.name}) for row in report.rows]
+    )
     assert "Failed: `gemm[m=128,...]` is 20.0% slower" in markdown(report)
     assert [line.partition("x | ")[2] for line in markdown(report, "matrix").splitlines() if "xxx" in line] == [
         "64 | 10.0 ms | 10.0 ms (0.0%) |",

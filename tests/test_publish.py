@@ -10,11 +10,13 @@ from github_server import check_request
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 from stage.events import FORK, NOWHERE, actions_job, outputs_in, pull_request
 from stage.github import READ_TOKEN, WRITE_TOKEN
 from stage.loopback import Reply, Service
 
 from abreast.ci.forges import http
+from abreast.model.diagnostics import Diagnostic
 from abreast.model.explanation import Explanation
 from abreast.model.report import Failure, Verdict
 from abreast.model.run import Outcome
@@ -92,7 +94,7 @@ def test_case_27_one_comment_for_each_suite_and_no_stale_alarm(github, job, publ
 
 def test_a_comment_shows_what_changed_and_folds_the_rest(github, job, publish, tmp_path):
     report = made_report(SLOW | {"load": -0.2}, A)
-    report.explanations = [Explanation(benchmark="parse", side="head", hint="install py-spy")]
+    report = replace(report, explanations=[Explanation(benchmark="parse", side="head", hint="install py-spy")])
     publish(report, job())
     shown, folded = github.visible[0].split("<details>")
     assert all(word in shown for word in ("`parse`", "`load`", "install py-spy"))
@@ -163,8 +165,7 @@ def test_a_pull_requests_config_cannot_lead_the_token_away(github, job, publish,
 
 def test_a_report_cannot_pass_with_a_failing_row_or_bring_its_own_link(github, job, publish):
     report = made_report(SLOW, A, link=f"{NOWHERE}/bait")
-    report.passed = True
-    assert publish(report, job()).code == 1
+    assert publish(replace(report, passed=True), job()).code == 1
     assert github.statuses[0]["state"] == "failure"
     assert "bait" not in str(github.writes)
 
@@ -277,13 +278,16 @@ def test_a_report_that_is_a_link_is_refused(monkeypatch, capfd, tmp_path, job):
 
 def with_text_everywhere(text):
     report = made_report({text: 0.2, "other": 0.0}, A, requester=text)
-    row = report.rows[0]
-    row.params, row.metric, row.unit, row.reason, row.accepted = {text: text}, text, text, text, text
-    report.sides[0].name = report.sides[0].commit = report.no_baseline = text
-    report.warnings = report.problems = report.notes = [text]
-    report.failures = [Failure(benchmark=text, side=text, outcome=Outcome.ERROR, message=text, log=f"x\n{text}")]
-    report.explanations = [Explanation(benchmark=text, side=text, hint=text)]
-    return report
+    row = replace(report.rows[0], params={text: text}, metric=text, unit=text, reason=text, accepted=text)
+    return replace(
+        report,
+        rows=[row, report.rows[1]],
+        sides=[replace(report.sides[0], name=text, commit=text), report.sides[1]],
+        no_baseline=text,
+        diagnostics=[Diagnostic(severity, "odd", text) for severity in ("warning", "problem", "note")],
+        failures=[Failure(benchmark=text, side=text, outcome=Outcome.ERROR, message=text, log=f"x\n{text}")],
+        explanations=[Explanation(benchmark=text, side=text, hint=text)],
+    )
 
 
 PIECES = [
@@ -324,15 +328,15 @@ def test_the_log_and_the_outputs_take_no_command_and_no_secret(github, job, publ
 
 def test_junit_fails_what_the_gate_fails(monkeypatch, capfd, tmp_path):
     report = made_report({"slow": 0.2, "same": 0.0, "crash": 0.0, "gone": 0.0, "allowed": 0.2}, A)
-    report.rows[2].verdict, report.rows[2].fails = Verdict.BROKEN, True
-    report.rows[3].verdict = Verdict.STILL_BROKEN
-    report.rows[4].fails = False
+    slow, same, crash, gone, allowed = report.rows
+    changed = replace(crash, verdict=Verdict.BROKEN, fails=True), replace(gone, verdict=Verdict.STILL_BROKEN)
+    report = replace(report, rows=[slow, same, *changed, replace(allowed, fails=False)])
     (tmp_path / "report.json").write_text(report.to_json())
     root = ElementTree.fromstring(Shell(monkeypatch, capfd)(tmp_path, {}, "report", ".", "--format", "junit").out)
     results = {case.get("name"): [one.tag for one in case][1:-1] for case in root.iter("testcase")}
     assert results == {"slow": ["failure"], "same": [], "crash": ["error"], "gone": ["skipped"], "allowed": []}
     assert root.find(".//failure").get("message") == "regressed: 10.0 ms to 12.0 ms, +20.0%, limit 3%"
-    report.rows, report.problems = [], ["The build failed."]
+    report = replace(report, rows=[], diagnostics=[Diagnostic("problem", "build", "The build failed.")])
     assert ElementTree.fromstring(junit(report)).get("errors") == "1"
 
 

@@ -8,10 +8,12 @@ from browsers import PHONE, served, sticking_out, watched_page
 from dashboards import HOSTILE
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from samplers import listed, noisy, steady
 
 import abreast
 from abreast.cli.main import run
+from abreast.model.diagnostics import warning
 from abreast.model.explanation import Explanation, Flame, Function
 from abreast.model.job import Origin
 from abreast.model.report import Report, Row, Side, Verdict
@@ -38,12 +40,15 @@ def folder(tmp_path_factory):
         "crash": (lambda: 1, crash),
     }
     report = abreast.compare(suite, unit="TFLOP/s", seed=1, sides=("main", f"{HOSTILE} side"))
-    report.failures[0].log = f"first line\n{HOSTILE}</pre>"
-    report.warnings.append(HOSTILE)
-    report.origin = Origin(link="javascript:alert(1)")
     grown = Function(name=HOSTILE, file="gemm.py", line=7, base=1, head=2, growth=1, touched=True)
     flames = [Flame(depth=0, name=HOSTILE, base=1, head=2, growth=1)]
-    report.explanations = [Explanation(benchmark=HOSTILE, functions=[grown], flames=flames)]
+    report = replace(
+        report,
+        failures=[replace(report.failures[0], log=f"first line\n{HOSTILE}</pre>")],
+        diagnostics=[*report.diagnostics, warning("odd", HOSTILE)],
+        origin=Origin(link="javascript:alert(1)"),
+        explanations=[Explanation(benchmark=HOSTILE, functions=[grown], flames=flames)],
+    )
     folder = tmp_path_factory.mktemp("out")
     for name, text in report_files(report).items():
         (folder / name).write_text(text)
@@ -139,11 +144,14 @@ def test_a_run_that_failed_keeps_its_place():
 
 
 def test_each_testbed_has_its_own_samples():
-    one, other = (abreast.compare({"a": steady(level, 2 * level)}, seed=level) for level in (1, 5))
-    for report, testbed in ((one, "x86"), (other, "arm")):
-        for part in [*report.rows, *(side.context for side in report.runs)]:
-            part.testbed = testbed
-    merged = join([Part("one", one), Part("other", other)], expected=["lost"])
+    def on_testbed(name, level):
+        report = abreast.compare({"a": steady(level, 2 * level)}, seed=level)
+        for side in report.runs:
+            side.context.testbed = name
+        return replace(report, rows=[replace(row, testbed=name) for row in report.rows])
+
+    one, other = on_testbed("x86", 1), on_testbed("arm", 5)
+    merged = join([Part("one", one), Part("other", other)], {"lost": []})
     assert [SampleIndex(merged).of(row) for row in merged.rows if row.compared] == [
         SampleIndex(r).of(r.rows[0]) for r in (one, other)
     ]

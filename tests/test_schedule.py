@@ -7,22 +7,21 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import pytest
+from judging import scheduled
 
 import abreast
 from abreast.errors import OutOfTime
-from abreast.model.report import Side
-from abreast.model.run import Context, Outcome, Series
-from abreast.sampling import benchmark_state as lane
-from abreast.sampling.benchmark import Measurement
+from abreast.model.run import Outcome, Series
 from abreast.sampling.budget import Budget
-from abreast.sampling.results import conclude
-from abreast.sampling.scheduler import Race
-from abreast.stats.sequential import Pairs
+from abreast.sampling.executor import Benchmark, Measurement
+from abreast.sampling.scheduler import Scheduler
+from abreast.stats import sequential
+from abreast.stats.sequential import PairedTest, priorities
 from abreast.verdict.policy import Policy
 
 
 @dataclass
-class Sleeper:
+class Sleeper(Benchmark):
     name: str
     seconds: float
     change: float = 0.0
@@ -36,39 +35,40 @@ class Sleeper:
         return Measurement(Outcome.OK, [Series(name=self.name, unit="s", better="lower", value=taken)])
 
 
-def race(*sleepers, **limits):
+def sampled(*sleepers, **limits):
     clock = [0.0]
     for sleeper in sleepers:
         sleeper.clock, sleeper.rng = clock, random.Random(sleeper.name)
-    running = Race(sleepers, ["base", "head"], Policy(), Budget(lambda: clock[0], **limits), seed=1)
-    running.run()
-    return conclude(running, [Side(name="base"), Side(name="head")], Context()), clock[0]
+    limits["limit"] = limits.pop("budget", None)
+    return scheduled(
+        Scheduler(sleepers, ["base", "head"], Policy(), Budget(lambda: clock[0], **limits), seed=1)
+    ), clock[0]
 
 
 def test_the_budget_is_used_and_kept():
-    report, _ = race(Sleeper("a", 1, noise=0.3), budget=60)
+    report, _ = sampled(Sleeper("a", 1, noise=0.3), budget=60)
     assert report.sampling.ended == "budget"
     assert 55 < report.sampling.seconds < 62
 
 
 def test_a_budget_is_chosen_from_the_first_runs():
-    budgets = [race(Sleeper("a", seconds))[0].sampling for seconds in (0.01, 1, 30)]
+    budgets = [sampled(Sleeper("a", seconds))[0].sampling for seconds in (0.01, 1, 30)]
     assert [(one.budget, one.budget_was_chosen) for one in budgets] == [(30, True), (120, True), (600, True)]
 
 
 def test_a_chosen_budget_always_allows_three_pairs():
-    report, _ = race(Sleeper("slow", 3600, change=0.3, noise=0.01))
+    report, _ = sampled(Sleeper("slow", 3600, change=0.3, noise=0.01))
     assert (report.rows[0].verdict, report.rows[0].pairs, report.rows[0].evidence) == ("regressed", 3, "thin")
 
 
 def test_a_round_that_would_pass_the_deadline_is_not_started():
-    report, now = race(Sleeper("a", 10, noise=0.01, change=0.03), deadline=110)
+    report, now = sampled(Sleeper("a", 10, noise=0.01, change=0.03), deadline=110)
     assert (report.sampling.ended, report.rows[0].pairs) == ("deadline", 4)
     assert now < 110
 
 
 def test_what_is_cheap_is_sampled_more():
-    report, _ = race(Sleeper("cheap", 0.1, noise=0.3), Sleeper("dear", 5, noise=0.3), budget=100)
+    report, _ = sampled(Sleeper("cheap", 0.1, noise=0.3), Sleeper("dear", 5, noise=0.3), budget=100)
     runs = Counter(turn.benchmark for turn in report.order)
     assert runs["cheap"] > 5 * runs["dear"] >= 30
 
@@ -84,7 +84,7 @@ def test_a_run_that_the_deadline_cuts_short_may_have_hung(hang, is_named):
 
     sleeper = Hanging("a", 1)
     sleeper.clock, sleeper.rng = [0.0], random.Random(1)
-    running = Race([sleeper], ["base", "head"], Policy(), Budget(lambda: sleeper.clock[0]), seed=1)
+    running = Scheduler([sleeper], ["base", "head"], Policy(), Budget(lambda: sleeper.clock[0]), seed=1)
     with pytest.raises(OutOfTime):
         running.run()
     assert bool(running.overdue_run()) == is_named
@@ -105,7 +105,7 @@ def test_deciding_many_series_together_changes_no_result(monkeypatch, threshold)
         return sorted(report.rows, key=lambda row: row.name)
 
     together = rows_found()
-    monkeypatch.setattr(lane, "_MANY_SERIES", math.inf)
+    monkeypatch.setattr(sequential, "_BATCH", 1)
     for one, other in zip(together, rows_found(), strict=True):
         assert (one.verdict, one.evidence, one.pairs) == (other.verdict, other.evidence, other.pairs)
         assert [one.change, *(one.interval or ())] == pytest.approx([other.change, *(other.interval or ())], abs=1e-4)
@@ -113,10 +113,10 @@ def test_deciding_many_series_together_changes_no_result(monkeypatch, threshold)
 
 def test_a_pair_that_agrees_does_not_reopen_a_decided_series():
     """With duets, another round is under way whenever one is decided."""
-    dice, pairs = random.Random(3), Pairs(0.03, 1)
-    while len(pairs) < 3 or pairs.worth(0.001):
+    dice, pairs = random.Random(3), PairedTest(0.03, 1)
+    while len(pairs) < 3 or priorities({pairs: 0.001})[0]:
         pairs.add(1.0, 1.045 + dice.gauss(0, 0.08), head_first=len(pairs) % 2 == 0)
     assert len(pairs) > 24
     for place in range(6):
         pairs.add(1.0, 1.06, head_first=place % 2 == 0)
-        assert not pairs.worth(0.001)
+        assert priorities({pairs: 0.001}) == [0]

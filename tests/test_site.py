@@ -17,15 +17,16 @@ from abreast.errors import InputError
 from abreast.history.dashboard.build import build_site
 from abreast.history.dashboard.calendar import DAY, Calendar
 from abreast.history.dashboard.server import preview_server
-from abreast.history.dashboard.status import SeriesStatus
+from abreast.history.dashboard.status import statuses
+from abreast.verdict.policy import Policy
 
 
 def state_of(trace, newest_commit=RUNS - 1):
-    return SeriesStatus(trace, first_recent=90, newest_commit=newest_commit).state
+    return statuses(timeline("t", [trace]), Policy(), first_recent=90, newest_commit=newest_commit)[0].state
 
 
 def badge(folder, timelines, **options):
-    build_site(timelines, folder, **{"title": "t", "now": NOW} | options)
+    build_site(timelines, folder, Policy(), **{"title": "t", "now": NOW} | options)
     return ElementTree.parse(folder / "badge.svg").getroot().get("aria-label").removeprefix("benchmarks: ")
 
 
@@ -33,7 +34,8 @@ def badge(folder, timelines, **options):
     ("state", "levels", "facts"),
     [
         ("steady", {0: 1.0}, {}),
-        ("steady", {0: 1.0, 50: 2.0}, {}),
+        ("worse", {0: 1.0, 50: 2.0}, {}),
+        ("steady", {0: 1.0, 50: 2.0}, {"accepted": "on purpose"}),
         ("worse", {0: 1.0, 100: 1.1}, {}),
         ("better", {0: 1.0, 100: 1.1}, {"better": "higher"}),
         ("steady", {0: 1.0, 100: 1.1}, {"better": None}),
@@ -50,16 +52,19 @@ def badge(folder, timelines, **options):
         ("young", {0: None, 115: 1.0}, {}),
     ],
 )
-def test_how_a_series_stands(state, levels, facts):
+def test_the_state_of_a_series(state, levels, facts):
     assert state_of(trace("a", levels, **facts)) == state
 
 
 def test_a_series_that_failed_the_gate_is_not_steady_until_that_is_accepted():
     red = trace("a", {0: 1.0, 50: 2.0})
     red.red = set(range(50, RUNS))
-    assert state_of(red) == "red"
+    assert state_of(red) == "worse"
     red.acceptances = {50: "on purpose"}
     assert state_of(red) == "steady"
+    under_a_stricter_rule = trace("a", {0: 1.0})
+    under_a_stricter_rule.red = {RUNS - 1}
+    assert state_of(under_a_stricter_rule) == "red"
 
 
 def test_a_series_that_only_some_jobs_record_is_not_gone():
@@ -87,9 +92,9 @@ def test_a_testbed_is_held_to_its_own_rhythm(every, patience):
 
 def test_the_badge(tmp_path):
     steady, old_loss = ([timeline("t", [trace("a", levels)])] for levels in ({0: 1.0}, {0: 1.0, 50: 2.0}))
-    assert badge(tmp_path, eventful()) == "1 failing, 4 worse, 1 gone, 1 testbed silent"
-    assert badge(tmp_path, steady) == badge(tmp_path, old_loss) == "no regression"
-    assert badge(tmp_path, old_loss, days=90) == "1 worse"
+    assert badge(tmp_path, eventful()) == "1 failing, 6 worse, 1 gone, 1 testbed silent"
+    assert badge(tmp_path, steady) == "no regression"
+    assert badge(tmp_path, old_loss) == "1 worse"
     assert badge(tmp_path, steady, now=NOW + timedelta(days=9)) == "1 testbed silent"
     assert badge(tmp_path, []) == "too few runs"
 
@@ -97,7 +102,7 @@ def test_the_badge(tmp_path):
 def test_the_first_page_does_not_grow_with_the_history(tmp_path):
     def size(series):
         traces = [trace(f"{n:04}", {0: 1.0, 95 + n % 20: 2.0}, failures=[RUNS - 1] * (n % 2)) for n in range(series)]
-        build_site([timeline("t", traces)], tmp_path, title="t", now=NOW)
+        build_site([timeline("t", traces)], tmp_path, Policy(), title="t", now=NOW)
         return (tmp_path / "data/overview.js").stat().st_size
 
     assert size(400) < 1.05 * size(120)
@@ -105,9 +110,9 @@ def test_the_first_page_does_not_grow_with_the_history(tmp_path):
 
 def test_a_second_build_replaces_only_its_own_files(tmp_path):
     (tmp_path / "CNAME").write_text("mine")
-    build_site(eventful(), tmp_path, title="t")
+    build_site(eventful(), tmp_path, Policy(), title="t")
     (tmp_path / "data/notes.js").write_text("mine")
-    build_site([], tmp_path, title="t")
+    build_site([], tmp_path, Policy(), title="t")
     assert {path.stem for path in (tmp_path / "data").iterdir()} == {"overview", "catalog", "steps", "notes"}
     assert (tmp_path / "CNAME").read_text() == "mine"
 
@@ -115,12 +120,12 @@ def test_a_second_build_replaces_only_its_own_files(tmp_path):
 def test_another_site_is_not_overwritten(tmp_path):
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(InputError, match=r"index\.html is not part of a dashboard"):
-        build_site(eventful(), tmp_path, title="t")
+        build_site(eventful(), tmp_path, Policy(), title="t")
     assert (tmp_path / "index.html").read_text() == "mine"
 
 
 def test_the_preview_serves_the_dashboard_alone_on_loopback(tmp_path):
-    build_site([], tmp_path, title="t")
+    build_site([], tmp_path, Policy(), title="t")
     (tmp_path / "notes.txt").write_text("private")
     server = preview_server(tmp_path, 0)
 

@@ -1,4 +1,4 @@
-"""`abreast.compare`: the race, for measurements that Python functions make."""
+"""`abreast.compare`: a paired comparison of measurements that Python functions make."""
 
 import math
 import random
@@ -12,10 +12,12 @@ from abreast.errors import InputError
 from abreast.model.report import Report, Side
 from abreast.model.run import Context, Outcome, Series
 from abreast.model.units import Better, Unit, parse_unit
-from abreast.sampling.benchmark import Measurement
 from abreast.sampling.budget import Budget
-from abreast.sampling.results import conclude
-from abreast.sampling.scheduler import Race
+from abreast.sampling.executor import Benchmark, Measurement
+from abreast.sampling.results import samples_of
+from abreast.sampling.scheduler import Scheduler
+from abreast.verdict.decide import decide
+from abreast.verdict.methods.paired import Paired
 from abreast.verdict.policy import DEFAULT_THRESHOLD, Gate, Policy, Rule
 
 Sampler = Callable[[], SupportsFloat | Mapping[str, SupportsFloat | None] | None]
@@ -36,7 +38,7 @@ def compare(
     gate: Gate | None = None,
     sides: Sequence[str] | None = None,
 ) -> Report:
-    """Race each benchmark's functions, base first and then one or more heads, and judge the result.
+    """Sample each benchmark's functions, base first and then one or more heads, and judge the result.
 
     A function takes no argument and returns one measurement, or a mapping from series names to measurements.
     `max_runs` counts calls over all benchmarks and sides; `budget` is in seconds. Lower is better unless `better`
@@ -54,15 +56,16 @@ def compare(
 
     parsed = parse_unit(unit)
     parsed = parsed._replace(better=Rule(better=better).better or parsed.better or "lower")
-    race = Race(
+    policy = Policy(threshold, rules, gate or Gate())
+    scheduler = Scheduler(
         [_Functions(name, samplers, parsed) for name, samplers in benchmarks.items()],
         names,
-        Policy(threshold, rules, gate or Gate()),
-        Budget(clock=time.monotonic if budget else None, budget=budget, max_runs=max_runs),
+        policy,
+        Budget(clock=time.monotonic if budget else None, limit=budget, max_runs=max_runs),
         seed=random.SystemRandom().randrange(2**31) if seed is None else int(seed),
     )
-    race.run()
-    return conclude(race, [Side(name=name) for name in names], Context())
+    scheduler.run()
+    return decide(samples_of(scheduler, [Side(name=name) for name in names], Context()), Paired(), policy)
 
 
 def _side_names(benchmarks: Mapping[str, Sequence[Sampler]], given: Sequence[str] | None) -> list[str]:
@@ -82,7 +85,7 @@ def _side_names(benchmarks: Mapping[str, Sequence[Sampler]], given: Sequence[str
 
 
 @dataclass
-class _Functions:
+class _Functions(Benchmark):
     name: str
     samplers: Sequence[Sampler]
     unit: Unit
@@ -95,8 +98,6 @@ class _Functions:
         except Exception as error:
             outcome = Outcome.TIMEOUT if isinstance(error, TimeoutError) else Outcome.ERROR
             return Measurement(outcome, message=f"{type(error).__name__}: {error}", log=traceback.format_exc())
-        if type(result) is float and math.isfinite(result):  # The usual case, kept short.
-            return Measurement(Outcome.OK, [self._series(self.name, result)])
         named = result.items() if isinstance(result, Mapping) else [(self.name, result)]
         series = [self._series(str(name), value) for name, value in named]
         if any(one.outcome == Outcome.OK for one in series):
@@ -115,8 +116,6 @@ class _Functions:
 
 
 def _as_number(value: SupportsFloat | None) -> float:
-    if type(value) is float:
-        return value
     try:
         return math.nan if value is None or isinstance(value, str | bytes | bool) else float(value)
     except (TypeError, ValueError, OverflowError):

@@ -1,20 +1,20 @@
 """`abreast merge`: join the reports of shards and testbeds."""
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from abreast.errors import InputError
+from abreast.model.diagnostics import problem
 from abreast.model.report import Report
-from abreast.report.saved import clear_out_folder, load_report, write_report
-from abreast.system.outputs import require_ours, write_output
+from abreast.report.saved import clear_out_folder, load_report, write_joined
+from abreast.system.outputs import require_ours
 from abreast.verdict.merging import Part, join
 
 _REPORT = "report.json"
 
 
 def merge(paths: Sequence[Path], expected: Sequence[str] = (), out: Path | None = None) -> Report:
-    """A job that died leaves no file, or an empty one. That is named in the report, and is no pass."""
+    """Join the reports at the paths. A job that died leaves no file or an empty one, which is named and is no pass."""
     own = out and (out / _REPORT).resolve()
     files = {file.resolve(): file for path in paths for file in _reports_at(path, own)}
     if own in files and own.exists():
@@ -32,18 +32,19 @@ def merge(paths: Sequence[Path], expected: Sequence[str] = (), out: Path | None 
         elif file.with_name("run.json").exists() and not file.with_name("report.md").exists():
             raise InputError(f"{source} holds a run, and no report; give all the runs to one `abreast check`")
         else:
-            lost.append(f"{source} holds no report. Its job failed, ran out of time or never started.")
-    report = join(parts, expected, lost)
+            lost.append(
+                problem(
+                    "missing-report", f"{source} holds no report. Its job failed, ran out of time or never started."
+                )
+            )
+    report = join(parts, dict.fromkeys(expected, ()), lost)
     if out:
-        write_report(report, out)
-        if report.sampling:
-            durations = json.dumps(report.sampling.seconds_per_run, indent=1, sort_keys=True)
-            write_output(out / "durations.json", f"{durations}\n")
+        write_joined(report, out)
     return report
 
 
 def _reports_at(path: Path, own: Path | None) -> Iterator[Path]:
-    """Also where there should be one: a job writes report.md as it starts."""
+    """Find the reports, and the places where one is missing: a job writes report.md as it starts."""
     if not path.is_dir() or ((path / _REPORT).exists() and (path / _REPORT).resolve() != own):
         yield path / _REPORT if path.is_dir() else path
         return

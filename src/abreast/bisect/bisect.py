@@ -6,53 +6,62 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-import msgspec
+from msgspec import structs
 
 from abreast.bisect.commits import CommitRange
 from abreast.bisect.journal import Journal
 from abreast.bisect.result import Bisection, Trial
 from abreast.bisect.search import Search
-from abreast.bisect.starting_points import Lead
-from abreast.bisect.trials import Races, Wanted
-from abreast.comparison import Progress
+from abreast.bisect.starting_points import StartingPoint
+from abreast.bisect.trials import Trials
 from abreast.config.cases import inside
-from abreast.config.flags import Request
-from abreast.config.schema import FilesTable, RecipeTable
-from abreast.config.settings import Plan, make_plan
-from abreast.config.sides import recipe_of
+from abreast.config.flags import Flags, Revisions
+from abreast.config.schema import FilesTable
+from abreast.config.settings import Settings
 from abreast.errors import InputError, Interrupted, JobError, OutOfTime
+from abreast.formats.read_options import listed
+from abreast.sampling.scheduler import Progress
 from abreast.system import signals
 from abreast.system.outputs import clear_outputs, write_output
 from abreast.system.repository import Repository
 from abreast.system.streams import as_json
+from abreast.verdict.policy import Rule
 from abreast.workspace.checkout.compose import files_in
-from abreast.workspace.checkout.deepen import Clone
 from abreast.workspace.checkout.pool import Pool
 from abreast.workspace.checkout.snapshot import snapshot
+from abreast.workspace.project import Project
 from abreast.workspace.slots import cache_folder, open_project
 
 _RESULT = "bisect.json"
 _TO_GO_ON = "Run the same command again to go on from here."
 
 
-def bisect(request: Request, lead: Lead, progress: Progress, *, restart: bool = False) -> Bisection:
-    """`request.revisions` are the good end and the bad one."""
-    wanted, out = lead.wanted, request.out
-    if out:
-        clear_outputs(out / _RESULT)
+def bisect(
+    project: Project, flags: Flags, start: StartingPoint, progress: Progress, *, restart: bool = False
+) -> Bisection:
+    if flags.out:
+        clear_outputs(flags.out / _RESULT)
+    settings = replace(project.settings(flags, Revisions([start.good, start.bad])), out=None)
+    wanted = start.wanted
+    if wanted.exactly and flags.threshold is None:
+        settings = settings.with_rules(
+            Rule(wanted.exactly.label, wanted.exactly.metric, threshold=wanted.exactly.threshold)
+        )
     with signals.deferred(), ExitStack() as stack:
-        plan = make_plan(request)
-        repository, good, bad = _ends(plan)
-        plan = _with_pinned_files(plan, repository, good, bad, stack)
-        journal = Journal(request.cache or cache_folder(), _identity(plan, wanted, good, bad), restart=restart)
+        repository, good, bad = _ends(project, settings, start)
+        settings = _with_pinned_files(settings, repository, good, bad, stack)
+        # All that bears on what is measured. How long to measure may change between attempts.
+        identity = (good, bad, wanted, repository.root, settings.cases, settings.policy, settings.recipe_flags)
+        config = structs.replace(settings.config, budget=None, deadline=None, seed=None)
+        journal = Journal(cache_folder(), (*identity, config), restart=restart)
         if journal.earlier:
-            progress.say(f"Going on after {len(journal.earlier)} earlier races (--restart forgets them)")
-        result = Bisection(outcome="not-measured", good=good, bad=bad, notes=[lead.note] if lead.note else [])
-        races, lineage = Races(plan, wanted, journal, progress), CommitRange(repository)
+            progress.say(f"Going on after {len(journal.earlier)} earlier comparisons (--restart forgets them)")
+        result = Bisection(outcome="not-measured", good=good, bad=bad, notes=[start.note] if start.note else [])
+        trials, commits = Trials(project, settings, wanted, journal, progress), CommitRange(repository)
         search = None
         try:
-            if (ends := _confirmed_ends(result, races, lineage)) and journal.target:
-                search = Search(races.race, lineage, ends, math.log1p(journal.target.threshold))
+            if (ends := _confirmed_ends(result, trials, commits)) and journal.target:
+                search = Search(trials.compare, commits, ends, math.log1p(journal.target.threshold))
                 search.run()
             journal.discard()
         except Interrupted as stop:
@@ -64,96 +73,71 @@ def bisect(request: Request, lead: Lead, progress: Progress, *, restart: bool = 
             if search is None:
                 raise
             result.problems.append(f"{error} {_TO_GO_ON}")
-    result.series, result.races, result.warnings = journal.target, journal.heats, races.warnings
-    result.notes += races.notes
+    result.series, result.races, result.warnings = journal.target, journal.trials, trials.warnings
+    result.notes += trials.notes
     if search:
-        _conclude(result, search, lineage)
-    if out:
-        write_output(out / _RESULT, f"{as_json(result)}\n")
+        _conclude(result, search, commits)
+    if flags.out:
+        write_output(flags.out / _RESULT, f"{as_json(result)}\n")
     return result
 
 
-def _ends(plan: Plan) -> tuple[Repository, str, str]:
-    request, config = plan.request, plan.config
-    if (repository := plan.repository) is None:
-        raise InputError(f"{request.folder} is not in a git repository; run abreast bisect in one")
-    if request.shard:
+def _ends(project: Project, settings: Settings, start: StartingPoint) -> tuple[Repository, str, str]:
+    if (repository := project.repository) is None:
+        raise InputError(f"{project.folder} is not in a git repository; run abreast bisect in one")
+    if settings.shard:
         raise InputError("a search follows one series, so it has no shards; choose the series with --series")
-    base, head = (
-        recipe_of(config, config.side.get(role), request.recipe, RecipeTable(env=dict(env)))
-        for role, env in (("base", request.base_env), ("head", request.head_env))
-    )
+    base, head = (settings.recipe(settings.config.side.get(role), role) for role in ("base", "head"))
     if base != head:
         raise InputError(
             "base and head are built or started differently, so every commit would look guilty. Give both the same "
             "settings: see --base-env, --head-env, [side.base] and [side.head]"
         )
-    clone = Clone(repository, plan.job) if plan.job.service else None
-    good, bad = ((clone and clone.get(name)) or repository.resolve(name) for name in request.revisions)
+    clone, names = project.clone, (start.good, start.bad)
+    good, bad = ((clone and clone.get(name)) or repository.resolve(name) for name in names)
     if good == bad:
         raise InputError(f"both ends are commit {good[:12]}; name one that was fast, and a later one that is slow")
     fork = clone.merge_base(bad, good) if clone else repository.merge_base(bad, good)
     if fork == bad:
-        first, second = request.revisions
+        first, second = names
         raise InputError(f"{second} is older than {first}; name the fast one first: `abreast bisect {second} {first}`")
     return repository, good, bad
 
 
-def _with_pinned_files(plan: Plan, repository: Repository, good: str, bad: str, stack: ExitStack) -> Plan:
-    """Files that come "from head" are the bad end's in every race, or the working tree's if that end lacks them."""
-    request = plan.request
-    if not (request.head_files or plan.config.files):
-        return plan
-    cache = request.cache or cache_folder()
+def _with_pinned_files(settings: Settings, repository: Repository, good: str, bad: str, stack: ExitStack) -> Settings:
+    """Take files that come "from head" from the bad end throughout, or from the working tree if that end lacks them."""
+    if not (settings.head_files or settings.config.files):
+        return settings
+    cache, location = cache_folder(), settings.location
     pool = Pool(open_project(cache, repository.git_dir, stack) / "pool", repository)
-    top = posixpath.relpath("/", f"/{plan.home}")
+    top = posixpath.relpath("/", f"/{location.home}")
 
     def pinned(side: str, paths: Sequence[str]) -> FilesTable:
         if side not in ("base", "head") or "." in paths:
             raise InputError('in a bisection, shared files are named, and come from "base", "head" or a repository')
         commit = good if side == "base" else bad
         if side == "head" and not all(files_in(pool, commit, [path]) for path in paths):
-            commit = snapshot(pool, [cache, *([request.out] if request.out else [])]).commit
+            commit = snapshot(pool, [cache]).commit
         return FilesTable(paths=list(paths), repository=str(repository.root), rev=commit, into=top)
 
     tables = [
-        pinned(table.from_side, [str(inside(plan.home, path)) for path in _listed(table.paths)])
+        pinned(table.from_side, [str(inside(location.home, path)) for path in listed(table.paths)])
         if table.from_side
         else table
-        for table in plan.config.files
+        for table in settings.config.files
     ]
-    if request.head_files:
-        tables.append(pinned("head", [str(inside(plan.here, path)) for path in request.head_files]))
-    return make_plan(replace(request, head_files=(), settings={**request.settings, "files": tables}))
+    if settings.head_files:
+        tables.append(pinned("head", [str(inside(location.here, path)) for path in settings.head_files]))
+    return replace(settings, head_files=(), config=structs.replace(settings.config, files=tables))
 
 
-def _listed(paths: str | list[str]) -> list[str]:
-    return [paths] if isinstance(paths, str) else paths
-
-
-def _identity(plan: Plan, wanted: Wanted, good: str, bad: str) -> object:
-    """All that bears on what is measured. How long to measure may change between attempts."""
-    request = plan.request
-    config = msgspec.structs.replace(plan.config, budget=None, deadline=None, seed=None)
-    return (
-        good,
-        bad,
-        wanted,
-        plan.repository and plan.repository.root,
-        config,
-        plan.cases,
-        request.recipe,
-        request.head_env,
-    )
-
-
-def _confirmed_ends(result: Bisection, races: Races, lineage: CommitRange) -> Trial | None:
-    """The race from which the search starts, unless there is nothing to search for."""
-    ends = races.ends(result.good, result.bad)
+def _confirmed_ends(result: Bisection, trials: Trials, commits: CommitRange) -> Trial | None:
+    """Return the comparison from which the search starts, unless there is nothing to search for."""
+    ends = trials.ends(result.good, result.bad)
     result.change = ends.change
-    if ends.is_worse and (fork := lineage.fork(result.good, result.bad)) and fork != result.good:
+    if ends.is_worse and (fork := commits.fork(result.good, result.bad)) and fork != result.good:
         result.notes.append(f"The good end is on another branch, so the search starts where they fork, {fork[:12]}.")
-        ends = races.race(fork, result.bad, ends.loss / 3, "proof")
+        ends = trials.compare(fork, result.bad, ends.loss / 3, "proof")
         if ends.failed:
             raise JobError(
                 f"the ends fork at {fork[:12]}, which cannot be measured; name a good end before the bad one"
@@ -166,10 +150,10 @@ def _confirmed_ends(result: Bisection, races: Races, lineage: CommitRange) -> Tr
     return ends
 
 
-def _conclude(result: Bisection, search: Search, lineage: CommitRange) -> None:
+def _conclude(result: Bisection, search: Search, commits: CommitRange) -> None:
     result.steps, result.skipped = search.losses(), search.skipped
     for step in result.steps:
-        step.count, step.commits = lineage.between(step.good, step.bad)
+        step.count, step.commits = commits.between(step.good, step.bad)
         if not step.doubt:
             step.count, step.commits = 1, step.commits[-1:]
     if not result.steps[0].doubt:

@@ -1,4 +1,4 @@
-"""The races of a search that has not finished, kept so that it can go on."""
+"""The comparisons of a search that has not finished, kept so that it can go on."""
 
 import hashlib
 from contextlib import suppress
@@ -13,7 +13,7 @@ from abreast.system.files import write_atomically
 
 class _Notes(msgspec.Struct):
     target: Target | None = None
-    heats: list[Trial] = []
+    trials: list[Trial] = []
 
 
 class Journal:
@@ -24,21 +24,21 @@ class Journal:
         with suppress(OSError, msgspec.DecodeError):
             notes = notes if restart else msgspec.json.decode(self._path.read_bytes(), type=_Notes)
         self.target = notes.target
-        self.heats: list[Trial] = []
-        self.earlier = notes.heats
+        self.trials: list[Trial] = []
+        self.earlier = notes.trials
 
     def replay(self, base: str, head: str, purpose: Purpose) -> Trial | None:
-        for place, heat in enumerate(self.earlier):
-            if (heat.base, heat.head, heat.purpose) == (base, head, purpose):
-                self.heats.append(self.earlier.pop(place))
-                return heat
+        for place, trial in enumerate(self.earlier):
+            if (trial.base, trial.head, trial.purpose) == (base, head, purpose):
+                self.trials.append(self.earlier.pop(place))
+                return trial
         return None
 
-    def add(self, heat: Trial) -> None:
-        self.heats.append(heat)
+    def add(self, trial: Trial) -> None:
+        self.trials.append(trial)
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._path, msgspec.json.encode(_Notes(self.target, self.heats + self.earlier)))
+            write_atomically(self._path, msgspec.json.encode(_Notes(self.target, self.trials + self.earlier)))
         except OSError as error:
             raise JobError(f"cannot write to {self._path.parent}: {error.strerror}; set ABREAST_CACHE_DIR") from None
 

@@ -85,11 +85,11 @@ class Search:
             if chance < _READY_FOR_PROOF:
                 if halves := self._probe(span, span.odds.most_telling(usable)):
                     return halves
-            elif (heat := self._race(span, low, high, max(self._least, span.ends.loss / 5), "proof")).is_worse:
-                beside = self._beside(span, low, high, heat)
+            elif (trial := self._race(span, low, high, max(self._least, span.ends.loss / 5), "proof")).is_worse:
+                beside = self._beside(span, low, high, trial)
                 if high - low == 1:
-                    return beside + self._look_into(heat, span.merged_by)
-                self._found.append(_loss(heat, span.merged_by, "skipped"))
+                    return beside + self._look_into(trial, span.merged_by)
+                self._found.append(_loss(trial, span.merged_by, "skipped"))
                 return beside
             if len(usable) == len(self._usable(span)):
                 races_left -= 1
@@ -100,17 +100,17 @@ class Search:
         """Returns the two halves, if the commit turns out to lie between two steps."""
         size, halves = span.ends.loss, [(0, point), (point, span.odds.last)]
         for low, high in halves:
-            heat = self._race(span, low, high, size / 2, "probe")
-            if heat.failed or not _HALFWAY[0] < heat.loss / size < _HALFWAY[1]:
+            trial = self._race(span, low, high, size / 2, "probe")
+            if trial.failed or not _HALFWAY[0] < trial.loss / size < _HALFWAY[1]:
                 return []
-        span.halfway += heat.error is not None and heat.error < size / 6
+        span.halfway += trial.error is not None and trial.error < size / 6
         if size < 2 * self._least:
             return []
         spans = []
         for low, high in halves:
-            if not (heat := self._race(span, low, high, self._least, "proof")).is_worse:
+            if not (trial := self._race(span, low, high, self._least, "proof")).is_worse:
                 return []
-            spans.append(_Span(span.commits[low : high + 1], heat, span.merged_by))
+            spans.append(_Span(span.commits[low : high + 1], trial, span.merged_by))
         return spans
 
     def _give_up(self, span: _Span) -> list[_Span]:
@@ -119,16 +119,16 @@ class Search:
         low, high = span.odds.around(usable, _CHANCE_OUTSIDE)
         doubt: Doubt = "spread" if span.halfway else "noise"
         while high - low < span.odds.last:
-            heat = self._race(span, low, high, self._least, "proof")
-            if heat.error is not None and heat.loss >= max(
-                span.ends.loss - 2 * heat.error, 0.75 * span.ends.loss, 2 * heat.error
+            trial = self._race(span, low, high, self._least, "proof")
+            if trial.error is not None and trial.loss >= max(
+                span.ends.loss - 2 * trial.error, 0.75 * span.ends.loss, 2 * trial.error
             ):
-                beside = self._beside(span, low, high, heat)
-                if heat.is_worse and not span.halfway and 2 * (high - low) <= span.odds.last:
-                    return [*beside, _Span(span.commits[low : high + 1], heat, span.merged_by)]
-                self._found.append(_loss(heat, span.merged_by, doubt))
+                beside = self._beside(span, low, high, trial)
+                if trial.is_worse and not span.halfway and 2 * (high - low) <= span.odds.last:
+                    return [*beside, _Span(span.commits[low : high + 1], trial, span.merged_by)]
+                self._found.append(_loss(trial, span.merged_by, doubt))
                 return beside
-            doubt = "spread" if heat.error is not None and heat.loss + 3 * heat.error < span.ends.loss else doubt
+            doubt = "spread" if trial.error is not None and trial.loss + 3 * trial.error < span.ends.loss else doubt
             first, last = bisect_left(usable, low), bisect_left(usable, high)
             low, high = usable[max(2 * first - last, 0)], usable[min(2 * last - first, len(usable) - 1)]
         self._found.append(_loss(span.ends, span.merged_by, doubt))
@@ -142,10 +142,10 @@ class Search:
         for first, last in [(0, low), (high, span.odds.last)]:
             ends = span.commits[first], span.commits[last]
             if first < last and self._race_commits(*ends, self._least, "probe").loss >= 0.6 * self._least:
-                heat = self._race_commits(*ends, self._least, "proof")
+                trial = self._race_commits(*ends, self._least, "proof")
                 # Unproven, it must still keep a smaller step from being called the culprit.
-                if heat.is_worse or (heat.verdict == Verdict.INCONCLUSIVE and heat.loss >= step.loss):
-                    spans.append(_Span(span.commits[first : last + 1], heat, span.merged_by))
+                if trial.is_worse or (trial.verdict == Verdict.INCONCLUSIVE and trial.loss >= step.loss):
+                    spans.append(_Span(span.commits[first : last + 1], trial, span.merged_by))
         return spans
 
     def _look_into(self, step: Trial, merged_by: str | None) -> list[_Span]:
@@ -153,11 +153,11 @@ class Search:
         spans, is_unclear = [], False
         branches = self._history.branches(step.base, step.head)
         for fork, tip in branches:
-            heat = self._race_commits(fork, tip, max(self._least, step.loss / 5), "proof") if fork else None
-            if heat and heat.is_worse:
-                spans.append(_Span(self._history.line(heat.base, tip), heat, merged_by or step.head))
+            trial = self._race_commits(fork, tip, max(self._least, step.loss / 5), "proof") if fork else None
+            if trial and trial.is_worse:
+                spans.append(_Span(self._history.line(trial.base, tip), trial, merged_by or step.head))
             else:
-                is_unclear |= heat is None or heat.error is None or heat.loss + 2.5 * heat.error > step.loss / 2
+                is_unclear |= trial is None or trial.error is None or trial.loss + 2.5 * trial.error > step.loss / 2
         if sum(span.ends.loss for span in spans) < step.loss / 2:
             self._found.append(_loss(step, merged_by, "merge" if is_unclear else None))
             self._found[-1].by_merging = bool(branches) and not is_unclear
@@ -167,29 +167,29 @@ class Search:
         return [point for point, commit in enumerate(span.commits) if commit not in self.skipped]
 
     def _race(self, span: _Span, low: int, high: int, least: float, purpose: Purpose) -> Trial:
-        heat = self._race_commits(span.commits[low], span.commits[high], least, purpose)
-        span.odds.take(low, high, heat.loss, heat.error, weight=1 if purpose == "probe" else 2)
-        return heat
+        trial = self._race_commits(span.commits[low], span.commits[high], least, purpose)
+        span.odds.take(low, high, trial.loss, trial.error, weight=1 if purpose == "probe" else 2)
+        return trial
 
     def _race_commits(self, base: str, head: str, least: float, purpose: Purpose) -> Trial:
-        heat = self._race_two(base, head, least, purpose)
+        trial = self._race_two(base, head, least, purpose)
         # One that has worked before was merely unlucky.
-        unusable = {commit: why for commit, why in heat.failed.items() if commit not in self._measured}
+        unusable = {commit: why for commit, why in trial.failed.items() if commit not in self._measured}
         self.skipped |= unusable
         self._races += not unusable
-        if not heat.failed:
+        if not trial.failed:
             self._measured |= {base, head}
             self.skipped = {commit: why for commit, why in self.skipped.items() if commit not in (base, head)}
-        return heat
+        return trial
 
 
-def _loss(heat: Trial, merged_by: str | None, doubt: Doubt | None) -> Loss:
+def _loss(trial: Trial, merged_by: str | None, doubt: Doubt | None) -> Loss:
     return Loss(
-        good=heat.base,
-        bad=heat.head,
-        change=heat.change,
-        interval=heat.interval,
-        loss=heat.loss,
+        good=trial.base,
+        bad=trial.head,
+        change=trial.change,
+        interval=trial.interval,
+        loss=trial.loss,
         doubt=doubt,
         merged_by=merged_by,
     )

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from abreast.bisect.result import Target
 from abreast.bisect.trials import Wanted
+from abreast.config.flags import Query
 from abreast.errors import InputError
 from abreast.history.archive import Archive
-from abreast.history.query import Choice, choose
+from abreast.history.query import select_runs
 from abreast.model.numbers import percent
 from abreast.model.patterns import matches
 from abreast.model.report import Verdict
@@ -18,14 +19,14 @@ from abreast.model.timeline import Shift, Timeline, Trace
 from abreast.report.saved import load_report
 
 
-class Lead(NamedTuple):
+class StartingPoint(NamedTuple):
     good: str
     bad: str
     wanted: Wanted
     note: str | None = None
 
 
-def lead_in_report(path: Path, wanted: Wanted) -> Lead:
+def start_in_report(path: Path, wanted: Wanted) -> StartingPoint:
     """Only commits and names are taken from it. What is run is the config's, or the command line's."""
     report = load_report(path)
     regressed = [row for row in report.rows if row.verdict == Verdict.REGRESSED]
@@ -52,15 +53,17 @@ def lead_in_report(path: Path, wanted: Wanted) -> Lead:
         threshold=row.threshold or 0.0,
     )
     edits = " Its uncommitted edits are left out." * (head.edited or base.edited)
-    return Lead(base.commit, head.commit, Wanted(exactly=target), f"Following {row.label} from the report.{edits}")
+    return StartingPoint(
+        base.commit, head.commit, Wanted(exactly=target), f"Following {row.label} from the report.{edits}"
+    )
 
 
-def lead_in_history(archive: Archive, pattern: str, metric: str, at: str | None) -> Lead:
+def start_in_history(archive: Archive, pattern: str, metric: str, at: str | None) -> StartingPoint:
     """The latest step for the worse that is not accepted; or the one that shows first in the commit `at`."""
-    chosen = choose(archive, Choice(patterns=[pattern]))
-    if not (timelines := chosen.timelines()):
-        raise InputError(chosen.why_empty())
-    commit = at and archive.project and archive.project.resolve(at)
+    selection = select_runs(archive, Query(patterns=[pattern]))
+    if not (timelines := selection.timelines()):
+        raise InputError(selection.why_empty())
+    commit = at and archive.repository and archive.repository.resolve(at)
     steps = [
         (timeline, trace, step)
         for timeline in timelines
@@ -89,7 +92,7 @@ def lead_in_history(archive: Archive, pattern: str, metric: str, at: str | None)
         threshold=threshold,
     )
     size = "" if step.change is None else f" of {percent(step.change)}"
-    return Lead(
+    return StartingPoint(
         good, bad, Wanted(exactly=target), f"Following a step{size} in {trace.label} on {timeline.testbed}.{also}"
     )
 

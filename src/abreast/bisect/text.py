@@ -16,12 +16,12 @@ _WHY: dict[Doubt, str] = {
 }
 
 
-def trial_line(heat: Trial) -> str:
-    pair = f"{heat.head[:12]} against {heat.base[:12]}"
-    if heat.failed:
-        return "; ".join(f"Skipping {commit[:12]}: {why}" for commit, why in heat.failed.items())
-    verdict = "" if heat.purpose == "probe" else f", {heat.verdict}"
-    return f"{pair}: {_size(heat)}{verdict}, in {counted(heat.runs, 'run')}"
+def trial_line(trial: Trial) -> str:
+    pair = f"{trial.head[:12]} against {trial.base[:12]}"
+    if trial.failed:
+        return "; ".join(f"Skipping {commit[:12]}: {why}" for commit, why in trial.failed.items())
+    verdict = "" if trial.purpose == "probe" else f", {trial.verdict}"
+    return f"{pair}: {_size(trial)}{verdict}, in {counted(trial.runs, 'run')}"
 
 
 def bisection_lines(result: Bisection) -> Iterator[str]:
@@ -39,7 +39,7 @@ def bisection_lines(result: Bisection) -> Iterator[str]:
     yield from (f"Warning: {warning}" for warning in result.warnings)
     yield from result.notes
     if races := result.races:
-        runs, seconds = sum(heat.runs for heat in races), sum(heat.seconds for heat in races)
+        runs, seconds = sum(trial.runs for trial in races), sum(trial.seconds for trial in races)
         yield (
             f"From {result.good[:12]} to {result.bad[:12]}: {_size(races[0])}. "
             f"{counted(len(races), 'race')}, {counted(runs, 'run')} in {duration(seconds)}."

@@ -1,4 +1,4 @@
-"""The races of a bisection: each is a comparison, narrowed to the series that is followed."""
+"""The comparisons of a bisection, each narrowed to the series that is followed."""
 
 import math
 import re
@@ -9,18 +9,24 @@ from dataclasses import dataclass, replace
 from abreast.bisect.journal import Journal
 from abreast.bisect.result import Purpose, Target, Trial
 from abreast.bisect.text import trial_line
-from abreast.comparison import Progress, compare
-from abreast.config.flags import Request
-from abreast.config.settings import Plan
+from abreast.config.flags import Revisions
+from abreast.config.settings import Settings
 from abreast.errors import InputError, Interrupted, JobError, OutOfTime
+from abreast.model.numbers import some_of
 from abreast.model.patterns import matches
 from abreast.model.report import Report, Row, Verdict
 from abreast.model.run import Outcome
 from abreast.model.spelling import did_you_mean
-from abreast.sampling.scheduler import Standing
+from abreast.runner.sample import sample
+from abreast.sampling.scheduler import Progress, Status
+from abreast.verdict.decide import decide
+from abreast.verdict.methods.paired import Paired
 from abreast.verdict.policy import Rule
+from abreast.workspace.project import Project
+from abreast.workspace.workspace import workspace
 
 _EVERY_METRIC = "?*"  # Where "*" would leave out those that come along with the measured one.
+# These are judged by the success rates that benchmarks/bisection.py measures.
 _RUNS_OF_A_PROBE = 60
 _LARGEST_THRESHOLD = 0.4
 _ERRORS_IN_AN_INTERVAL = 5  # More than four, as it holds however often it is looked at.
@@ -42,30 +48,25 @@ class Wanted:
         return is_of_metric and matches(self.series, row.name, row.label)
 
 
-class Races:
-    def __init__(self, plan: Plan, wanted: Wanted, journal: Journal, progress: Progress) -> None:
+class Trials:
+    def __init__(
+        self, project: Project, settings: Settings, wanted: Wanted, journal: Journal, progress: Progress
+    ) -> None:
         self.warnings: list[str] = []
         self.notes: list[str] = []
-        self._plan = plan
-        self._wanted = wanted
-        self._journal = journal
-        self._progress = progress
-        self._deadline = plan.config.deadline and time.monotonic() + plan.config.deadline
+        self._project, self._settings, self._wanted = project, settings, wanted
+        self._journal, self._progress = journal, progress
 
     def ends(self, good: str, bad: str) -> Trial:
-        """This also settles which series is followed."""
-        if heat := self._journal.replay(good, bad, "ends"):
-            return heat
-        wanted = self._wanted
-        request = self._plan.request
+        """Compare the ends, which also settles the series to follow."""
+        if trial := self._journal.replay(good, bad, "ends"):
+            return trial
+        wanted, settings = self._wanted, self._settings
         if wanted.exactly:
-            request = self._narrowed(wanted.exactly.label, wanted.exactly.metric, wanted.exactly.benchmark)
-            if "threshold" not in request.settings:
-                terms = Rule(wanted.exactly.label, wanted.exactly.metric, threshold=wanted.exactly.threshold)
-                request = replace(request, rules=[*request.rules, terms])
+            settings = self._narrowed(wanted.exactly.label, wanted.exactly.metric, wanted.exactly.benchmark)
         elif (wanted.series, wanted.metric) != ("*", "*"):
-            request = self._narrowed(wanted.series, wanted.metric, None)
-        report = self._compare(request, good, bad)
+            settings = self._narrowed(wanted.series, wanted.metric, None)
+        report = self._measure(settings, good, bad)
         self.warnings += report.warnings
         if failure := next((one for one in report.failures if one.benchmark is None), None):
             raise JobError(f"{_shortened(failure.message)}. Both ends must build.", failure.log)
@@ -80,60 +81,51 @@ class Races:
             threshold=row.threshold or 0.0,
             exact=row.evidence == "exact",
         )
-        if (heat := _heat(report, row, good, bad, "ends")).failed:
-            commit, why = next(iter(heat.failed.items()))
+        if (trial := _trial(report, row, good, bad, "ends")).failed:
+            commit, why = next(iter(trial.failed.items()))
             log = next((failure.log for failure in report.failures if failure.side == commit), "")
             remedy = " To take its files from the bad end, pass --head-files." * (commit == good)
             raise JobError(f"{row.label} gives no number on {commit[:12]}: {why}. Both ends must work.{remedy}", log)
-        return self._noted(heat)
+        return self._noted(trial)
 
-    def race(self, base: str, head: str, least: float, purpose: Purpose) -> Trial:
-        if heat := self._journal.replay(base, head, purpose):
-            return heat
+    def compare(self, base: str, head: str, least: float, purpose: Purpose) -> Trial:
+        if trial := self._journal.replay(base, head, purpose):
+            return trial
         target = self._journal.target
         assert target
         least = min(least, _LARGEST_THRESHOLD)
         threshold = -math.expm1(-least) if target.better == "higher" else math.expm1(least)
-        request = self._narrowed(target.label, target.metric, target.benchmark)
         terms = Rule(target.label, target.metric, threshold=threshold, absolute=0.0, exact=target.exact)
-        request = replace(request, rules=[*request.rules, terms])
-        if purpose == "probe":
-            request = self._shortened(request)
-        report = self._compare(request, base, head)
+        settings = self._narrowed(target.label, target.metric, target.benchmark).with_rules(terms)
+        if purpose == "probe":  # At most twice as long as the ends took, since an unclear one is followed by another.
+            budget = settings.budget or max(2 * self._journal.trials[0].seconds, 10.0)
+            settings = replace(
+                settings, budget=budget, max_runs=min(settings.max_runs or _RUNS_OF_A_PROBE, _RUNS_OF_A_PROBE)
+            )
+        report = self._measure(settings, base, head)
         row = next(filter(Wanted(exactly=target).covers, report.rows), None)
-        return self._noted(_heat(report, row, base, head, purpose))
+        return self._noted(_trial(report, row, base, head, purpose))
 
-    def _narrowed(self, series: str, metric: str, benchmark: str | None) -> Request:
-        """A harness gives its other series anyway. Taking them for exact makes the race spend nothing on them."""
-        request = self._plan.request
+    def _narrowed(self, series: str, metric: str, benchmark: str | None) -> Settings:
+        """Return the settings for one series. A harness's other series are marked exact, so they cost no runs."""
+        settings = self._settings
         rules = [Rule("*", _EVERY_METRIC, gate=False, exact=True), Rule(series, metric, gate=True, exact=False)]
-        rules += [Rule(r.match, r.metric, exact=r.exact, benchmark=r.benchmark) for r in self._plan.policy.rules]
-        is_known = benchmark in {case.label for case in self._plan.cases}
-        return replace(
-            request,
-            rules=[*request.rules, *rules],
-            only=[benchmark] if benchmark and is_known else request.only,
-        )
+        rules += [
+            Rule(one.match, one.metric, exact=one.exact, benchmark=one.benchmark) for one in settings.policy.rules
+        ]
+        cases = [case for case in settings.cases if case.label == benchmark] or settings.cases
+        return settings.with_cases(cases).with_rules(*rules)
 
-    def _shortened(self, request: Request) -> Request:
-        """No longer than the ends took twice over, since an unclear probe is simply followed by another."""
-        ends = self._journal.heats[0]
-        budget = self._plan.config.budget or max(2 * ends.seconds, 10.0)
-        settings = {**request.settings, "budget": budget}
-        return replace(request, settings=settings, max_runs=min(request.max_runs or _RUNS_OF_A_PROBE, _RUNS_OF_A_PROBE))
-
-    def _compare(self, request: Request, base: str, head: str) -> Report:
-        settings = dict(request.settings)
-        if self._deadline:
-            settings["deadline"] = self._deadline - time.monotonic()
-            if self._deadline <= time.monotonic():
-                raise OutOfTime
-        if (seed := self._plan.config.seed) is not None:  # Or every race would have the same order.
-            settings["seed"] = seed + len(self._journal.heats)
-        request = replace(request, revisions=[base, head], settings=settings, same=True, out=None)
-        report = compare(request, _Hushed(self._progress))
-        if report.sampling and report.sampling.signal:
-            raise Interrupted(report.sampling.signal)
+    def _measure(self, settings: Settings, base: str, head: str) -> Report:
+        if settings.deadline and settings.deadline <= time.monotonic():
+            raise OutOfTime
+        settings = replace(settings, seed=settings.seed + len(self._journal.trials))  # Or all would have one order.
+        with workspace(
+            self._project, settings, Revisions([base, head], same=True), _OnlyBuilds(self._progress)
+        ) as sides:
+            report = decide(sample(sides, settings), Paired(), settings.policy)
+        if report.signal:
+            raise Interrupted(report.signal)
         if report.sampling and report.sampling.ended == "deadline":
             raise OutOfTime
         return report
@@ -152,28 +144,29 @@ class Races:
             raise InputError(f"the benchmarks give no series {wanted!r}; {did_you_mean(wanted, known)}")
         rows.sort(key=lambda row: (row.verdict != Verdict.REGRESSED, not row.compared, not row.gates, -_loss_in(row)))
         if others := [row.label for row in rows[1:] if row.verdict == Verdict.REGRESSED]:
-            listed = ", ".join(others[:3]) + (f" and {len(others) - 3} more" if len(others) > 3 else "")
-            self.notes.append(f"Also worse, and not followed: {listed}. Choose with --series and --metric.")
+            self.notes.append(f"Also worse, and not followed: {some_of(others)}. Choose with --series and --metric.")
         return rows[0]
 
-    def _noted(self, heat: Trial) -> Trial:
-        self._journal.add(heat)
-        self._progress.say(trial_line(heat))
-        return heat
+    def _noted(self, trial: Trial) -> Trial:
+        self._journal.add(trial)
+        self._progress.say(trial_line(trial))
+        return trial
 
 
-class _Hushed:
-    """Of all that each comparison says, only the builds are news."""
+class _OnlyBuilds:
+    """Shows of each comparison's progress only the builds and the status line."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
 
     def say(self, line: str) -> None:
-        if line.startswith("Building"):
-            self._progress.say(_shortened(line.partition("; its log")[0]))
+        pass
 
-    def watch(self, standing: Standing) -> None:
-        self._progress.watch(standing._replace(side=standing.side[:12]))
+    def building(self, what: str, log: str | None = None) -> None:
+        self._progress.building(_shortened(what))
+
+    def watch(self, status: Status) -> None:
+        self._progress.watch(status._replace(side=status.side[:12]))
 
 
 def _shortened(message: str) -> str:
@@ -186,19 +179,19 @@ def _loss_in(row: Row) -> float:
     return math.log1p(row.change) * (-1 if row.better == "higher" else 1)
 
 
-def _heat(report: Report, row: Row | None, base: str, head: str, purpose: Purpose) -> Trial:
-    heat = Trial(base=base, head=head, purpose=purpose, verdict=Verdict.NOT_MEASURED)
+def _trial(report: Report, row: Row | None, base: str, head: str, purpose: Purpose) -> Trial:
+    trial = Trial(base=base, head=head, purpose=purpose, verdict=Verdict.NOT_MEASURED)
     if report.sampling:
-        heat.runs, heat.seconds = report.sampling.runs, report.sampling.seconds or 0.0
-    heat.failed = _failures(report, row, [base, head])
-    if row is None or heat.failed:
-        return heat
-    heat.verdict, heat.change, heat.interval, heat.loss = row.verdict, row.change, row.interval, _loss_in(row)
+        trial.runs, trial.seconds = report.sampling.runs, report.sampling.seconds or 0.0
+    trial.failed = _failures(report, row, [base, head])
+    if row is None or trial.failed:
+        return trial
+    trial.verdict, trial.change, trial.interval, trial.loss = row.verdict, row.change, row.interval, _loss_in(row)
     if row.interval and row.interval[0] > -1:
-        heat.error = (math.log1p(row.interval[1]) - math.log1p(row.interval[0])) / _ERRORS_IN_AN_INTERVAL
+        trial.error = (math.log1p(row.interval[1]) - math.log1p(row.interval[0])) / _ERRORS_IN_AN_INTERVAL
     elif row.verdict != Verdict.INCONCLUSIVE:
-        heat.error = 0.0
-    return heat
+        trial.error = 0.0
+    return trial
 
 
 def _failures(report: Report, row: Row | None, commits: Sequence[str]) -> dict[str, str]:

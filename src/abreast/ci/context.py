@@ -1,35 +1,35 @@
 """What the steps around a measurement share: the job, the config and the forge."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
+from msgspec import structs
 
 from abreast.ci.forges.connect import connect, place_for
 from abreast.ci.forges.forge import Forge
 from abreast.ci.providers.detect import job_here
-from abreast.config.load import find_config, load_config
+from abreast.config.flags import PublishOptions, StoreFlags
+from abreast.config.places import ConfigFile
 from abreast.config.schema import Config
 from abreast.errors import InputError
+from abreast.history.archive import Archive
+from abreast.model.diagnostics import problem
 from abreast.model.job import Job, RemoteRepository
+from abreast.model.report import Report, Side
 from abreast.report.comment import Links
-from abreast.system.git import Git
-from abreast.system.repository import Repository
-
-Say = Callable[[str], None]
-RunCommand = Callable[[list[str]], int]  # Runs another of abreast's commands, and returns its exit code.
+from abreast.verdict.decide import empty_report
+from abreast.workspace.project import Project
 
 
 @dataclass(frozen=True)
 class CiContext:
-    job: Job
-    config: Config
+    project: Project
+    job: Job  # The project's, or the one that this job follows.
+    config: Config  # With the flags laid over [publish].
     config_path: Path | None  # Only if it was named.
-    config_folder: Path
-    repository: Repository | None
-    say: Say
+    say: Callable[[str], None]
 
     @property
     def suite(self) -> str:
@@ -41,8 +41,12 @@ class CiContext:
 
     @property
     def is_skipped(self) -> bool:
-        """Someone who asks for a run by a comment gets one, whatever the labels."""
+        """Whether a label skips the run. Someone who asks for one by a comment gets it all the same."""
         return self.job.event != "comment" and self.has_label(self.config.ci.skip_label)
+
+    @property
+    def accept_label(self) -> str | None:
+        return self.config.ci.accept_label if self.has_label(self.config.ci.accept_label) else None
 
     def has_label(self, name: str) -> bool:
         return name.lower() in (label.lower() for label in self.job.labels)
@@ -62,32 +66,35 @@ class CiContext:
         links = replace(links, view=self.config.publish.table)
         return replace(links, commit_link=self.place.commit_link) if self.place else links
 
-    def config_flags(self) -> list[str]:
-        return [f"--config={self.config_path}"] if self.config_path else []
+    def archive(self, store: str | None) -> Archive:
+        return Archive(self.project, StoreFlags(store=store))
+
+    def report_without_rows(self, *reasons: str) -> Report:
+        """Return a stand-in for a report that was never made, so that an earlier pass does not stay in its place."""
+        origin = self.job.origin()
+        sides = [Side(name=origin.target_branch or "base"), Side(name=origin.branch or "head", commit=origin.commit)]
+        return structs.replace(empty_report(sides, *(problem("job-failed", text) for text in reasons)), origin=origin)
 
 
-def setting_here(
-    config_path: Path | None,
-    overrides: Mapping[str, object],
-    say: Say,
-    *,
-    may_lack: bool = False,
-    pull_request: int | None = None,
+def ci_context(
+    options: PublishOptions, say: Callable[[str], None], *, may_lack: bool = False, has_config: bool = True
 ) -> CiContext:
-    """`overrides` replace keys under [publish]. `may_lack` allows for a config that only a pull request has yet."""
-    job, folder = job_here(), Path.cwd()
-    repository = Repository.containing(Git(folder))
-    if config_path and may_lack and not config_path.exists():
-        say(f"{config_path} is not on this branch, so the default settings apply.")
-        config, file, config_path = Config(), None, None
-    else:
-        top = repository.root if repository else folder
-        config, file = load_config(config_path) if config_path else find_config(folder, top)
+    """Return this job's context. `may_lack` allows for a config that only a pull request has yet."""
+    job, path = job_here(), options.config
+    if path and may_lack and not path.exists():
+        say(f"{path} is not on this branch, so the default settings apply.")
+        path, has_config = None, False
+    project = (
+        Project.at(Path.cwd(), path, job)
+        if has_config
+        else Project(Path.cwd(), Config(), ConfigFile(Path("abreast.toml"), ""), job)
+    )
     # The checkout may be the pull request's own, and these keys say where the token is sent.
-    distrusted = dict.fromkeys(("forge", "url", "api_url")) if job.pull_request else {}
-    given = distrusted | {key: value for key, value in overrides.items() if value is not None}
-    config = msgspec.structs.replace(config, publish=msgspec.structs.replace(config.publish, **given))
-    if pull_request and job.pull_request not in (None, pull_request):
-        raise InputError(f"this job is for pull request {job.pull_request}, not {pull_request}; drop --pull-request")
-    job = replace(job, pull_request=pull_request or job.pull_request)
-    return CiContext(job, config, config_path, file.path.absolute().parent if file else folder, repository, say)
+    keys: dict[str, str | None] = dict.fromkeys(("forge", "url", "api_url")) if job.pull_request else {}
+    keys |= {key: value for key in ("suite", "comment", "forge", "url", "api_url") if (value := getattr(options, key))}
+    config = structs.replace(project.config, publish=structs.replace(project.config.publish, **keys))
+    if options.pull_request and job.pull_request not in (None, options.pull_request):
+        raise InputError(
+            f"this job is for pull request {job.pull_request}, not {options.pull_request}; drop --pull-request"
+        )
+    return CiContext(project, replace(job, pull_request=options.pull_request or job.pull_request), config, path, say)

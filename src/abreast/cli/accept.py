@@ -1,14 +1,15 @@
 """`abreast accept`"""
 
-from typing import Any
-
 import click
 
+from abreast.cli.command import Command
 from abreast.cli.options import config_option
-from abreast.cli.storing import archive_from, as_text, backup_option, store_option, tell, testbed_option, warn
+from abreast.cli.storing import archive_here, as_text, backup_option, store_option, testbed_option, warn
+from abreast.config.flags import StoreFlags
+from abreast.system.streams import say
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("patterns", nargs=-1, required=True, type=as_text, metavar="PATTERN...")
 @click.option("--reason", required=True, type=as_text, metavar="TEXT", help="Why. It is kept, and shown in reports.")
 @click.option("--commit", metavar="REV", help="The first commit with the new level.  [default: see above]")
@@ -17,17 +18,14 @@ from abreast.cli.storing import archive_from, as_text, backup_option, store_opti
 @testbed_option
 @backup_option
 @config_option
-def accept(**flags: Any) -> None:
+def accept(patterns: tuple[str, ...], reason: str, commit: str | None, metric: str, store: StoreFlags) -> None:
     """Start the series that match anew, from the branch's last run if that failed, and otherwise from HEAD.
 
     \b
         abreast accept 'parse/*' --reason "it now checks bounds"
     """
-    from abreast.history import accept as workflow
+    from abreast.history.accept import accept
 
-    archive = archive_from(flags)
-    commit, count = workflow.accept(
-        archive, flags["patterns"], metric=flags["metric"], reason=flags["reason"], revision=flags["commit"]
-    )
-    warn(archive.all_warnings())
-    tell(f"Accepted the level of {count:,} series from {commit[:12] if commit else 'the last run'} on.")
+    commit, count = accept(archive := archive_here(store), patterns, metric=metric, reason=reason, revision=commit)
+    warn(archive.all_diagnostics())
+    say(f"Accepted the level of {count:,} series from {commit[:12] if commit else 'the last run'} on.")

@@ -1,16 +1,14 @@
 """`abreast bisect`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import click
 
+from abreast.cli.command import WithCommand
+from abreast.cli.measuring import measuring_options
 from abreast.cli.options import json_option
-from abreast.cli.racing import WithCommand, racing_options, request_from
-from abreast.cli.storing import archive_from, store_option, warn
-
-if TYPE_CHECKING:
-    from abreast.bisect.starting_points import Lead
+from abreast.cli.storing import archive_here, store_option, warn
+from abreast.config.flags import Flags, StoreFlags, View
 
 
 @click.command(cls=WithCommand)
@@ -22,10 +20,21 @@ if TYPE_CHECKING:
 @click.option("--series", metavar="PATTERN", default="*", help="Follow a series that matches.  [default: the worst]")
 @click.option("--metric", metavar="PATTERN", default="*", help="Follow this metric, such as peak_memory.")
 @click.option("--restart", is_flag=True, help="Forget the races of an interrupted search.")
-@racing_options
+@measuring_options
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write bisect.json here.")
 @json_option
-def bisect(**flags: Any) -> int:
+def bisect(
+    revisions: tuple[str, ...],
+    report: Path | None,
+    step: str | None,
+    commit: str | None,
+    series: str,
+    metric: str,
+    restart: bool,
+    flags: Flags,
+    store: StoreFlags,
+    view: View,
+) -> int:
     """Find the commit after GOOD, and up to BAD, that made COMMAND or one of the config's benchmarks slower.
 
     BAD defaults to HEAD. A commit is named only once it is proven slower than its parent; otherwise the answer is a
@@ -37,39 +46,38 @@ def bisect(**flags: Any) -> int:
         abreast bisect --report out/report.json
         abreast bisect --step 'gemm*'
     """
-    from abreast.bisect import bisect as workflow
+    from abreast.bisect.bisect import bisect
+    from abreast.bisect.starting_points import StartingPoint, start_in_history, start_in_report
     from abreast.bisect.text import bisection_lines
-    from abreast.cli.output import console, show_lines
-    from abreast.report.progress import ProgressDisplay
+    from abreast.bisect.trials import Wanted
+    from abreast.cli.output import progress_display, show_lines
 
-    lead = _lead(flags)
-    request = request_from(flags, [lead.good, lead.bad])
-    with ProgressDisplay(console(stderr=True), quiet=flags["quiet"]) as progress:
-        result = workflow.bisect(request, lead, progress, restart=flags["restart"])
-    show_lines(bisection_lines(result), result if flags["as_json"] else None)
+    names, archive = list(revisions), archive_here(store)
+    if len(names) == 1 and not report and names[0].endswith(".json") and Path(names[0]).is_file():
+        report = Path(names.pop())
+    if bool(names) + bool(report) + bool(step) != 1:
+        raise click.UsageError("give GOOD and BAD, as in `abreast bisect v1.4 main`, or --report, or --step")
+    if (commit or store.store) and not step:
+        raise click.UsageError("--commit and --store say where a step is; add --step PATTERN")
+    if step:
+        start = start_in_history(archive, step, metric, commit)
+        warn(archive.all_diagnostics())
+    else:
+        start = (
+            start_in_report(report, Wanted(series, metric))
+            if report
+            else StartingPoint(*_ends(names), Wanted(series, metric))
+        )
+    with progress_display(quiet=flags.quiet) as progress:
+        result = bisect(archive.project, flags, start, progress, restart=restart)
+    show_lines(bisection_lines(result), result, view)
     return result.exit_code
 
 
-def _lead(flags: dict[str, Any]) -> "Lead":
-    from abreast.bisect.starting_points import Lead, lead_in_history, lead_in_report
-    from abreast.bisect.trials import Wanted
-
-    names, report, wanted = list(flags["revisions"]), flags["report"], Wanted(flags["series"], flags["metric"])
-    if len(names) == 1 and not report and names[0].endswith(".json") and Path(names[0]).is_file():
-        report = Path(names.pop())
-    if bool(names) + bool(report) + bool(flags["step"]) != 1:
-        raise click.UsageError("give GOOD and BAD, as in `abreast bisect v1.4 main`, or --report, or --step")
-    if flags["step"]:
-        lead = lead_in_history(archive := archive_from(flags), flags["step"], flags["metric"], flags["commit"])
-        warn(archive.all_warnings())
-        return lead
-    if flags["commit"] or flags["store"]:
-        raise click.UsageError("--commit and --store say where a step is; add --step PATTERN")
-    if report:
-        return lead_in_report(report, wanted)
+def _ends(names: list[str]) -> tuple[str, str]:
     if len(names) == 1 and ".." in names[0]:
         names = [name.lstrip(".") or "HEAD" for name in names[0].split("..", 1)]
     if len(names) > 2:
         raise click.UsageError("bisect takes two commits; put the command after --")
     good, bad = (name if name != "." else "HEAD" for name in [*names, "HEAD"][:2])
-    return Lead(good, bad, wanted)
+    return good, bad

@@ -1,13 +1,23 @@
 """`abreast ci`: the steps of a CI workflow. Each flag can also be a variable, ABREAST_CI_ and its name."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
+from abreast.cli.command import Command
+from abreast.cli.measuring import parse_shard
 from abreast.cli.options import config_option
-from abreast.cli.publish import publishing_keys, publishing_options
-from abreast.errors import InputError
+from abreast.cli.publish import publishing_options
+from abreast.config.flags import PublishOptions
+from abreast.errors import InputError, Interrupted
+from abreast.system.shell import split_words
+
+if TYPE_CHECKING:
+    from abreast.ci.context import CiContext
+    from abreast.cli.output import Judged
+    from abreast.model.report import Report
 
 _FOLDER: dict[str, Any] = {"type": click.Path(path_type=Path), "metavar": "DIR"}
 _SETTINGS = {"auto_envvar_prefix": "ABREAST_CI"}
@@ -21,29 +31,26 @@ def ci() -> None:
     """The steps that the action and the generated workflows run. Only `measure` runs the project's code."""
 
 
-@ci.command(context_settings=_SETTINGS)
+@ci.command(cls=Command, context_settings=_SETTINGS)
 @click.option("--machines", default="", metavar="YAML", help="A list of machines, each of which gets a job.")
 @click.option("--runs-on", default="ubuntu-latest", metavar="YAML", help="The runner's label, or a list of them.")
 @click.option("--timeout-minutes", type=click.IntRange(min=1), default=60, help="The time limit of each job.")
 @click.option("--against", metavar="BASELINE", help="The baseline that the measuring jobs will be given.")
 @suite_option
 @config_option
-def start(machines: str, runs_on: str, timeout_minutes: int, against: str | None, **flags: Any) -> None:
+def start(machines: str, runs_on: str, timeout_minutes: int, against: str | None, options: PublishOptions) -> None:
     """Decide whether this event gets a run, and write the outputs that the later jobs need."""
-    from abreast.ci.context import setting_here
-    from abreast.ci.steps import start as ci_start
     from abreast.ci.steps.machines import entries_for, refuse_shards
-    from abreast.cli.output import say
+    from abreast.ci.steps.start import start
 
-    setting = setting_here(flags["config"], publishing_keys(flags), say, may_lack=True)
-    entries = entries_for(machines, runs_on, timeout_minutes)
+    context, entries = _context(options, may_lack=True), entries_for(machines, runs_on, timeout_minutes)
     refuse_shards(entries, against)
-    ci_start.start(setting, entries)
+    start(context, entries)
 
 
-@ci.command(context_settings=_SETTINGS)
+@ci.command(cls=Command, context_settings=_SETTINGS)
 @click.option("--out", **_FOLDER, default="abreast-report", help="Where the report goes.  [default: abreast-report]")
-@click.option("--against", metavar="BASELINE", help="Judge against stored runs or limits, in place of racing.")
+@click.option("--against", metavar="BASELINE", help="Judge against stored runs or limits, in place of building base.")
 @click.option("--gate-from", metavar="REV", default="base", help="Whose gate holds a pull request.  [default: base]")
 @click.option("--args", default="", metavar="WORDS", help="More arguments for compare, or for run.")
 @click.option("--check-args", default="", metavar="WORDS", help="More arguments for check.")
@@ -51,23 +58,61 @@ def start(machines: str, runs_on: str, timeout_minutes: int, against: str | None
 @store_option
 @suite_option
 @config_option
-def measure(entry: str | None, config: Path | None, suite: str | None, **flags: Any) -> int:
+def measure(
+    out: Path,
+    against: str | None,
+    gate_from: str,
+    args: str,
+    check_args: str,
+    entry: str | None,
+    options: PublishOptions,
+) -> int:
     """Measure the change that this job is about, and leave a report whatever happens."""
-    from abreast.ci.context import setting_here
-    from abreast.ci.steps import measure as ci_measure
-    from abreast.ci.steps.machines import read_entry
-    from abreast.cli.output import say
+    from abreast.ci.steps.machines import read_entry, refuse_shards
+    from abreast.ci.steps.measure import flags_of_job, leave_report, measure
+    from abreast.cli import check, compare, run
 
-    how = ci_measure.Measuring(entry=read_entry(entry) if entry else None, **flags)
+    machine = read_entry(entry) if entry else None
+    out = out.absolute() / (machine.part if machine else "")
     try:
-        setting = setting_here(config, {"suite": suite}, say)
-    except InputError as fault:
-        ci_measure.report_fault(fault, how, suite, say)
+        context = _context(options)
+    except InputError as fault:  # A config that does not load. The comment can then say why.
+        context = _context(options, has_config=False)
+        leave_report(context, context.report_without_rows(str(fault)), out, machine)
         raise
-    return ci_measure.measure(setting, how, _run)
+
+    def call(command: click.Command, words: list[str]) -> Any:
+        """Call a command's function with the workflow's own arguments for it, and with what the job implies."""
+        try:
+            params = command.make_context(command.name, words).params
+            flags = params["flags"] = flags_of_job(params["flags"], context, out, machine, gate_from)
+            if "store" in params:
+                store = params["store"].store or options.store
+                params["store"] = replace(params["store"], config=flags.config, testbed=flags.testbed, store=store)
+            elif machine and machine.shard:
+                params["flags"] = replace(flags, shard=flags.shard or parse_shard(machine.shard))
+            assert command.callback
+            return command.callback(**params)
+        except click.ClickException as error:
+            raise InputError(f"abreast {command.name}: {error.format_message()}") from None
+
+    def produce() -> "Report":
+        words = [*split_words(machine.args if machine else ""), *split_words(args)]
+        if not against:
+            return cast("Judged", call(compare.compare, words)).report
+        refuse_shards([machine] if machine else [], against)
+        if context.project.clone:
+            context.project.clone.complete(*filter(None, [context.job.target_branch]))
+        if (code := call(run.run, words)) > 128:
+            raise Interrupted(code - 128)
+        return cast(
+            "Judged", call(check.check, [str(out / "run.json"), f"--against={against}", *split_words(check_args)])
+        ).report
+
+    return measure(context, out, machine, produce)
 
 
-@ci.command(context_settings=_SETTINGS)
+@ci.command(cls=Command, context_settings=_SETTINGS)
 @click.option("--parts", **_FOLDER, help="Where the measuring jobs' reports are.  [default: --out]")
 @click.option(
     "--out", **_FOLDER, default="abreast-report", help="Where the joined one goes.  [default: abreast-report]"
@@ -75,38 +120,28 @@ def measure(entry: str | None, config: Path | None, suite: str | None, **flags: 
 @click.option("--record", is_flag=True, help="Add the runs to the history, unless they are a fork's.")
 @click.option("--site", **_FOLDER, help="Write the dashboard here.")
 @publishing_options
-def finish(parts: Path | None, out: Path, record: bool, site: Path | None, **flags: Any) -> int:
+def finish(parts: Path | None, out: Path, record: bool, site: Path | None, options: PublishOptions) -> int:
     """Join the reports, store the runs, publish, and exit with the verdict."""
-    from abreast.ci.context import setting_here
-    from abreast.ci.publish.publish import PublishOptions
-    from abreast.ci.steps import finish as ci_finish
-    from abreast.cli.output import say, show_result
+    from abreast.ci.steps.finish import finish
+    from abreast.cli.output import show_result
 
-    setting = setting_here(flags["config"], publishing_keys(flags), say, may_lack=True)
-    how = ci_finish.Finishing(parts or out, out, record, site)
-    wishes = PublishOptions(
-        flags["dry_run"], flags["alert"], flags["store"], flags["exit_zero"], token_is_optional=True
-    )
-    return ci_finish.finish(setting, how, wishes, _run, lambda report: show_result(report, as_json=False))
+    context, options = _context(options, may_lack=True), replace(options, token_is_optional=True)
+    return finish(context, options, parts or out, out, show_result, record_runs=record, site=site)
 
 
-@ci.command(context_settings=_SETTINGS)
+@ci.command(cls=Command, context_settings=_SETTINGS)
 @click.option("--workflow", metavar="FILE", help="Delete the cancelled runs of this workflow, such as abreast.yml.")
 @store_option
 @config_option
-def tidy(workflow: str | None, store: str | None, config: Path | None) -> int:
+def tidy(workflow: str | None, options: PublishOptions) -> None:
     """Drop the stored runs of a pull request that has just closed, and delete cancelled runs."""
-    from abreast.ci.context import setting_here
-    from abreast.ci.steps import tidy as ci_tidy
-    from abreast.cli.output import say
+    from abreast.ci.steps.tidy import tidy
 
-    return ci_tidy.tidy(setting_here(config, {}, say, may_lack=True), workflow, store, _run)
+    tidy(_context(options, may_lack=True), workflow, options.store)
 
 
-def _run(args: list[str]) -> int:
-    """In this process, so that a signal from the runner reaches it."""
-    root = click.get_current_context().find_root().command
-    try:
-        return int(root.main(args, prog_name="abreast", standalone_mode=False) or 0)
-    except click.ClickException as error:
-        raise InputError(f"abreast {args[0]}: {error.format_message()}") from None
+def _context(options: PublishOptions, *, may_lack: bool = False, has_config: bool = True) -> "CiContext":
+    from abreast.ci.context import ci_context
+    from abreast.cli.output import say_text
+
+    return ci_context(options, say_text, may_lack=may_lack, has_config=has_config)

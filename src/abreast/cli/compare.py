@@ -1,18 +1,22 @@
 """`abreast compare`"""
 
-import time
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
+from abreast.cli.command import WithCommand
 from abreast.cli.explain import profiler_option
-from abreast.cli.options import all_option, json_option, out_option, report_only_option
-from abreast.cli.racing import WithCommand, racing_options, request_from
+from abreast.cli.measuring import measuring_options
+from abreast.cli.options import all_option, json_option, out_option, project_here, report_only_option
+from abreast.config.flags import Flags, Revisions, View
+
+if TYPE_CHECKING:
+    from abreast.cli.output import Judged
 
 
 @click.command(cls=WithCommand)
 @click.argument("revisions", nargs=-1, metavar="[BASE [HEAD]...] [-- COMMAND]")
-@racing_options
+@measuring_options
 @click.option("--merge", is_flag=True, help="Measure HEAD merged into BASE.")
 @click.option("--same", is_flag=True, help="Allow a side to be compared with itself.")
 @click.option("--gate-from", metavar="REV", help="Take the gate's settings from base, head or a revision.")
@@ -22,7 +26,7 @@ from abreast.cli.racing import WithCommand, racing_options, request_from
 @out_option
 @json_option
 @all_option
-def compare(**flags: Any) -> int:
+def compare(revisions: Revisions, flags: Flags, explain: bool, profiler: str | None, view: View) -> "Judged":
     """Build BASE and HEAD, run COMMAND or the config's benchmarks on both in random order, and judge the change.
 
     BASE defaults to the merge base with the default branch, and HEAD to the working tree with its uncommitted edits.
@@ -32,24 +36,22 @@ def compare(**flags: Any) -> int:
     \b
         abreast compare main -- python bench.py
     """
-    from abreast import comparison as workflow
-    from abreast.cli.output import console, show_result
-    from abreast.report.progress import ProgressDisplay
+    from abreast.cli.output import Judged, progress_display, show_result
+    from abreast.comparison import compare
+    from abreast.explain.profilers.choice import profiler_named
+    from abreast.report.saved import clear_out_folder
 
-    started = time.monotonic()
-    request = request_from(flags, flags["revisions"])
-    if flags["profiler"] and not flags["explain"]:
+    if profiler and not explain:
         raise click.UsageError("--profiler says how to explain; add --explain")
-    profiler = signal = None
-    if flags["profiler"]:
-        from abreast.explain.profilers.choice import profiler_named
-
-        profiler = profiler_named(flags["profiler"])
-    with ProgressDisplay(console(stderr=True), quiet=flags["quiet"]) as progress:
-        report = workflow.compare(request, progress)
-        if flags["explain"]:
+    chosen, signal = profiler_named(profiler) if profiler else None, None
+    if flags.out:
+        clear_out_folder(flags.out)
+    settings = (project := project_here(flags.config)).settings(flags, revisions)
+    with progress_display(quiet=flags.quiet) as progress:
+        report = compare(project, settings, revisions, progress)
+        if explain:
             from abreast.explain.explain import explain_regressions
 
-            signal = explain_regressions(request, report, profiler, started, progress)
-    show_result(report, as_json=flags["as_json"], everything=flags["everything"])
-    return 128 + signal if signal else report.exit_code
+            report, signal = explain_regressions(project, settings, revisions, report, chosen, progress)
+    show_result(report, view)
+    return Judged(report, 128 + signal if signal else report.exit_code)

@@ -1,11 +1,13 @@
 """`abreast demo`"""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from abreast.cli.options import json_option, out_option
+from abreast.config.flags import Flags, Revisions, View
 from abreast.errors import EXIT_NOT_DONE, EXIT_PASSED
 
 
@@ -17,20 +19,26 @@ def demo(out: Path | None, as_json: bool) -> int:
 
     Exits with 0 when abreast has told the three apart.
     """
-    from abreast.cli.output import console, show_result
+    from abreast.cli.output import console, progress_display, show_result
     from abreast.comparison import compare
-    from abreast.report.progress import ProgressDisplay
+    from abreast.model.job import Job
+    from abreast.report.saved import clear_out_folder
     from abreast.setup.demo import STORY, make_demo, surprises
+    from abreast.workspace.project import Project
 
+    if out:
+        clear_out_folder(out)
     narrator = console(stderr=as_json)
     narrator.print(STORY, soft_wrap=True)
     with (
         tempfile.TemporaryDirectory(prefix="abreast-demo-") as folder,
-        ProgressDisplay(console(stderr=True)) as progress,
+        progress_display() as progress,
     ):
-        report = compare(make_demo(Path(folder).resolve(), out and out.absolute()), progress)
-    show_result(report, as_json=as_json)
-    if report.sampling and report.sampling.signal:
+        project, revisions = Project.at(make_demo(Path(folder)), None, Job()), Revisions(["main"])
+        settings = replace(project.settings(Flags(out=out), revisions), cache=Path(folder).resolve() / "cache")
+        report = compare(project, settings, revisions, progress)
+    show_result(report, View(as_json))
+    if report.signal:
         return report.exit_code
     if missed := surprises(report):
         narrator.print(f"\nThe demo did not go as told: {'; '.join(missed)}.", soft_wrap=True)

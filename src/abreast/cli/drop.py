@@ -1,36 +1,27 @@
 """`abreast drop`"""
 
-from typing import Any
-
 import click
 
+from abreast.cli.command import Command
 from abreast.cli.options import config_option
-from abreast.cli.storing import (
-    archive_from,
-    backup_option,
-    pull_request_option,
-    store_option,
-    tell,
-    testbed_option,
-    warn,
-)
+from abreast.cli.storing import archive_here, backup_option, pull_request_option, store_option, testbed_option, warn
+from abreast.config.flags import StoreFlags
+from abreast.system.streams import say
 
 
-@click.command()
+@click.command(cls=Command)
 @pull_request_option
-@click.option("--commit", metavar="REV", help="The runs of this commit, as when its machine was sick.")
+@click.option("--commit", metavar="REV", help="The runs of this commit, as when its machine was faulty.")
 @store_option
 @testbed_option
 @backup_option
 @config_option
-def drop(**flags: Any) -> None:
+def drop(pull_request: int | None, commit: str | None, store: StoreFlags) -> None:
     """Remove runs from the store and its backups. In a git store they stay in the branch's older commits."""
-    from abreast.history import record as workflow
-    from abreast.model.numbers import counted
+    from abreast.history.record import drop
 
-    if not (flags["pull_request"] or flags["commit"]):
+    if not (pull_request or commit):
         raise click.UsageError("say which runs to drop, with --pull-request or --commit")
-    archive = archive_from(flags)
-    dropped = workflow.drop(archive, pull_request=flags["pull_request"], commit=flags["commit"])
-    warn(archive.all_warnings())
-    tell(f"Dropped {counted(len(dropped), 'run')} from {archive.stores[0].where}.")
+    done = drop(archive := archive_here(store), pull_request=pull_request, commit=commit)
+    warn(archive.all_diagnostics())
+    say(done)

@@ -1,18 +1,22 @@
 """`abreast explain`"""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from abreast.cli.options import TIME, json_option
-from abreast.cli.racing import WithCommand, racing_options, request_from
+from abreast.cli.command import WithCommand
+from abreast.cli.measuring import measuring_options
+from abreast.cli.options import TIME, json_option, project_here
+from abreast.config.flags import Flags, Revisions, View
 
 profiler_option = click.option(
     "--profiler",
     metavar="NAME",
     help="py-spy, perf, callgrind, or a command that writes to {profile}.  [default: by the benchmark]",
 )
+_NAME_TWO = "name two profiles, base's and head's; or put a command after --"
 _PROFILES: dict[str, Any] = {"type": click.Path(path_type=Path), "metavar": "PATH", "multiple": True}
 
 
@@ -23,7 +27,7 @@ _PROFILES: dict[str, Any] = {"type": click.Path(path_type=Path), "metavar": "PAT
 @click.option("--head-profile", **_PROFILES, help="The same, for head.")
 @click.option("--sample-time", **TIME, help="What a count of 1 stands for in folded stacks, such as 10ms.")
 @click.option("--diff", metavar="BASE..HEAD", help="With profiles: mark the functions that this diff touches.")
-@racing_options
+@measuring_options
 @click.option("--merge", is_flag=True, help="Profile HEAD merged into BASE.")
 @click.option("--same", is_flag=True, help="Allow a side to be compared with itself.")
 @click.option(
@@ -31,7 +35,16 @@ _PROFILES: dict[str, Any] = {"type": click.Path(path_type=Path), "metavar": "PAT
 )
 @json_option
 @click.option("--all", "everything", is_flag=True, help="List more functions, also those within the noise.")
-def explain(**flags: Any) -> int:
+def explain(
+    revisions: Revisions,
+    flags: Flags,
+    profiler: str | None,
+    base_profile: tuple[Path, ...],
+    head_profile: tuple[Path, ...],
+    sample_time: float | None,
+    diff: str | None,
+    view: View,
+) -> None:
     """Build BASE and HEAD as compare does, profile COMMAND or the config's benchmarks on both, and list the functions
     whose own cost grew most.
 
@@ -42,38 +55,36 @@ def explain(**flags: Any) -> int:
         abreast explain main -- python bench.py
         abreast explain old_kernel_stats.csv new_kernel_stats.csv
     """
-    from abreast.cli.output import console, show_lines
-    from abreast.explain import explain as workflow
+    from abreast.cli.output import progress_display, show_lines
+    from abreast.explain.explain import explain
     from abreast.explain.from_files import explain_files, folder_for, write_explained
     from abreast.explain.profilers.choice import profiler_named
     from abreast.explain.text import explained_lines
-    from abreast.report.progress import ProgressDisplay
 
-    request = request_from(flags, flags["revisions"])
-    files = _profiles(flags, has_command=bool(request.command))
-    folder = folder_for(request.out)
+    files = _profiles(revisions.revisions, base_profile, head_profile, has_command=bool(flags.command))
+    if not files and (sample_time or diff):
+        raise click.UsageError(_NAME_TWO)
+    folder = folder_for(flags.out and flags.out.absolute())
     if files:
-        explained = explain_files(*files, flags["sample_time"], flags["diff"])
+        explained = explain_files(*files, sample_time, diff)
     else:
-        profiler = profiler_named(flags["profiler"]) if flags["profiler"] else None
-        with ProgressDisplay(console(stderr=True), quiet=flags["quiet"]) as progress:
-            explained = workflow.explain(request, profiler, progress)
+        chosen, project = profiler_named(profiler) if profiler else None, project_here(flags.config)
+        with progress_display(quiet=flags.quiet) as progress:
+            explained = explain(project, project.settings(flags, revisions), revisions, chosen, progress)
     write_explained(explained, folder)
-    show_lines(explained_lines(explained, everything=flags["everything"]), explained if flags["as_json"] else None)
-    return 0
+    show_lines(explained_lines(explained, everything=view.everything), explained, view)
 
 
-def _profiles(flags: dict[str, Any], *, has_command: bool) -> tuple[list[Path], list[Path]] | None:
-    names, base, head = flags["revisions"], list(flags["base_profile"]), list(flags["head_profile"])
+def _profiles(
+    names: Sequence[str], base: Sequence[Path], head: Sequence[Path], *, has_command: bool
+) -> tuple[Sequence[Path], Sequence[Path]] | None:
     if len(names) > 2:
         raise click.UsageError("explain takes one base and one head; put the command after --")
-    are_files = [Path(name).exists() and not Path(name).is_dir() for name in names]
-    if len(names) == 2 and any(are_files) and not (base or head or has_command):
-        return [Path(names[0])], [Path(names[1])]
+    has_file = any(Path(name).exists() and not Path(name).is_dir() for name in names)
     if not (base or head):
-        if flags["sample_time"] or flags["diff"] or (any(are_files) and not has_command):
-            raise click.UsageError("name two profiles, base's and head's; or put a command after --")
-        return None
+        if has_file and not has_command and len(names) < 2:
+            raise click.UsageError(_NAME_TWO)
+        return ([Path(names[0])], [Path(names[1])]) if has_file and not has_command else None
     if not (base and head):
         raise click.UsageError("give both --base-profile and --head-profile")
     if names or has_command:

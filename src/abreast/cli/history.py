@@ -1,41 +1,35 @@
 """`abreast history`"""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
+from abreast.cli.command import Command
 from abreast.cli.options import PERCENT, config_option, json_option
-from abreast.cli.storing import (
-    archive_from,
-    choice_from,
-    choice_options,
-    pull_request_option,
-    store_option,
-    tell,
-    testbed_option,
-    warn,
-)
+from abreast.cli.storing import archive_here, pull_request_option, query_options, store_option, testbed_option, warn
+from abreast.config.flags import Query, StoreFlags, View
 from abreast.errors import InputError
+from abreast.model.diagnostics import texts
+from abreast.system.streams import say, write_out
 
 _EXPORTS = ("csv", "json", "xlsx")
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("patterns", nargs=-1, metavar="[PATTERN]...")
 @store_option
 @testbed_option
-@choice_options
+@query_options
 @pull_request_option
 @click.option("--manual", is_flag=True, help="The one-off runs, in place of the branch's.")
 @click.option("--all-runs", is_flag=True, help="Every stored run, by time.")
-@click.option("--threshold", **PERCENT, help="The smallest step to list.  [default: 1%]")
+@click.option("--threshold", "smallest_step", **PERCENT, help="The smallest step to list.  [default: 1%]")
 @click.option("--all", "everything", is_flag=True, help="List every series and every step.")
 @click.option("--format", "form", type=click.Choice(["text", *_EXPORTS]), help="[default: text, or by --out]")
 @click.option("--out", type=click.Path(path_type=Path, dir_okay=False), metavar="FILE", help="Export to this file.")
 @config_option
 @json_option
-def history(**flags: Any) -> None:
+def history(query: Query, store: StoreFlags, form: str | None, out: Path | None, view: View) -> None:
     """List the stored series whose names match, with their steps, the worst first. Or export them.
 
     \b
@@ -44,41 +38,41 @@ def history(**flags: Any) -> None:
     from abreast.cli.output import console
     from abreast.history.export import export_csv, export_json
     from abreast.history.listing import history_lines
-    from abreast.history.query import choose
+    from abreast.history.query import select_runs
     from abreast.system.outputs import write_output
-    from abreast.system.streams import write_out
 
-    out, form = flags["out"], _form(flags)
-    archive = archive_from(flags)
-    chosen = choose(archive, choice_from(flags))
-    timelines = [] if form == "csv" else chosen.timelines()
+    form = _checked("json" if view.as_json else form or (out.suffix.lower().lstrip(".") if out else "text"), out)
+    selection = select_runs(archive := archive_here(store), query)
+    timelines = [] if form == "csv" else selection.timelines()
     if form == "text":
         screen = console()
-        for line in history_lines(timelines, everything=flags["everything"], is_utf=screen.encoding.startswith("utf")):
-            line.plain = line.plain.encode(screen.encoding, "replace").decode(screen.encoding)
+        for line in history_lines(timelines, everything=view.everything, is_utf=screen.encoding.startswith("utf")):
             screen.print(line, soft_wrap=True)
         if not timelines:
-            tell(chosen.why_empty())
-    elif form == "xlsx":
+            say(selection.why_empty())
+    elif form == "xlsx" and out:
         from abreast.history.workbook import workbook
 
         if not timelines:
-            raise InputError(chosen.why_empty())
+            raise InputError(selection.why_empty())
         write_output(out, workbook(timelines))
     else:
+        runs = selection.runs()
         parts = (
-            export_csv(chosen.runs()) if form == "csv" else export_json(chosen.runs(), timelines, archive.all_warnings)
+            export_csv(runs)
+            if form == "csv"
+            else export_json(runs, timelines, lambda: texts(archive.all_diagnostics()))
         )
         if out:
             write_output(out, parts)
         for part in () if out else parts:
             write_out(part)
-    warn(archive.all_warnings() + ([chosen.why_empty()] if form == "csv" and not chosen.entries else []))
+    if form == "csv" and not selection.entries:
+        archive.warn("no-runs", selection.why_empty())
+    warn(archive.all_diagnostics())
 
 
-def _form(flags: dict[str, Any]) -> str:
-    out: Path | None = flags["out"]
-    form = "json" if flags["as_json"] else flags["form"] or (out.suffix.lower().lstrip(".") if out else "text")
+def _checked(form: str, out: Path | None) -> str:
     if out and form not in _EXPORTS:
         raise click.UsageError(
             f"cannot tell what to write to {out}; end its name in .csv, .json or .xlsx, or pass --format"

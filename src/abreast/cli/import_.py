@@ -1,25 +1,18 @@
 """`abreast import`"""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
+from abreast.cli.command import Command
 from abreast.cli.options import config_option
-from abreast.cli.storing import (
-    archive_from,
-    as_text,
-    backup_option,
-    facts_from,
-    label_option,
-    store_option,
-    tell,
-    testbed_option,
-    warn,
-)
+from abreast.cli.storing import archive_here, as_text, backup_option, label_option, store_option, testbed_option, warn
+from abreast.config.flags import Facts, ReadFlags, StoreFlags
+from abreast.model.numbers import counted
+from abreast.system.streams import say
 
 
-@click.command("import")
+@click.command("import", cls=Command)
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
 @store_option
 @testbed_option
@@ -29,7 +22,7 @@ from abreast.cli.storing import (
 @click.option("--unit", help="The unit of numbers that have none.")
 @click.option("--better", type=click.Choice(["lower", "higher"]), help="The direction of every series.")
 @config_option
-def import_(**flags: Any) -> None:
+def import_(paths: tuple[Path, ...], store: StoreFlags, facts: Facts, reading: ReadFlags) -> None:
     """Store every run in PATHS: a data.js, asv's results folder, a table, or what `abreast history` exported.
 
     \b
@@ -37,13 +30,12 @@ def import_(**flags: Any) -> None:
     """
     from abreast.formats.read_options import ReadOptions
     from abreast.history.importers.importing import import_runs
-    from abreast.model.numbers import counted
 
-    archive = archive_from(flags)
-    hints = ReadOptions(unit=flags["unit"] or "", better=flags["better"])
-    recorded = import_runs(archive, flags["paths"], hints, facts_from(flags))
-    warn(archive.warnings)
+    recorded = import_runs(
+        archive := archive_here(store), paths, ReadOptions(unit=reading.unit or "", better=reading.better), facts
+    )
+    warn(archive.diagnostics)
     new = sum(one.is_new for one in recorded)
     testbeds = ", ".join(sorted({one.entry.testbed for one in recorded}))
     known = f" {len(recorded) - new:,} were there already." if new < len(recorded) else ""
-    tell(f"Imported {counted(new, 'run')} of {testbeds} into {archive.stores[0].where}.{known}")
+    say(f"Imported {counted(new, 'run')} of {testbeds} into {archive.stores[0].where}.{known}")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from abreast.cli.racing import WithCommand
-from abreast.system.streams import one_line
+from abreast.cli.command import WithCommand
+from abreast.system.streams import one_line, say
 
 _SERVICES = ["github", "gitea", "forgejo", "gitlab", "jenkins"]
 _EVENTS = ["pull-request", "comment", "merge", "schedule", "manual", "called", "tidy"]
@@ -42,22 +42,21 @@ def init(
     source: str | None,
     dry_run: bool,
     no_trial: bool,
+    command: list[str],
 ) -> None:
     """Find how this project is built and benchmarked, and write abreast.toml and workflows. Nothing is overwritten.
 
     COMMAND, if given, is the benchmark.
     """
-    from abreast.cli.output import console, say
-    from abreast.report.progress import ProgressDisplay
-    from abreast.setup import init as workflow
+    from abreast.ci.providers.detect import job_here
+    from abreast.cli.output import progress_display, say_text
     from abreast.setup.duet_trial import adopt_duets
+    from abreast.setup.init import Choices, init
 
-    context = click.get_current_context()
-    chosen = [click.Choice(_EVENTS).convert(event, None, context) for event in _words(events)]
-    choices = workflow.Choices(service, chosen, _words(runner), source, context.meta["command"], dry_run)
-    folder = Path.cwd().resolve()
-    if (names := workflow.init(folder, choices, say, _ask if sys.stdin.isatty() else None)) and not no_trial:
+    chosen = [click.Choice(_EVENTS).convert(event, None, click.get_current_context()) for event in _words(events)]
+    folder, choices = Path.cwd().resolve(), Choices(service, chosen, _words(runner), source, command, dry_run)
+    if (names := init(folder, choices, say_text, _ask if sys.stdin.isatty() else None)) and not no_trial:
         say("Trying the benchmarks as duets, for at most 3 minutes. Ctrl-C skips that.")
-        with ProgressDisplay(console(stderr=True), quiet=False) as progress:
-            findings = list(adopt_duets(folder / "abreast.toml", names, progress))
-        say("\n".join(findings))
+        with progress_display() as progress:
+            findings = list(adopt_duets(folder / "abreast.toml", names, job_here(), progress))
+        say(*findings)

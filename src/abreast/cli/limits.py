@@ -1,15 +1,17 @@
 """`abreast limits`"""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
-from abreast.cli.options import PERCENT, file_options, read_options_from
-from abreast.cli.storing import archive_from, choice_from, limits_option, store_option, tell, testbed_option, warn
+from abreast.cli.command import Command
+from abreast.cli.options import PERCENT, file_options
+from abreast.cli.storing import archive_here, limits_option, store_option, testbed_option, warn
+from abreast.config.flags import Query, ReadFlags, StoreFlags
+from abreast.system.streams import say
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("files", nargs=-1, type=click.Path(path_type=Path, readable=False, allow_dash=True))
 @limits_option
 @click.option(
@@ -22,22 +24,28 @@ from abreast.cli.storing import archive_from, choice_from, limits_option, store_
 @store_option
 @testbed_option
 @file_options
-def limits(**flags: Any) -> None:
+def limits(
+    files: tuple[Path, ...],
+    limits: Path | None,
+    last: int,
+    margin: float | None,
+    band: bool,
+    prune: bool,
+    query: Query,
+    store: StoreFlags,
+    reading: ReadFlags,
+) -> None:
     """Set limits from the results in FILES, or else from the last stored runs. Lines that still fit are left alone."""
-    from abreast.config.reading import reader_for
-    from abreast.history.baselines import renamed_in
     from abreast.history.limits import LimitOptions, limits_path, stored_runs, update_limits
 
-    archive, choice = archive_from(flags), choice_from(flags)
-    if flags["files"]:
-        reader = reader_for(flags["config"], flags["benchmark"], read_options_from(flags, flags["form"]))
-        runs = [renamed_in(reader.read(flags["files"]), archive.config.history.renamed)]
+    archive = archive_here(store)
+    runs = [archive.read(files, reading)] if files else stored_runs(archive, query, last)
+    if files:
         runs[0].context.testbed = archive.testbed(runs[0].context.testbed)
-    else:
-        runs = stored_runs(archive, choice, flags["last"])
-    path = limits_path(archive, flags["limits"])
-    update = update_limits(path, runs, archive, choice, LimitOptions(flags["margin"], flags["band"], flags["prune"]))
-    warn(archive.all_warnings())
-    tell(
+    update = update_limits(
+        path := limits_path(archive, limits), runs, archive, query, LimitOptions(margin, band, prune)
+    )
+    warn(archive.all_diagnostics())
+    say(
         f"{path}: {update.added:,} added, {update.changed:,} changed, {update.removed:,} removed, {update.kept:,} kept."
     )

@@ -22,7 +22,7 @@ _TASKS = {
         "doctor": "Say what this machine can resolve, and what would help.",
     },
     "Judge a change": {
-        "compare": "Build the sides, race them and judge the change.",
+        "compare": "Build the sides, measure them and judge the change.",
         "run": "Measure this checkout alone, and write a run.",
         "read": "Turn result files into a run.",
         "check": "Judge result files against earlier ones, the history or limits.",
@@ -105,7 +105,8 @@ def main() -> None:
 
 def run(args: Sequence[str]) -> int:
     try:
-        return int(abreast.main(list(args), prog_name="abreast", standalone_mode=False) or 0)
+        result = abreast.main(list(args), prog_name="abreast", standalone_mode=False)
+        return int(getattr(result, "exit_code", result) or 0)
     except click.ClickException as error:
         error.show(usage := io.StringIO())
         return _failed(args, error.format_message(), EXIT_BAD_INPUT, shown_as=usage.getvalue().rstrip())
@@ -126,8 +127,7 @@ def run(args: Sequence[str]) -> int:
 
 
 def _failed(args: Sequence[str], message: str, code: int, *, log: str = "", shown_as: str = "") -> int:
-    from abreast.report.terminal import log_lines
-    from abreast.system.streams import as_json, say, write_out
+    from abreast.system.streams import as_json, log_lines, say, write_out
 
     say(*(shown_as or f"Error: {message}").split("\n"), *log_lines(log), stderr=True)
     if "--json" in (args[: args.index("--")] if "--" in args else args):

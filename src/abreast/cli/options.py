@@ -1,18 +1,16 @@
 """Flags that several commands share."""
 
-from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from abreast.cli.command import together
 from abreast.errors import InputError
 from abreast.model.amounts import parse_duration, parse_fraction
 
 if TYPE_CHECKING:
-    from abreast.formats.read_options import ReadOptions
-
-F = TypeVar("F", bound=Callable[..., Any])
+    from abreast.workspace.project import Project
 
 
 def _variable(text: str) -> tuple[str, str]:
@@ -41,28 +39,22 @@ out_option = click.option(
 )
 
 
-def reading_options(command: F) -> F:
-    regex = click.option(
-        "--regex", multiple=True, help=r"Read numbers by a regex, such as '(?P<value>\S+) (?P<unit>ms)'."
-    )
-    unit = click.option("--unit", help="The unit of numbers that are read without one.")
-    better = click.option("--better", type=click.Choice(["lower", "higher"]), help="Their direction.")
-    return regex(unit(better(command)))
+reading_options = together(
+    click.option("--regex", multiple=True, help=r"Read numbers by a regex, such as '(?P<value>\S+) (?P<unit>ms)'."),
+    click.option("--unit", help="The unit of numbers that are read without one."),
+    click.option("--better", type=click.Choice(["lower", "higher"]), help="Their direction."),
+)
+# For commands that are given result files.
+file_options = together(
+    click.option("--format", "--read", "read", metavar="FORMAT", help="The files' format.  [default: by content]"),
+    click.option("--benchmark", metavar="NAME", help="Read the files as this [[benchmark]] is read."),
+    reading_options,
+    config_option,
+)
 
 
-def file_options(command: F) -> F:
-    """For commands that are given result files."""
-    form = click.option(
-        "--format", "--read", "form", metavar="FORMAT", help="The files' format.  [default: by content]"
-    )
-    benchmark = click.option("--benchmark", metavar="NAME", help="Read the files as this [[benchmark]] is read.")
-    return form(benchmark(reading_options(config_option(command))))
+def project_here(config: Path | None) -> "Project":
+    from abreast.ci.providers.detect import job_here
+    from abreast.workspace.project import Project
 
-
-def read_options_from(flags: Mapping[str, Any], form: str | None, file: str | None = None) -> "ReadOptions | None":
-    from abreast.formats.read_options import ReadOptions
-
-    hints = ReadOptions(
-        format=form, file=file, regex=list(flags["regex"]), unit=flags["unit"] or "", better=flags["better"]
-    )
-    return None if hints == ReadOptions() else hints
+    return Project.at(Path.cwd(), config, job_here())

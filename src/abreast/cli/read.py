@@ -1,21 +1,22 @@
 """`abreast read`"""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
-from abreast.cli.options import file_options, json_option, read_options_from
+from abreast.cli.command import Command
+from abreast.cli.options import file_options, json_option
+from abreast.config.flags import ReadFlags, View
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False, allow_dash=True))
 @file_options
 @json_option
-def read(**flags: Any) -> None:
+def read(files: tuple[Path, ...], config: Path | None, reading: ReadFlags, view: View) -> None:
     """Show the series in FILES, which may be folders, or - for standard input. With --json, print them as a run."""
     from abreast.cli.output import show_run
-    from abreast.config.reading import reader_for
+    from abreast.config.load import config_for
+    from abreast.config.reading import read_results
 
-    reader = reader_for(flags["config"], flags["benchmark"], read_options_from(flags, flags["form"]))
-    show_run(reader.read(flags["files"]), as_json=flags["as_json"])
+    show_run(read_results(files, *config_for(Path.cwd(), config), reading), view)

@@ -1,25 +1,26 @@
 """`abreast record`"""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
-from abreast.cli.options import file_options, json_option, read_options_from
+from abreast.cli.command import Command
+from abreast.cli.options import file_options, json_option
 from abreast.cli.storing import (
-    archive_from,
+    archive_here,
     commit_option,
     fact_options,
-    facts_from,
     store_option,
-    tell_recorded,
     testbed_option,
     time_option,
     warn,
 )
+from abreast.config.flags import Facts, ReadFlags, StoreFlags, View
+from abreast.model.diagnostics import texts, warning
+from abreast.system.streams import as_json, say, write_out
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False, allow_dash=True))
 @store_option
 @testbed_option
@@ -29,24 +30,24 @@ from abreast.cli.storing import (
 @click.option("--passed/--failed", default=None, help="[default: a report's verdict, or else whether all of it ran]")
 @file_options
 @json_option
-def record(**flags: Any) -> None:
+def record(
+    files: tuple[Path, ...], store: StoreFlags, facts: Facts, passed: bool | None, reading: ReadFlags, view: View
+) -> None:
     """Store FILES as one run. They can be what `abreast run` wrote, any results that abreast reads, or a report.json.
 
     \b
         abreast record results.json --label cuda=12.8
     """
+    from abreast.history.record import described, record, runs_in
 
-    from abreast.config.reading import reader_for
-    from abreast.history import record as workflow
-    from abreast.system.streams import as_json, write_out
-
-    archive = archive_from(flags)
-    reader = reader_for(flags["config"], flags["benchmark"], read_options_from(flags, flags["form"]))
-    runs = workflow.runs_in(flags["files"], reader)
-    recorded = workflow.record(archive, runs, facts_from(flags), passed=flags["passed"])
-    warnings = [*(warning for run in runs for warning in run.problems + run.warnings), *archive.warnings]
-    warn(warnings)
-    tell_recorded(recorded, archive, to_log=flags["as_json"])
-    if flags["as_json"]:
+    runs = runs_in(files, archive := archive_here(store), reading)
+    recorded = record(archive, runs, facts, passed=passed)
+    diagnostics = [
+        *(warning("results", text) for run in runs for text in run.problems + run.warnings),
+        *archive.diagnostics,
+    ]
+    warn(diagnostics)
+    say(*described(recorded, archive), stderr=view.as_json)
+    if view.as_json:
         stored = [{"file": one.entry.name, "new": one.is_new, "context": one.run.context} for one in recorded]
-        write_out(as_json({"schema": 1, "recorded": stored, "warnings": warnings}) + "\n")
+        write_out(as_json({"schema": 1, "recorded": stored, "warnings": texts(diagnostics)}) + "\n")

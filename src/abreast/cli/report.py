@@ -4,10 +4,13 @@ from pathlib import Path
 
 import click
 
+from abreast.cli.command import Command
 from abreast.cli.options import all_option, json_option
+from abreast.config.flags import View
+from abreast.system.streams import write_out
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("path", metavar="REPORT", type=click.Path(path_type=Path))
 @click.option(
     "--format",
@@ -18,9 +21,26 @@ from abreast.cli.options import all_option, json_option
 )
 @json_option
 @all_option
-def report(path: Path, form: str, as_json: bool, everything: bool) -> None:
+def report(path: Path, form: str, view: View) -> None:
     """Render REPORT, a report.json or the folder that holds one. Exits with 0 whatever its verdict."""
-    from abreast.cli.output import show
+    from abreast.cli.output import console, show_json
+    from abreast.report import csv, junit, markdown, terminal
+    from abreast.report.html.page import report_html
     from abreast.report.saved import load_report
 
-    show(load_report(path), "json" if as_json else form, everything=everything)
+    report = load_report(path)
+    match "json" if view.as_json else form:
+        case "terminal" | "text":
+            terminal.print_report(report, console(), everything=view.everything)
+        case "html" | "html-plain":
+            write_out(report_html(report, plain=form == "html-plain"))
+        case "json":
+            show_json(report.document())
+        case "junit":
+            write_out(junit.junit(report))
+        case "csv":
+            write_out(csv.report_csv(report))
+        case _:
+            write_out(
+                markdown.markdown(report, "matrix" if form == "matrix" else "all" if view.everything else "usual")
+            )

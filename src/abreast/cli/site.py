@@ -3,24 +3,17 @@
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import click
 
+from abreast.cli.command import Command
 from abreast.cli.options import config_option
-from abreast.cli.storing import (
-    archive_from,
-    as_text,
-    choice_from,
-    choice_options,
-    store_option,
-    tell,
-    testbed_option,
-    warn,
-)
+from abreast.cli.storing import archive_here, as_text, query_options, store_option, testbed_option, warn
+from abreast.config.flags import Query, StoreFlags
+from abreast.system.streams import say
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("patterns", nargs=-1, metavar="[PATTERN]...")
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write the dashboard here.")
 @click.option("--serve", is_flag=True, help="Preview it on 127.0.0.1, until Ctrl-C.")
@@ -31,42 +24,30 @@ from abreast.cli.storing import (
 )
 @store_option
 @testbed_option
-@choice_options
+@query_options
 @config_option
-def site(**flags: Any) -> None:
+def site(
+    out: Path | None, serve: bool, port: int | None, title: str, days: int, query: Query, store: StoreFlags
+) -> None:
     """Write a dashboard of the stored series whose names match, for GitHub Pages or any folder.
 
     \b
         abreast site --out public
         abreast site --serve
     """
+    from abreast.history.dashboard.build import write_site
     from abreast.history.dashboard.server import preview_server, serve_until_signal
 
-    if not (flags["out"] or flags["serve"]):
+    if not (out or serve):
         raise click.UsageError("name a folder with --out, or preview the dashboard with --serve")
-    if flags["port"] is not None and not flags["serve"]:
+    if port is not None and not serve:
         raise click.UsageError("--port goes with --serve")
     with ExitStack() as stack:
-        folder = flags["out"] or Path(stack.enter_context(TemporaryDirectory(prefix="abreast-site-")))
-        server = stack.enter_context(preview_server(folder, flags["port"])) if flags["serve"] else None
-        _write(folder, flags)
+        folder = out or Path(stack.enter_context(TemporaryDirectory(prefix="abreast-site-")))
+        server = stack.enter_context(preview_server(folder, port)) if serve else None
+        done = write_site(archive := archive_here(store), query, folder, title=title, days=days)
+        warn(archive.all_diagnostics())
+        say(f"{done}, in {out / 'index.html'}." if out else f"{done}.")
         if server:
-            tell(f"Serving it at http://127.0.0.1:{server.server_port}/ until Ctrl-C.")
+            say(f"Serving it at http://127.0.0.1:{server.server_port}/ until Ctrl-C.")
             serve_until_signal(server)
-
-
-def _write(folder: Path, flags: dict[str, Any]) -> None:
-    from abreast.history.dashboard.build import build_site, check_folder
-    from abreast.history.query import choose
-    from abreast.model.numbers import counted
-
-    check_folder(folder)
-    archive = archive_from(flags)
-    chosen = choose(archive, choice_from(flags))
-    timelines = chosen.timelines()
-    warn(archive.all_warnings() + ([] if timelines else [chosen.why_empty()]))
-    build_site(timelines, folder, title=flags["title"], days=flags["days"])
-    series = counted(len({trace.key for timeline in timelines for trace in timeline.traces}), "series")
-    runs = counted(sum(len(timeline.runs) for timeline in timelines), "run")
-    where = f", in {folder / 'index.html'}" if flags["out"] else ""
-    tell(f"Made a dashboard of {series} from {runs} on {counted(len(timelines), 'testbed')}{where}.")

@@ -1,21 +1,22 @@
 """The flags of every command that touches the history."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from abreast.cli.options import F
+from abreast.cli.command import together
+from abreast.cli.options import project_here
+from abreast.config.flags import StoreFlags
 from abreast.errors import InputError
+from abreast.model.diagnostics import Diagnostic, warning_lines
 from abreast.system.streams import say
 
 if TYPE_CHECKING:
-    from abreast.history.archive import Archive, Facts
-    from abreast.history.query import Choice
-    from abreast.history.record import Recorded
+    from abreast.history.archive import Archive
 
 
 def _moment(text: str) -> datetime:
@@ -29,7 +30,7 @@ def _moment(text: str) -> datetime:
 
 
 def _end(text: str) -> datetime:
-    """A day counts to its end."""
+    """Parse a date, of which a whole day counts to its end."""
     is_day = re.fullmatch(r"\d{4}-?\d\d-?\d\d", text)
     return _moment(text) + (timedelta(1, microseconds=-1) if is_day else timedelta())
 
@@ -42,14 +43,8 @@ def _label(text: str) -> tuple[str, str]:
 
 
 def as_text(word: str) -> str:
-    """A shell can pass bytes that are no text, and JSON cannot hold those."""
+    """Return a word without the bytes that are no text, which a shell can pass and JSON cannot hold."""
     return word.encode(errors="replace").decode()
-
-
-def _together(command: F, *options: Any) -> F:
-    for option in reversed(options):
-        command = option(command)
-    return command
 
 
 store_option = click.option(
@@ -72,68 +67,33 @@ limits_option = click.option(
 commit_option = click.option("--commit", metavar="REV", help="The commit that was measured.  [default: HEAD]")
 
 
-def fact_options(command: F) -> F:
-    """What is stored with a run."""
-    return _together(
-        command,
-        click.option("--branch", type=as_text, metavar="NAME", help="Its branch.  [default: from CI, or from git]"),
-        pull_request_option,
-        click.option("--manual", is_flag=True, help="A one-off: keep it out of every baseline."),
-        label_option,
-        click.option("--link", type=as_text, metavar="URL", help="Its CI job.  [default: this one]"),
-        backup_option,
-    )
+# What is stored with a run.
+fact_options = together(
+    click.option("--branch", type=as_text, metavar="NAME", help="Its branch.  [default: from CI, or from git]"),
+    pull_request_option,
+    click.option("--manual", is_flag=True, help="A one-off: keep it out of every baseline."),
+    label_option,
+    click.option("--link", type=as_text, metavar="URL", help="Its CI job.  [default: this one]"),
+    backup_option,
+)
 
 
-def choice_options(command: F) -> F:
-    """Which stored runs are meant."""
-    return _together(
-        command,
-        click.option("--branch", metavar="NAME", help="Only this branch's runs.  [default: HEAD's and the default's]"),
-        click.option(
-            "--since", type=_moment, metavar="DATE", help="From this day on, or for the last days, as in 30d."
-        ),
-        click.option("--until", type=_end, metavar="DATE", help="Up to the end of this day."),
-    )
+# Which stored runs are meant.
+query_options = together(
+    click.option("--branch", metavar="NAME", help="Only this branch's runs.  [default: HEAD's and the default's]"),
+    click.option("--since", type=_moment, metavar="DATE", help="From this day on, or for the last days, as in 30d."),
+    click.option("--until", type=_end, metavar="DATE", help="Up to the end of this day."),
+)
 
 
 time_option = click.option("--time", type=_moment, metavar="DATE", help="When it was measured.  [default: now]")
 
 
-def archive_from(flags: Mapping[str, Any]) -> "Archive":
-    from abreast.history.archive import open_archive
+def archive_here(flags: StoreFlags) -> "Archive":
+    from abreast.history.archive import Archive
 
-    return open_archive(flags.get("config"), flags["store"], flags.get("testbed"), flags.get("backup") or ())
-
-
-def facts_from(flags: Mapping[str, Any]) -> "Facts":
-    from abreast.history.archive import Facts
-
-    given = {key: flags[key] for key in ("commit", "branch", "pull_request", "manual", "link", "time") if key in flags}
-    return Facts(**given, labels=dict(flags.get("labels") or ()))
+    return Archive(project_here(flags.config), flags)
 
 
-def choice_from(flags: Mapping[str, Any]) -> "Choice":
-    from abreast.history.query import Choice
-
-    if flags.get("since") and flags.get("until") and flags["since"] > flags["until"]:
-        raise click.UsageError("--since is later than --until; swap them")
-    return Choice(**{key: flags[key] for key in Choice.__dataclass_fields__ if flags.get(key) is not None})
-
-
-def tell(*lines: str, to_log: bool = False) -> None:
-    say(*lines, stderr=to_log)
-
-
-def warn(warnings: Sequence[str]) -> None:
-    tell(*(f"Warning: {warning}" for warning in dict.fromkeys(warnings)), to_log=True)
-
-
-def tell_recorded(recorded: Sequence["Recorded"], archive: "Archive", *, to_log: bool) -> None:
-    for one in recorded:
-        context, where = one.run.context, archive.stores[0].where
-        line = f"pull request {context.pull_request}" if context.pull_request else context.branch
-        facts = [f"{len(one.run.series):,} series", (context.commit or "")[:12], line, context.testbed]
-        kind = ("passing" if one.entry.passed else "failed") + (" manual" if one.entry.kind == "manual" else "")
-        start = "Recorded" if one.is_new else "Already stored, as"
-        tell(f"{start} a {kind} run ({', '.join(filter(None, facts))}) in {where}.", to_log=to_log)
+def warn(diagnostics: Iterable[Diagnostic]) -> None:
+    say(*warning_lines(diagnostics), stderr=True)

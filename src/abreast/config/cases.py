@@ -15,6 +15,7 @@ from abreast.errors import InputError
 from abreast.formats.collector import param_text
 from abreast.formats.read_options import ReadOptions
 from abreast.model.patterns import matches, users_regex
+from abreast.model.report import Measure
 from abreast.model.run import label
 from abreast.model.spelling import closest, did_you_mean
 from abreast.system.shell import fill
@@ -30,6 +31,10 @@ class Case:
     folder: PurePosixPath  # Within a side.
     reading: ReadOptions | None
     from_command_line: bool = False
+    # These are set when the settings are resolved.
+    timeout: float | None = None
+    warmup: int = 0
+    measure: Measure = "wall"
 
     @property
     def name(self) -> str:

@@ -1,38 +1,139 @@
-"""What a job that builds and runs benchmarks is asked to do."""
+"""The command line's flags, in typed groups. A command's parameter of such a type gets the flags of its fields.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+None means that a flag was not given.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
-from abreast.config.schema import RecipeTable
-from abreast.formats.read_options import ReadOptions
-from abreast.verdict.policy import Rule
+from abreast.model.units import Better
+
+Pairs = Sequence[tuple[str, str]]  # From a repeated NAME=VALUE.
 
 
 @dataclass(frozen=True)
-class Request:
-    """`settings` replace keys at the top of the config, and `recipe` those of every side."""
+class ReadFlags:
+    """How results are read."""
 
-    folder: Path
-    revisions: Sequence[str] = ()
+    read: str | None = None
+    read_file: str | None = None
+    regex: Sequence[str] = ()
+    unit: str | None = None
+    better: Better | None = None
+    benchmark: str | None = None
+
+
+@dataclass(frozen=True)
+class Flags:
+    """How the sides are built, measured and judged. Most replace the config's key of the same name."""
+
     command: Sequence[str] = ()
-    config: Path | None = None
-    settings: Mapping[str, object] = field(default_factory=dict)
-    recipe: RecipeTable | None = None
-    base_env: Mapping[str, str] = field(default_factory=dict)
-    head_env: Mapping[str, str] = field(default_factory=dict)
-    read: ReadOptions | None = None
-    only: Sequence[str] = ()
-    head_files: Sequence[str] = ()
-    merge: bool = False
-    same: bool = False
-    report_only: bool = False
+    reading: ReadFlags = ReadFlags()
+    threshold: float | None = None
+    budget: float | None = None
+    deadline: float | None = None
     max_runs: int | None = None
-    out: Path | None = None
-    cache: Path | None = None
-    alone: bool = False  # There is no base: one checkout is measured.
-    rounds: int | None = None  # So many for every benchmark, in place of sampling until the answer is known.
-    rules: Sequence[Rule] = ()  # After the config's.
-    gate_from: str | None = None
+    timeout: float | None = None
+    warmup: int | None = None
+    build: str | None = None
+    python: bool = False
+    launcher: str | None = None
+    base_env: Pairs = ()
+    head_env: Pairs = ()
+    head_files: Sequence[str] = ()
+    measure: str | None = None
+    pin: str | None = None
+    only: Sequence[str] = ()
     shard: tuple[int, int] | None = None  # Which, counted from 1, and of how many.
     durations: Path | None = None
+    seed: int | None = None
+    testbed: str | None = None
+    config: Path | None = None
+    gate_from: str | None = None
+    report_only: bool = False
+    out: Path | None = None
+    quiet: bool = False
+
+
+@dataclass(frozen=True)
+class Revisions:
+    """Which sides are meant. A name that is left out is taken from the CI job, or is the default."""
+
+    revisions: Sequence[str] = ()
+    merge: bool = False
+    same: bool = False  # A side may be compared with itself.
+    alone: bool = False  # There is no base.
+
+
+@dataclass(frozen=True)
+class StoreFlags:
+    config: Path | None = None
+    store: str | None = None
+    testbed: str | None = None
+    backup: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is stored with a run. These come before the run's own facts, and those before the CI job's."""
+
+    commit: str | None = None
+    branch: str | None = None
+    pull_request: int | None = None
+    manual: bool = False
+    labels: Pairs = ()
+    link: str | None = None
+    time: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Query:
+    """Which stored runs and series are meant. By default, those on the commits up to HEAD and the default branch."""
+
+    patterns: Sequence[str] = ()
+    branch: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    pull_request: int | None = None
+    manual: bool = False
+    all_runs: bool = False
+    smallest_step: float | None = None
+
+
+@dataclass(frozen=True)
+class CheckOptions:
+    files: Sequence[Path]
+    against: Sequence[str]
+    same: bool = False
+    any_machine: bool = False
+    require_baseline: bool = False
+    sigmas: float | None = None
+    drift: str | None = None
+    drift_threshold: float | None = None
+    limits: Path | None = None
+    confirm: bool = False
+    confirm_base: bool = False
+
+
+@dataclass(frozen=True)
+class PublishOptions:
+    config: Path | None = None
+    suite: str | None = None
+    comment: str | None = None
+    forge: str | None = None
+    url: str | None = None
+    api_url: str | None = None
+    pull_request: int | None = None
+    alert: bool | None = None  # None leaves it to the kind of job.
+    store: str | None = None
+    dry_run: bool = False
+    exit_zero: bool = False
+    token_is_optional: bool = False
+
+
+@dataclass(frozen=True)
+class View:
+    as_json: bool = False
+    everything: bool = False

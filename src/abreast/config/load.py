@@ -53,7 +53,7 @@ def find_config(start: Path, top: Path) -> Loaded:
     """The nearest abreast.toml or [tool.abreast], from `start` up to `top`."""
     for folder in [start, *start.parents]:
         if (folder / "abreast.toml").exists():
-            return load_config(folder / "abreast.toml")
+            return _load_named(folder / "abreast.toml")
         project = folder / "pyproject.toml"
         if project.is_file() and "abreast" in read_text(project) and (loaded := _load(project)):
             return loaded
@@ -62,7 +62,14 @@ def find_config(start: Path, top: Path) -> Loaded:
     return Loaded(Config(), None)
 
 
-def load_config(path: Path) -> Loaded:
+def config_for(folder: Path, named: Path | None) -> tuple[Config, ConfigFile]:
+    """Return the config that is named, or else the nearest within the working tree, or else an empty one."""
+    top = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), folder)
+    config, file = _load_named(named) if named else find_config(folder, top)
+    return config, file or ConfigFile(top / "abreast.toml", "")
+
+
+def _load_named(path: Path) -> Loaded:
     if loaded := _load(path):
         return loaded
     raise InputError(f"{path} has no [tool.abreast] table; add one, or name another file")

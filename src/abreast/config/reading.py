@@ -1,14 +1,13 @@
-"""A `read` setting, checked."""
+"""Reading results as a `read` table, the flags or the keywords of `abreast.read` say."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from abreast.config.load import find_config, load_config
+from abreast.config.flags import ReadFlags
 from abreast.config.places import ConfigFile
 from abreast.config.schema import Config
 from abreast.errors import InputError
@@ -23,7 +22,7 @@ from abreast.model.spelling import did_you_mean
 
 
 def checked_read_options(read: str | ReadOptions | None, flags: ReadOptions | None = None) -> ReadOptions | None:
-    """With the flags laid over it. Flags that name another way of reading replace it."""
+    """Check a `read` setting, and lay the flags over it. Flags that name another way of reading replace it."""
     hints = ReadOptions(format=read) if isinstance(read, str) else read
     if flags:
         hints = _overlaid(hints, flags) if hints else flags
@@ -70,33 +69,23 @@ def read(*paths: str | os.PathLike[str], **how: Any) -> Run:
     return read_files([Path(path) for path in paths], hints or ReadOptions())
 
 
-@dataclass(frozen=True)
-class Reader:
-    config: Config
-    file: ConfigFile
-    hints: ReadOptions
-    benchmark: str | None
-
-    def read(self, paths: Sequence[Path]) -> Run:
-        return read_files(paths, self.hints, self.benchmark or "benchmark")
+def read_options_of(flags: ReadFlags) -> ReadOptions | None:
+    options = ReadOptions(
+        format=flags.read, file=flags.read_file, regex=list(flags.regex), unit=flags.unit or "", better=flags.better
+    )
+    return None if options == ReadOptions() else options
 
 
-def config_here(config_path: Path | None) -> tuple[Config, ConfigFile]:
-    here = Path.cwd()
-    top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
-    config, found = load_config(config_path) if config_path else find_config(here, top)
-    return config, found or ConfigFile(top / "abreast.toml", "")
-
-
-def reader_for(config_path: Path | None, benchmark: str | None, flags: ReadOptions | None) -> Reader:
-    config, file = config_here(config_path)
+def read_results(paths: Sequence[Path], config: Config, file: ConfigFile, flags: ReadFlags) -> Run:
+    """Read result files as the config's `read` table says, or that of the benchmark that is named, under the flags."""
     key: tuple[str | int, ...] = ("read",)
-    setting = config.read
-    if benchmark is not None:
-        names = [table.name for table in config.benchmark]
-        if benchmark not in names:
-            raise file.error((), f"there is no benchmark {benchmark!r}; {did_you_mean(benchmark, names)}")
-        key, setting = ("benchmark", names.index(benchmark), "read"), config.benchmark[names.index(benchmark)].read
+    setting, names = config.read, [table.name for table in config.benchmark]
+    if flags.benchmark is not None:
+        if flags.benchmark not in names:
+            raise file.error((), f"there is no benchmark {flags.benchmark!r}; {did_you_mean(flags.benchmark, names)}")
+        key, setting = ("benchmark", (index := names.index(flags.benchmark)), "read"), config.benchmark[index].read
     with file.at(*key):
         checked_read_options(setting)
-    return Reader(config, file, checked_read_options(setting, flags) or ReadOptions(), benchmark)
+    return read_files(
+        paths, checked_read_options(setting, read_options_of(flags)) or ReadOptions(), flags.benchmark or "benchmark"
+    )

@@ -1,183 +1,198 @@
-"""What a comparison is asked to do: the flags laid over the config."""
+"""The settings of a job that measures, resolved once. Every default, and what overrides what, is here."""
 
-import dataclasses
+import random
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
 
-import msgspec
+from msgspec import structs
 
-from abreast.ci.providers.detect import job_here
+from abreast.config.base_config import BaseConfig, guarded
 from abreast.config.cases import Case, cases_in, select
-from abreast.config.flags import Request
-from abreast.config.load import find_config, load_config
+from abreast.config.flags import Flags
 from abreast.config.places import ConfigFile
-from abreast.config.reading import checked_read_options
-from abreast.config.schema import BenchmarkTable, Command, Config, TermsTable
-from abreast.config.sides import check_sides
+from abreast.config.reading import checked_read_options, read_options_of
+from abreast.config.schema import BenchmarkTable, Command, Config, Fraction, RecipeTable, TermsTable
+from abreast.config.shards import take_shard
+from abreast.config.sides import Recipe, check_sides, recipe_of
 from abreast.errors import InputError
-from abreast.formats.read_options import listed
-from abreast.machine.facts import context_here
-from abreast.model.job import Job
+from abreast.formats.read_options import ReadOptions, listed
+from abreast.model.diagnostics import Diagnostic, note
 from abreast.model.patterns import matches
-from abreast.system.git import Git
-from abreast.system.repository import Repository
+from abreast.model.report import Shard
 from abreast.system.secrets import masked
-from abreast.verdict.policy import DEFAULT_ALPHA, DEFAULT_THRESHOLD, Gate, Policy, Rule
-from abreast.workspace.checkout.change import Change, change_in
-from abreast.workspace.checkout.deepen import Clone
-from abreast.workspace.project import guarded
+from abreast.verdict.policy import DEFAULT_THRESHOLD, Gate, Policy, Rule
 
+_DEFAULT_TIMEOUT = 3600.0
 _LONGEST_NAME = 100
+# Part of a deadline is kept for teardown and the report: this share of it, up to this many seconds.
+_DEADLINE_RESERVE, _MOST_RESERVED = 0.05, 10.0
+
+
+class Location(NamedTuple):
+    """Where the config is. `home` is its folder within a side, and `here` is the current folder there."""
+
+    file: ConfigFile
+    folder: Path
+    home: PurePosixPath
+    here: PurePosixPath
 
 
 @dataclass(frozen=True)
-class Plan:
-    request: Request
-    repository: Repository | None
-    config: Config
-    file: ConfigFile
-    home: PurePosixPath  # The config's folder within a side.
-    here: PurePosixPath  # The current folder within a side.
-    cases: list[Case]
+class Settings:
+    config: Config  # With base's gate and with the flags applied. The fields below take the place of their keys.
+    location: Location
+    cases: Sequence[Case]
     policy: Policy
-    job: Job = dataclasses.field(default_factory=Job)
-    change: Change | None = None  # The sides that the CI job implies, if none were named.
-    warnings: Sequence[str] = ()
-    notes: Sequence[str] = ()
+    seed: int
+    budget: float | None
+    deadline: float | None  # By time.monotonic.
+    max_runs: int | None
+    recipe_flags: dict[str, RecipeTable]  # For base, and for the heads.
+    head_files: Sequence[str]
+    shard: Shard | None
+    out: Path | None
+    is_whole_suite: bool
+    covers_dropped: bool  # This job answers for the benchmarks that the change drops. Of shards, the first does.
+    is_gate_trusted: bool  # It is another commit's, so a change cannot drop a benchmark unseen.
+    diagnostics: Sequence[Diagnostic]
+    cache: Path | None = None
+
+    def recipe(self, side: RecipeTable | None, role: str) -> Recipe:
+        return recipe_of(self.config, side, self.recipe_flags[role])
+
+    def with_rules(self, *rules: Rule) -> "Settings":
+        return replace(self, policy=replace(self.policy, rules=[*self.policy.rules, *rules]))
+
+    def with_cases(self, cases: Sequence[Case]) -> "Settings":
+        return replace(self, cases=cases, is_whole_suite=False)
 
 
-def make_plan(request: Request) -> Plan:
-    folder = request.folder.resolve()
-    repository = Repository.containing(Git(folder))
-    top = repository.root if repository else folder
-    config, found = load_config(request.config) if request.config else find_config(folder, top)
-    file = found or ConfigFile(top / "abreast.toml", "")
+def resolve(
+    flags: Flags,
+    config: Config,
+    base_config: BaseConfig | None,
+    location: Location,
+    *,
+    started: float,
+    testbed: Callable[[], str],
+) -> Settings:
+    """Lay base's gate over the config, and the flags over both. `testbed` names this machine, if that is needed."""
+    file = location.file
     check_sides(config, file)
-    here = _within(top, folder)
-    home = _within(top, file.path.absolute().parent.resolve()) if found and repository else here
-
-    job = job_here()
-    warnings: list[str] = []
-    change = None
-    if repository and not request.revisions and (job.event == "comment" or not request.alone):
-        change = change_in(repository, job, config.default_branch, config.ci.look_back_days)
-    gate_from = request.gate_from or config.ci.gate_from
-    if repository and not request.alone and (gate_from or job.pull_request or job.event == "merge-queue"):
-        base = change.base if change else _base_commit(request, config, repository, job)
-        if gate_from == "base" and not base:
-            raise InputError("the gate's settings are to come from base, which is no commit here; name a revision")
-        config = guarded(config, file.path, repository, base, request.gate_from, warnings)
-
-    if request.command:
-        config = msgspec.structs.replace(config, benchmark=[])
-    config = _overridden(config, request)
-    cases = [_case_for(request, config, here)] if request.command else cases_in(config.benchmark, file, home)
+    config, diagnostics = guarded(config, base_config, file.path)
+    keys = ("budget", "deadline", "timeout", "warmup", "measure", "pin", "seed", "testbed")
+    given = {key: value for key in keys if (value := getattr(flags, key)) is not None}
+    config = structs.replace(config, **given, benchmark=[] if flags.command else config.benchmark)
+    reading = read_options_of(flags.reading)
+    if reading and not (reading.format or reading.file or reading.regex):
+        raise InputError("--unit and --better describe numbers that are read; add --read or --regex")
+    tables = [
+        structs.replace(one, read=checked_read_options(one.read, reading)) if reading else one
+        for one in config.benchmark
+    ]
+    cases = (
+        [_case_of_command(flags.command, config, reading, location)]
+        if flags.command
+        else cases_in(tables, file, location.home)
+    )
     if not cases:
         raise InputError(
             "there is nothing to run; put the command after --, as in `abreast compare main -- python bench.py`, "
             f"or add a [[benchmark]] to {file.path}"
         )
-    policy = policy_of(config, file)
-    policy = dataclasses.replace(policy, rules=[*policy.rules, *request.rules])
-    cases, notes = _for_this_testbed(select(cases, request.only), config, file)
-    return Plan(request, repository, config, file, home, here, cases, policy, job, change, warnings, notes)
-
-
-def _for_this_testbed(cases: list[Case], config: Config, file: ConfigFile) -> tuple[list[Case], list[str]]:
-    if not any(case.table.testbeds for case in cases):
-        return cases, []
-    testbed = context_here(config.testbed).testbed or ""
-    kept = [case for case in cases if any(matches(one, testbed) for one in listed(case.table.testbeds) or ["*"])]
-    if not kept:
-        raise InputError(f"{file.path} has no benchmark whose testbeds match {testbed}; name another with --testbed")
-    others = sorted({case.name for case in cases} - {case.name for case in kept})
-    return kept, [f"Not run, as they are for other testbeds than {testbed}: {', '.join(others)}."] if others else []
-
-
-def _base_commit(request: Request, config: Config, repository: Repository, job: Job) -> str | None:
-    name = request.revisions[0] if request.revisions else "base"
-    table = config.side.get(name)
-    revision = table.rev if table else None if name == "base" else name
-    try:
-        if revision is None:
-            return repository.merge_base("HEAD", config.default_branch or repository.default_branch())
-        return Clone(repository, job).get(revision) if job.service else repository.find(revision)
-    except InputError:
-        return None
-
-
-def _within(top: Path, folder: Path) -> PurePosixPath:
-    return PurePosixPath(folder.relative_to(top)) if folder.is_relative_to(top) else PurePosixPath()
-
-
-def _overridden(config: Config, request: Request) -> Config:
-    replace = msgspec.structs.replace
-    for_each = {key: request.settings[key] for key in ("timeout", "warmup") if key in request.settings}
-    tables = [replace(table, **for_each) for table in config.benchmark]
-    if request.read:
-        tables = [replace(table, read=checked_read_options(table.read, request.read)) for table in tables]
-    return replace(
-        config,
-        benchmark=tables,
-        gate=replace(config.gate, enabled=config.gate.enabled and not request.report_only),
-        **request.settings,
+    policy = policy_of(config, file, flags)
+    cases = [_with_defaults(case, config, flags) for case in select(cases, flags.only)]
+    if any(case.table.testbeds for case in cases):
+        cases = _for_testbed(cases, config.testbed or testbed(), file, diagnostics)
+    shard = None
+    if flags.shard:
+        durations = flags.durations or (file.path.parent / config.durations if config.durations else None)
+        cases, shard = take_shard(cases, flags.shard, durations, policy, diagnostics)
+        shard = structs.replace(shard, testbed_was_named=config.testbed is not None)
+    recipe = RecipeTable(build=flags.build, python=flags.python or None, launcher=flags.launcher)
+    return Settings(
+        config=config,
+        location=location,
+        cases=cases,
+        policy=policy,
+        seed=random.SystemRandom().randrange(2**31) if config.seed is None else config.seed,
+        budget=config.budget and float(config.budget),
+        deadline=config.deadline
+        and started + config.deadline - min(_DEADLINE_RESERVE * config.deadline, _MOST_RESERVED),
+        max_runs=flags.max_runs,
+        recipe_flags={
+            role: structs.replace(recipe, env=dict(env))
+            for role, env in (("base", flags.base_env), ("head", flags.head_env))
+        },
+        head_files=flags.head_files,
+        shard=shard,
+        out=flags.out and flags.out.absolute(),
+        is_whole_suite=not (flags.only or flags.command or flags.shard),
+        covers_dropped=not flags.only and (flags.shard is None or flags.shard[0] == 1),
+        is_gate_trusted=(flags.gate_from or config.ci.gate_from or "head") != "head",
+        diagnostics=diagnostics,
     )
 
 
-def _case_for(request: Request, config: Config, here: PurePosixPath) -> Case:
-    words = list(request.command)
-    # One word with spaces in it, as in -- "make && ./bench", is meant for the shell.
-    is_script = len(words) == 1 and not (request.folder / words[0]).is_file()
-    run: Command = words[0] if is_script else words
-    if not is_script and "=" in words[0] and words[0].partition("=")[0].isidentifier():
-        run = ["env", *words]
-    name = words[0] if is_script else shlex.join(map(masked, words)).replace("'***'", "***")
-    name = " ".join(masked(name).encode(errors="replace").decode().split())
-    if not name:
-        raise InputError("the command after -- is empty; give one")
-    if len(name) > _LONGEST_NAME:
-        name = f"{name[: _LONGEST_NAME // 2]}...{name[-_LONGEST_NAME // 2 + 3 :]}"
-    return Case(
-        BenchmarkTable(name=name, run=run),
-        {},
-        here,
-        checked_read_options(config.read, request.read) if request.read else None,
-        from_command_line=True,
-    )
-
-
-def policy_of(config: Config, file: ConfigFile) -> Policy:
-    """A benchmark's own settings come first, so that a [[rule]] can single out one of its series."""
+def policy_of(config: Config, file: ConfigFile, flags: Flags = Flags()) -> Policy:  # noqa: B008
+    """Return the thresholds and the gate. A benchmark's own come first, so a [[rule]] can single out one series."""
     rules = []
     for index, benchmark in enumerate(config.benchmark):
         if any(getattr(benchmark, key) is not None for key in TermsTable.__struct_fields__):
             with file.at("benchmark", index, "absolute"):
-                rules.append(_rule(benchmark, benchmark=benchmark.name))
+                rules.append(_rule(benchmark, "*", "*", benchmark.name))
     for index, rule in enumerate(config.rule):
         with file.at("rule", index, "absolute"):
-            rules.append(_rule(rule, match=rule.match, metric=rule.metric))
-    table = config.gate
+            rules.append(_rule(rule, rule.match, rule.metric, None))
+    keys = {key: _plain(value) for key, value in structs.asdict(config.gate).items() if value is not None}
     with file.at("gate", "alpha"):
-        gate = Gate(
-            enabled=table.enabled,
-            alpha=DEFAULT_ALPHA if table.alpha is None else float(table.alpha),
-            geomean=_plain(table.geomean),
-            min_regressions=table.min_regressions,
-            proof_suffices=table.proof_suffices,
-            fail_on_inconclusive=table.fail_on_inconclusive,
-            fail_on_removed=table.fail_on_removed,
-            accept_removed=table.accept_removed,
-        )
-    return Policy(DEFAULT_THRESHOLD if config.threshold is None else float(config.threshold), rules, gate)
+        gate = replace(Gate(**keys), enabled=config.gate.enabled and not flags.report_only)
+    threshold = next(one for one in (flags.threshold, config.threshold, DEFAULT_THRESHOLD) if one is not None)
+    return Policy(float(threshold), rules, gate)
 
 
-def _rule(table: TermsTable, *, match: str = "*", metric: str = "*", benchmark: str | None = None) -> Rule:
+def _rule(table: TermsTable, match: str, metric: str, benchmark: str | None) -> Rule:
     return Rule(
         match, metric, _plain(table.threshold), table.absolute, table.gate, table.exact, table.better, benchmark
     )
 
 
-def _plain(fraction: float | None) -> float | None:
-    return None if fraction is None else float(fraction)
+def _plain(value: Any) -> Any:
+    return float(value) if isinstance(value, Fraction) else value
+
+
+def _with_defaults(case: Case, config: Config, flags: Flags) -> Case:
+    table = case.table
+    return replace(
+        case,
+        timeout=flags.timeout or table.timeout or config.timeout or _DEFAULT_TIMEOUT,
+        warmup=config.warmup if flags.warmup is not None or table.warmup is None else table.warmup,
+        measure=config.measure if flags.measure else table.measure or config.measure,
+    )
+
+
+def _for_testbed(cases: list[Case], testbed: str, file: ConfigFile, diagnostics: list[Diagnostic]) -> list[Case]:
+    kept = [case for case in cases if any(matches(one, testbed) for one in listed(case.table.testbeds) or ["*"])]
+    if not kept:
+        raise InputError(f"{file.path} has no benchmark whose testbeds match {testbed}; name another with --testbed")
+    if others := ", ".join(sorted({case.name for case in cases} - {case.name for case in kept})):
+        diagnostics.append(note("other-testbeds", f"Not run, as they are for other testbeds than {testbed}: {others}."))
+    return kept
+
+
+def _case_of_command(command: Sequence[str], config: Config, reading: ReadOptions | None, location: Location) -> Case:
+    # One word with spaces in it, as in -- "make && ./bench", is meant for the shell.
+    is_script = len(command) == 1 and not (location.folder / command[0]).is_file()
+    run: Command = command[0] if is_script else list(command)
+    if not is_script and "=" in command[0] and command[0].partition("=")[0].isidentifier():
+        run = ["env", *command]
+    name = " ".join(masked(command[0] if is_script else shlex.join(command)).encode(errors="replace").decode().split())
+    if not name:
+        raise InputError("the command after -- is empty; give one")
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[: _LONGEST_NAME // 2]}...{name[-_LONGEST_NAME // 2 + 3 :]}"
+    reading = reading and checked_read_options(config.read, reading)
+    return Case(BenchmarkTable(name=name, run=run), {}, location.here, reading, from_command_line=True)

@@ -4,47 +4,42 @@ import hashlib
 import heapq
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 from abreast.config.cases import Case
-from abreast.config.settings import Plan
 from abreast.errors import InputError
 from abreast.formats.text import read_text
-from abreast.model.report import Planned, Shard
+from abreast.model.diagnostics import Diagnostic, warning
+from abreast.model.report import SHARED_GATE_KEYS, Planned, Shard
+from abreast.verdict.policy import Policy
 
 _LARGEST_DURATIONS = 256 * 2**20
 
 
-def take_shard(plan: Plan, warnings: list[str]) -> tuple[Plan, Shard | None]:
-    """The plan with this shard's benchmarks alone."""
-    if plan.request.shard is None:
-        return plan, None
-    index, count = plan.request.shard
-    owners = _split(plan.cases, count, _durations(plan, warnings))
-    planned = [Planned(name=case.name, params=case.params, shard=owners[case.label]) for case in plan.cases]
-    policy, gate = plan.policy, plan.policy.gate
+def take_shard(
+    cases: Sequence[Case], which: tuple[int, int], durations: Path | None, policy: Policy, diagnostics: list[Diagnostic]
+) -> tuple[list[Case], Shard]:
+    """Return the cases of one shard, and what `merge` will need to know of it."""
+    if durations and not durations.exists():  # As before the first run has written it.
+        text = f"There is no {durations}, so the shards have as many benchmarks each. `abreast merge` writes one."
+        diagnostics.append(warning("no-durations", text))
+    (index, count), gate = which, policy.gate
+    owners = _split(cases, count, read_durations(durations) if durations and durations.exists() else {})
     facts = (count, sorted(owners.items()), policy.threshold, list(policy.rules), gate)
     shard = Shard(
         index=index,
         count=count,
         plan=hashlib.sha256(ascii(facts).encode()).hexdigest()[:16],
-        benchmarks=planned,
-        testbed_was_named=plan.config.testbed is not None,
+        benchmarks=[Planned(name=case.name, params=case.params, shard=owners[case.label]) for case in cases],
         gate_enabled=gate.enabled,
-        geomean=gate.geomean,
-        min_regressions=gate.min_regressions,
-        proof_suffices=gate.proof_suffices,
-        fail_on_inconclusive=gate.fail_on_inconclusive,
-        fail_on_removed=gate.fail_on_removed,
-        accept_removed=list(gate.accept_removed),
+        **{key: getattr(gate, key) for key in SHARED_GATE_KEYS},
     )
-    return replace(plan, cases=[case for case in plan.cases if owners[case.label] == index]), shard
+    return [case for case in cases if owners[case.label] == index], shard
 
 
 def _split(cases: Sequence[Case], count: int, durations: Mapping[str, float]) -> dict[str, int]:
-    """The longest goes first, each to the shard that has least so far. A new benchmark counts as a typical one."""
+    """Assign the longest first, each to the shard that has least so far. A new one counts as typical."""
     typical = median([durations[case.label] for case in cases if durations.get(case.label)] or [1.0])
     seconds = {case.label: durations.get(case.label) or typical for case in cases}
     loads = [(0.0, index) for index in range(1, count + 1)]
@@ -55,18 +50,8 @@ def _split(cases: Sequence[Case], count: int, durations: Mapping[str, float]) ->
     return owners
 
 
-def _durations(plan: Plan, warnings: list[str]) -> dict[str, float]:
-    named = plan.config.durations and plan.file.path.parent / plan.config.durations
-    if not (path := plan.request.durations or named):
-        return {}
-    if not path.exists():  # As before the first run has written it.
-        warnings.append(f"There is no {path}, so the shards have as many benchmarks each. `abreast merge` writes one.")
-        return {}
-    return read_durations(path)
-
-
 def read_durations(path: Path) -> dict[str, float]:
-    """From a table of seconds by benchmark, or from a report."""
+    """Read seconds by benchmark, from a table of them or from a report."""
     remedy = 'give a report.json, or seconds by benchmark, as in {"sum[size=1000]": 1.5}'
     text = read_text(path, _LARGEST_DURATIONS)
     try:

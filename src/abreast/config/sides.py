@@ -1,16 +1,15 @@
 """How each side is to be built and started, from the top of the config and its [side.NAME] table."""
 
 import re
-import shlex
 from dataclasses import dataclass, field
 
 from abreast.config.cases import check_command, check_variables
 from abreast.config.places import ConfigFile
 from abreast.config.schema import Command, Config, RecipeTable
-from abreast.errors import InputError
 from abreast.formats.collector import param_text
 from abreast.model.spelling import closest
 from abreast.system import secrets
+from abreast.system.shell import split_words
 
 
 @dataclass(frozen=True)
@@ -68,9 +67,4 @@ def check_sides(config: Config, file: ConfigFile) -> None:
 
 
 def _words(command: object) -> list[str]:
-    if not isinstance(command, str):
-        return list(command) if isinstance(command, list) else []
-    try:
-        return shlex.split(command)
-    except ValueError as error:
-        raise InputError(f"{command!r} cannot be split into words ({str(error).lower()}); check its quotes") from None
+    return split_words(command) if isinstance(command, str) else list(command) if isinstance(command, list) else []

@@ -11,8 +11,8 @@ from abreast.explain.flames import Stacks, flames_of
 from abreast.explain.profile import Frame, Profile
 from abreast.model.explanation import LONGEST_NAME, MOST_FUNCTIONS, Explanation, Function
 from abreast.report.explanation import shortened
-from abreast.stats.confidence import Floats
 from abreast.stats.growth import as_measured, without_drift
+from abreast.stats.scale import Floats
 
 _PLAIN_IN_NOISES = 2
 

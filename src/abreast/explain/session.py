@@ -4,10 +4,10 @@ import math
 import random
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from abreast.config.templates import words
 from abreast.errors import AbreastError, JobError
@@ -22,10 +22,13 @@ from abreast.model.numbers import amount
 from abreast.model.report import FEWEST_TO_JUDGE
 from abreast.model.run import Outcome
 from abreast.runner.command import CommandBenchmark
-from abreast.sampling.benchmark import BASE, Measurement
+from abreast.runner.meters import Meter
 from abreast.sampling.budget import Budget
+from abreast.sampling.executor import Measurement
 from abreast.system.process import Finished
 from abreast.system.spawn import Exit
+from abreast.verdict.samples import BASE
+from abreast.workspace.case_runner import CaseRunner
 from abreast.workspace.environment import Invocation, SideEnvironment
 from abreast.workspace.logs import last_lines
 
@@ -45,24 +48,15 @@ class _Round(NamedTuple):
         return bool(self.base.stacks and self.head.stacks)
 
 
-@dataclass
-class ProfiledEnvironment(SideEnvironment):
-    """Starts the benchmark's own command through a profiler, inside the side's launcher. Other steps run as ever."""
+class _UnderProfiler(Meter):
+    """Starts the benchmark's own command through a profiler, inside the side's launcher."""
 
-    through: Sequence[str] = ()
-    slowdown: float = 1
-    latest: Finished | None = None
+    def __init__(self, words: Sequence[str], slowdown: float) -> None:
+        super().__init__()
+        self._words, self._slowdown = words, slowdown
 
-    @classmethod
-    def of(cls, site: SideEnvironment) -> "ProfiledEnvironment":
-        return cls(**{one.name: getattr(site, one.name) for one in fields(site) if one.init})
-
-    def run(self, step: Invocation, **options: Any) -> Finished:
-        if not options.get("timed"):
-            return super().run(step, **options)
-        timeout = step.timeout and step.timeout * self.slowdown
-        self.latest = super().run(replace(step, wrapper=self.through, timeout=timeout), **options)
-        return self.latest
+    def adjusted(self, step: Invocation, runner: CaseRunner) -> Invocation:
+        return replace(step, wrapper=self._words, timeout=step.timeout and step.timeout * self._slowdown)
 
 
 class Session:
@@ -71,19 +65,18 @@ class Session:
     def __init__(
         self,
         benchmark: CommandBenchmark,
-        sites: Sequence[ProfiledEnvironment],
         head: int,
         changes: Changes | None,
-        allowance: Budget,
+        budget: Budget,
         seed: int,
     ) -> None:
         self._benchmark = benchmark
         self._sides = (BASE, head)
-        self._sites = sites
-        self._case = benchmark.stations[BASE].case
+        self._environments = [runner.environment for runner in benchmark.runners]
+        self._case = benchmark.runners[BASE].case
         self._changes = changes
-        self._allowance = allowance
-        self._coin = random.Random(f"{seed} {self._case.label}")
+        self._budget = budget
+        self._random = random.Random(f"{seed} {self._case.label}")
         self._usual = Exit(0, 0, 0, 0)  # A run of base without a profiler.
 
     def explain(self, chosen: Profiler | None, say: Callable[[str], None]) -> Explanation:
@@ -113,18 +106,17 @@ class Session:
     def _run_plainly(self) -> None:
         """This warms up, and tells a benchmark's own failure from a profiler's."""
         for side in self._sides[::-1]:
-            site = self._sites[side]
-            site.through, site.slowdown = (), 1
-            result = self._benchmark.measure(side)
-            if result.outcome != Outcome.OK or site.latest is None:
+            environment = self._environments[side]
+            result = self._benchmark.measure(side, meter := Meter())
+            if result.outcome != Outcome.OK or meter.finished is None:
                 what = "asked to be skipped" if result.outcome == Outcome.SKIPPED else "failed"
-                raise JobError(f"It {what} on {site.name}: {result.message}.", result.log)
-            self._usual = site.latest.exit
+                raise JobError(f"It {what} on {environment.name}: {result.message}.", result.log)
+            self._usual = meter.finished.exit
 
     def _explain_with(self, profiler: Profiler, first: _Round) -> Explanation:
         rounds = [first]
-        if self._allowance.needs_budget:
-            self._allowance.choose_budget(self._allowance.seconds)
+        if self._budget.needs_limit:
+            self._budget.choose_limit(self._budget.seconds)
         while not profiler.is_exact and len(rounds) < _MOST_ROUNDS and self._has_room(len(rounds)):
             seen = [one for one in rounds if one.has_samples]
             is_due = seen and len(seen) % _ROUNDS_BETWEEN_LOOKS == 0
@@ -139,60 +131,61 @@ class Session:
             rounds = [_Round(first.base.in_seconds(each), first.head.in_seconds(each))]
             notes.append(f"Callgrind counts instructions. Each is shown as {amount(each, 's')}, the mean on base.")
         explanation = self._contrast(rounds).explanation(
-            self._case.label, self._sites[self._sides[1]].name, profiler.name
+            self._case.label, self._environments[self._sides[1]].name, profiler.name
         )
         explanation.notes += notes + _remarks(rounds[0].head, profiler)
         return explanation
 
     def _has_room(self, rounds: int) -> bool:
-        allowance = self._allowance
-        seconds = 2 * allowance.seconds / allowance.runs
-        fits = allowance.has_runs(2) and allowance.within_budget(seconds, needed=rounds < FEWEST_TO_JUDGE)
-        return fits and allowance.within_deadline(1.5 * seconds)
+        budget = self._budget
+        seconds = 2 * budget.seconds / budget.runs
+        fits = budget.runs_left >= 2 and budget.within_limit(seconds, needed=rounds < FEWEST_TO_JUDGE)
+        return fits and budget.within_deadline(1.5 * seconds)
 
     def _contrast(self, rounds: Sequence[_Round]) -> Contrast:
         base, head, slowdowns = zip(*rounds, strict=True)
         changes = self._changes
         if changes is None:
             files = {frame.file for profile in head for frame in profile.frames if frame.file}
-            changes = between_folders(self._sites[BASE].root, self._sites[self._sides[1]].root, files)
+            changes = between_folders(self._environments[BASE].root, self._environments[self._sides[1]].root, files)
         return Contrast(base, head, changes, [one for one in slowdowns if one is not None])
 
     def _round(self, profiler: Profiler) -> _Round:
         self._benchmark.shuffle()
-        found = {side: self._run(profiler, side) for side in self._coin.sample(self._sides, 2)}
+        found = {side: self._run(profiler, side) for side in self._random.sample(self._sides, 2)}
         (base, old), (head, new) = (found[side] for side in self._sides)
         return _Round(base, head, _slowdown(old, new) if self._case.reading else None)
 
     def _run(self, profiler: Profiler, side: int) -> tuple[Profile, Measurement]:
-        site, started = self._sites[side], self._allowance.now()
+        environment, started = self._environments[side], self._budget.now()
         # Inside a launcher, such as a container, it may be there after all.
-        if not (program := profiler.path() or (site.recipe.launcher and profiler.program)):
+        if not (program := profiler.path() or (environment.recipe.launcher and profiler.program)):
             raise JobError(f"{profiler.program} was not found; {profiler.remedy}.")
-        with tempfile.TemporaryDirectory(prefix="profile-", dir=site.slot) as folder:
-            site.through, site.slowdown = [program, *profiler.arguments(Path(folder), self._usual)], profiler.slowdown
-            site.latest = None
-            result = self._benchmark.measure(side)
-            profile = _read(profiler, Path(folder), site, result)
-        self._allowance.seconds += self._allowance.now() - started
-        self._allowance.runs += 1
+        with tempfile.TemporaryDirectory(prefix="profile-", dir=environment.slot) as folder:
+            meter = _UnderProfiler([program, *profiler.arguments(Path(folder), self._usual)], profiler.slowdown)
+            result = self._benchmark.measure(side, meter)
+            profile = _read(profiler, Path(folder), environment, meter.finished, result)
+        self._budget.seconds += self._budget.now() - started
+        self._budget.runs += 1
         return profile, result
 
 
-def _read(profiler: Profiler, folder: Path, site: ProfiledEnvironment, result: Measurement) -> Profile:
-    if (finished := site.latest) is None:
-        raise JobError(f"It failed on {site.name}: {result.message}.", result.log)
+def _read(
+    profiler: Profiler, folder: Path, environment: SideEnvironment, finished: Finished | None, result: Measurement
+) -> Profile:
+    if finished is None:
+        raise JobError(f"It failed on {environment.name}: {result.message}.", result.log)
     try:
         if finished.timed_out or (profiler.passes_on_exit_code and not finished.ok):
             raise JobError(f"it {finished.ending}")
-        return profiler.read(folder, Places(site.root, site.slot))
+        return profiler.read(folder, Places(environment.root, environment.slot))
     except AbreastError as error:
         if profiler.if_too_late and profiler.if_too_late in finished.tail:
             return Profile()
         lines = [line.strip() for line in last_lines(finished.tail).split("\n") if line.strip()]
         start = next((place for place, line in enumerate(lines) if line.lower().startswith("error")), -1)
         said = f" ({' '.join(lines[start:][: 1 + (len(lines[start]) < 10)])[:200]})" if lines else ""
-        message = f"{profiler.name} failed on {site.name}: {error}{said}. {profiler.remedy_if_refused}"
+        message = f"{profiler.name} failed on {environment.name}: {error}{said}. {profiler.remedy_if_refused}"
         raise JobError(message.strip()) from None
 
 

@@ -5,16 +5,16 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from abreast.config.flags import Query
 from abreast.errors import InputError
 from abreast.history.archive import Archive
-from abreast.history.query import Choice, choose
+from abreast.history.query import select_runs
 from abreast.history.store.documents import Acceptance
 from abreast.history.store.layout import ACCEPTED, digest, stamp_of
-from abreast.history.timelines import new_name, timeline_of
+from abreast.history.timelines import Accepted, new_name, timeline_of
 from abreast.model.spelling import did_you_mean
 from abreast.system import signals
 from abreast.system.secrets import masked_copy
-from abreast.verdict.methods.history import Accepted
 
 _RUNS_SEARCHED = 30
 
@@ -25,7 +25,7 @@ def accept(
     """Returns the commit from which on it holds, and how many series it covers."""
     if not (reason := " ".join(reason.split())):
         raise InputError("the reason is empty; say why the change is intended, since reports will show it")
-    entries = choose(archive, Choice()).entries
+    entries = select_runs(archive, Query()).entries
     renamed = archive.config.history.renamed
     recent = [
         entry
@@ -45,12 +45,12 @@ def accept(
 
     commit = archive.commit_named(revision) if revision else archive.find("HEAD")
     # Starting at the run that went red leaves no later commit unjudged.
-    is_on_target = archive.project is None or archive.project.branch() in (None, archive.default_branch)
+    is_on_target = archive.repository is None or archive.repository.branch() in (None, archive.default_branch)
     if revision is None and (commit is None or (is_on_target and not entries[-1].passed)):
         commit = entries[-1].commit
     if all(entry.commit != commit for entry in entries):
-        archive.warnings.append(
-            "No run of that commit is stored. Until one is, these series do not gate, so record it now."
+        archive.warn(
+            "no-run", "No run of that commit is stored. Until one is, these series do not gate, so record it now."
         )
     now = datetime.now(UTC)
     files = {}
@@ -58,12 +58,12 @@ def accept(
         note = Acceptance(
             match=pattern,
             metric=metric,
-            testbed=archive.testbed_flag,
+            testbed=archive.flags.testbed,
             commit=commit,
             time=now.isoformat(),
             reason=reason,
         )
         files[f"{ACCEPTED}/{stamp_of(now)}_{digest(note, 12)}.json"] = msgspec.json.encode(masked_copy(note)) + b"\n"
     with signals.deferred():
-        archive.keeper.keep(files)
+        archive.writer.keep(files)
     return commit, len(covered)

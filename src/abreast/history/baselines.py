@@ -6,21 +6,22 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from abreast.errors import InputError
 from abreast.history.archive import Archive
 from abreast.history.lineage import Lineage, without_excursions
 from abreast.history.store.documents import StoredRun
 from abreast.history.store.layout import BRANCH_RUNS, Entry, labels_digest, results_digest
-from abreast.history.timelines import differences, new_name, timeline_of
+from abreast.history.timelines import Accepted, differences, mark_acceptances, new_name, timeline_of
+from abreast.model.diagnostics import note
 from abreast.model.numbers import counted
 from abreast.model.run import Context, Run
 from abreast.model.timeline import Timeline
 from abreast.stats.level import RUNS_FOR_NOISE
-from abreast.verdict.methods.history import RUNS_AT_THE_REFERENCE, Accepted, Method, Past, Reference, StoredBaseline
-from abreast.verdict.methods.unpaired import machine_differences
+from abreast.verdict.advice import machine_differences
+from abreast.verdict.methods.history import RUNS_AT_THE_REFERENCE, DriftReference, History, HistoryRule
 
+# These bound what is read. They are judgements, and benchmarks/history.py measures what they cost.
 _OLD_RUNS_SAMPLED = 60
 _RUNS_AROUND = 10
 _PASSING_RUNS_TRIED = 20
@@ -31,27 +32,26 @@ class Drift(NamedTuple):
     threshold: float
 
 
-class Found(NamedTuple):
-    baseline: StoredBaseline
+class Baseline(NamedTuple):
+    method: History
     name: str
-    notes: list[str]
     base: str | None  # The commit of the target branch that this change starts from.
 
 
 class NoBaseline(Exception):
-    """Its message says why."""
+    """No stored run can serve as a baseline. The message says why."""
 
 
 @dataclass
-class Search:
+class BaselineSearch:
     archive: Archive
     head: Run
     target: str | None
-    method: Method
+    rule: HistoryRule
     drift: Drift | None
     any_machine: bool
 
-    def baseline(self) -> Found:
+    def baseline(self) -> Baseline:
         lineage = self._lineage()
         entries = self._entries(lineage)
         accepted = self._accepted(lineage, entries)
@@ -67,23 +67,23 @@ class Search:
         order = {entry: place for place, entry in enumerate(entries)}
         places = [order[read[place]] for place in usable]
         gaps = [now for now in range(1, len(wanted)) if wanted[now] - wanted[now - 1] > 1]
-        past = Past(
+        timeline.imported = max(
+            (now + 1 for now, place in enumerate(places) if entries[place].state == "imported"), default=0
+        )
+        mark_acceptances(timeline, [one._replace(start=bisect_left(places, one.start)) for one in accepted])
+        last_good = self._last_good(timeline)
+        whole = self._whole(entries[places[last_good]]) if self.rule.kind == "last-good" else None
+        self._describe(lineage, timeline.runs[last_good if whole else -1])
+        method = History(
             timeline,
-            [one._replace(start=bisect_left(places, one.start)) for one in accepted],
-            imported=max(
-                (now + 1 for now, place in enumerate(places) if entries[place].state == "imported"), default=0
-            ),
+            self.rule,
+            last_good,
+            whole,
             whole_from=bisect_left(places, wanted[gaps[-1]]) if gaps else 0,
-            reference=reference and reference._replace(place=bisect_left(places, reference.place + 1) - 1),
+            drift=reference and reference._replace(place=bisect_left(places, reference.place + 1) - 1),
         )
-        leader = self._leader(past)
-        good = self._whole(entries[places[leader]]) if self.method.kind == "last-good" else None
-        newest = timeline.runs[leader if good else -1]
-        name = (
-            f"last good {self.target or 'run'}" if good else f"{self.method.kind} {min(self.method.runs, len(places))}"
-        )
-        base = next(iter(lineage.commits), None) if lineage.graph.whole else None
-        return Found(StoredBaseline(past, self.method, leader, good), name, self._notes(lineage, newest), base)
+        name = f"last good {self.target or 'run'}" if whole else f"{self.rule.kind} {min(self.rule.runs, len(places))}"
+        return Baseline(method, name, next(iter(lineage.commits), None) if lineage.graph.whole else None)
 
     def _lineage(self) -> Lineage:
         archive, context = self.archive, self.head.context
@@ -92,11 +92,11 @@ class Search:
         graph, tips = archive.graph([start] if start else [], self.target)
         commits = graph.ancestors(start) if start else []
         # --branch names the target, and the run may still be of another.
-        checked_out = archive.origin.branch or (archive.project and archive.project.branch()) or self.target
+        checked_out = archive.origin.branch or (archive.repository and archive.repository.branch()) or self.target
         if tips and (context.pull_request or {context.branch, checked_out} != {self.target}):
             on_target = set(graph.ancestors(*tips))
             commits = [commit for commit in commits if commit in on_target] if graph.whole else commits
-        return Lineage(archive.project, graph, commits, self.target)
+        return Lineage(archive.repository, graph, commits, self.target)
 
     def _entries(self, lineage: Lineage) -> list[Entry]:
         context, where = self.head.context, self.archive.stores[0].where
@@ -128,12 +128,14 @@ class Search:
             and (start := lineage.start_of(one, entries, head)) is not None
         ]
 
-    def _reference(self, lineage: Lineage, entries: Sequence[Entry]) -> Reference | None:
+    def _reference(self, lineage: Lineage, entries: Sequence[Entry]) -> DriftReference | None:
         if self.drift is None:
             return None
         since, threshold = self.drift
         if isinstance(since, int):
-            return Reference(max(0, len(entries) - since), f"{counted(min(since, len(entries)), 'run')} ago", threshold)
+            return DriftReference(
+                max(0, len(entries) - since), f"{counted(min(since, len(entries)), 'run')} ago", threshold
+            )
         commit = self.archive.commit_named(since, fetch=True)
         graph, _ = self.archive.graph([commit] if self.archive.find(commit) else [])
         before = set(graph.ancestors(commit))
@@ -143,14 +145,14 @@ class Search:
             if graph.find(entry.commit) in before or (entry.commit or "").startswith(commit)
         ]
         if not places:
-            self.archive.warnings.append(f"No run is stored at or before {since}, so drift counts from the first run.")
-        return Reference(places[-1] if places else -1, since, threshold)
+            self.archive.warn("drift", f"No run is stored at or before {since}, so drift counts from the first run.")
+        return DriftReference(places[-1] if places else -1, since, threshold)
 
-    def _to_read(self, entries: Sequence[Entry], starts: Sequence[int], reference: Reference | None) -> set[int]:
+    def _to_read(self, entries: Sequence[Entry], starts: Sequence[int], reference: DriftReference | None) -> set[int]:
         total = len(entries)
         passing = [place for place, entry in enumerate(entries) if entry.passed]
-        wanted = {*range(total - self.method.runs, total), *passing[-_PASSING_RUNS_TRIED:]}
-        if self.method.kind == "last" and not self.method.sigmas:
+        wanted = {*range(total - self.rule.runs, total), *passing[-_PASSING_RUNS_TRIED:]}
+        if self.rule.kind == "last" and not self.rule.sigmas:
             # Enough of the distant past to see the level that an old regression left.
             wanted |= {*range(total - RUNS_FOR_NOISE, total), *range(_RUNS_AROUND)}
             wanted |= set(np.linspace(0, max(0, total - RUNS_FOR_NOISE), _OLD_RUNS_SAMPLED, dtype=int).tolist())
@@ -163,7 +165,7 @@ class Search:
         return {place for place in wanted if 0 <= place < total}
 
     def _usable(self, timeline: Timeline) -> list[int]:
-        """Those of this suite, on this kind of machine. If there are none, the comparison says what differs."""
+        """Return the runs of this suite on this testbed. If there are none, the comparison says what differs."""
         context = self.head.context
         if not (usable := [place for place, run in enumerate(timeline.runs) if run.anchor == context.anchor]):
             anchor = f"the anchor {context.anchor[:12]}" if context.anchor else "no anchor"
@@ -173,41 +175,39 @@ class Search:
         of_the_suite = np.any(shared, axis=0) if shared else np.ones(len(timeline.runs), bool)
         usable = [place for place in usable if of_the_suite[place]] or usable
         alike = [place for place in usable if not machine_differences(timeline.runs[place], context)]
-        needs_passing = self.method.kind == "last-good"
+        needs_passing = self.rule.kind == "last-good"
         is_enough = any(timeline.runs[place].passed is not False or not needs_passing for place in alike)
         return alike if is_enough and not self.any_machine else usable
 
-    def _leader(self, past: Past) -> int:
-        runs = past.timeline.runs
+    def _last_good(self, timeline: Timeline) -> int:
+        runs = timeline.runs
         passing = [place for place, run in enumerate(runs) if run.passed is not False]
-        if passing or self.method.kind != "last-good":
+        if passing or self.rule.kind != "last-good":
             return passing[-1] if passing else len(runs) - 1
         raise NoBaseline(f"No stored run on {self.target or 'this branch'} has passed, so none is a baseline.")
 
     def _whole(self, entry: Entry) -> Run:
-        renamed = self.archive.config.history.renamed
         for _, run in self.archive.documents.each([entry.name], StoredRun):
-            return renamed_in(run, renamed)
+            return self.archive.renamed(run)
         return Run()
 
-    def _notes(self, lineage: Lineage, newest: Context) -> list[str]:
-        notes = []
+    def _describe(self, lineage: Lineage, newest: Context) -> None:
         graph = lineage.graph
         if newest.commit and (commit := graph.find(newest.commit)) and lineage.commits and graph.whole:
             base = lineage.commits[0]
             which = "this commit" if base == self.head.context.commit else f"this change's base, {base[:12]}"
             if behind := graph.distance(base, commit):
-                subject = "The baseline" if self.method.kind == "last-good" else "The newest run of the baseline"
-                notes.append(f"{subject} is of {commit[:12]}, which is {counted(behind, 'commit')} behind {which}.")
+                subject = "The baseline" if self.rule.kind == "last-good" else "The newest run of the baseline"
+                self.archive.diagnostics.append(
+                    note(
+                        "baseline-age",
+                        f"{subject} is of {commit[:12]}, which is {counted(behind, 'commit')} behind {which}.",
+                    )
+                )
         if changed := differences(newest, self.head.context):
-            self.archive.warnings.append(f"Besides the code, this differs from the baseline: {', '.join(changed)}.")
-        return notes
-
-
-def renamed_in(run: Run, renamed: dict[str, str]) -> Run:
-    return (
-        replace(run, series=[replace(one, name=new_name(one.name, renamed)) for one in run.series]) if renamed else run
-    )
+            self.archive.warn(
+                "context-differs", f"Besides the code, this differs from the baseline: {', '.join(changed)}."
+            )
 
 
 def _only(timeline: Timeline, places: Sequence[int]) -> Timeline:

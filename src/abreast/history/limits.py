@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import tomlkit
 
+from abreast.config.flags import Query
 from abreast.config.limits import limits_text, parse_limits
 from abreast.config.settings import policy_of
 from abreast.errors import InputError
 from abreast.history.archive import Archive
-from abreast.history.query import Choice, choose
+from abreast.history.query import is_wanted, select_runs
 from abreast.model.numbers import scale_for
 from abreast.model.run import Outcome, Run, Series, label
-from abreast.stats.level import Strictness, critical_gap, standing
-from abreast.stats.scale import middle, on_even_scale
+from abreast.stats.level import LevelRule, level_of
+from abreast.stats.scale import median_of, on_even_scale
 from abreast.system.files import write_atomically
 from abreast.verdict.methods.limits import Limit, Limits
 from abreast.verdict.policy import Policy, Terms
@@ -42,47 +43,47 @@ class Update:
 
 
 def limits_path(archive: Archive, given: Path | None) -> Path:
-    return given or archive.file.path.parent / archive.config.history.limits
+    return given or archive.project.file.path.parent / archive.config.history.limits
 
 
-def stored_runs(archive: Archive, choice: Choice, count: int) -> list[Run]:
+def stored_runs(archive: Archive, query: Query, count: int) -> list[Run]:
     """The last ones on each testbed."""
-    chosen = choose(archive, choice)
+    selection = select_runs(archive, query)
     last = {
         entry
-        for testbed in {entry.testbed for entry in chosen.entries}
-        for entry in [one for one in chosen.entries if one.testbed == testbed][-count:]
+        for testbed in {entry.testbed for entry in selection.entries}
+        for entry in [one for one in selection.entries if one.testbed == testbed][-count:]
     }
-    if not (runs := list(replace(chosen, entries=[entry for entry in chosen.entries if entry in last]).runs())):
+    if not (runs := list(replace(selection, entries=[entry for entry in selection.entries if entry in last]).runs())):
         raise InputError(f"{archive.stores[0].where} has no run to take limits from; name result files, or record some")
     return runs
 
 
-def update_limits(path: Path, runs: Sequence[Run], archive: Archive, choice: Choice, wishes: LimitOptions) -> Update:
+def update_limits(path: Path, runs: Sequence[Run], archive: Archive, query: Query, options: LimitOptions) -> Update:
     text = limits_text(path) if path.exists() else _HEADER
     written = parse_limits(text, path)
     document: Any = tomlkit.parse(text)
-    policy = policy_of(archive.config, archive.file)
+    policy = policy_of(archive.config, archive.project.file)
     update = Update()
     for testbed in sorted({run.context.testbed or "" for run in runs}):
         own = [run for run in runs if (run.context.testbed or "") == testbed]
-        own = _up_to_the_last_whole(own, archive.warnings)
+        own = _up_to_the_last_whole(own, archive)
         limits = Limits(written, testbed)
-        for series, terms, level, margin in _levels(own, policy, choice, wishes, archive.warnings):
+        for series, terms, level, margin in _levels(own, policy, query, options, archive):
             old = next(reversed(limits.covering(series)), None)
-            if old is None and not (terms.counts and (terms.better or wishes.band)):
+            if old is None and not (terms.counts and (terms.better or options.band)):
                 continue
             if old and _still_fits(old, level, margin, terms):
                 update.kept += 1
                 continue
             name = label(series.name, series.params)
-            _put(document, (testbed, series.metric, name), _entry(old, level, margin, series.unit, terms, wishes))
+            _put(document, (testbed, series.metric, name), _entry(old, level, margin, series.unit, terms, options))
             update.changed += old is not None
             update.added += old is None
-        if wishes.prune and _is_whole(own[-1]):
+        if options.prune and _is_whole(own[-1]):
             used = {limit for series in own[-1].series for limit in limits.covering(series)}
             for limit in limits.all:
-                if limit.testbed == testbed and limit not in used and choice.takes(Series(name=limit.name)):
+                if limit.testbed == testbed and limit not in used and is_wanted(Series(name=limit.name), query):
                     del document[testbed][limit.metric][limit.name]
                     update.removed += 1
     if update == Update():
@@ -100,33 +101,33 @@ def _is_whole(run: Run) -> bool:
     )
 
 
-def _up_to_the_last_whole(runs: list[Run], warnings: list[str]) -> list[Run]:
+def _up_to_the_last_whole(runs: list[Run], archive: Archive) -> list[Run]:
     count = max((place for place, run in enumerate(runs, start=1) if _is_whole(run)), default=len(runs))
     if count < len(runs):
-        warnings.append(f"The last runs on {runs[0].context.testbed} crashed, so those before them were used.")
+        archive.warn("crashed", f"The last runs on {runs[0].context.testbed} crashed, so those before them were used.")
     return runs[:count]
 
 
 def _levels(
-    runs: Sequence[Run], policy: Policy, choice: Choice, wishes: LimitOptions, warnings: list[str]
+    runs: Sequence[Run], policy: Policy, query: Query, options: LimitOptions, archive: Archive
 ) -> Iterator[tuple[Series, Terms, float, float]]:
     """Each series of the newest run, with its latest level and the margin that its noise needs."""
     earlier = [{series.key: series for series in run.series} for run in runs]
-    wanted = [series for series in runs[-1].series if choice.takes(series)]
+    wanted = [series for series in runs[-1].series if is_wanted(series, query)]
     for series in wanted:
         if series.value is None:
             if series.outcome != Outcome.SKIPPED and not series.secondary:
-                warnings.append(f"{label(series.name, series.params)} has no number, so it was left as it is.")
+                archive.warn("no-value", f"{series.label} has no number, so it was left as it is.")
             continue
-        terms = policy.terms(series, policy.names_of(series.benchmark))
+        terms = policy.terms(series, series.benchmark)
         alike = (one for run in earlier if (one := run.get(series.key)) and one.unit == series.unit)
         values = np.array([one.value for one in alike if one.value is not None])
-        rule = Strictness(len(values), math.log1p(terms.threshold), policy.gate.alpha / len(wanted))
-        found = standing(terms.worse * on_even_scale(values), rule, excused=len(values))
+        rule = LevelRule(len(values), math.log1p(terms.threshold), policy.gate.alpha / len(wanted))
+        found = level_of(terms.worse * on_even_scale(values), rule, excused=len(values))
         error = found.error(1)
-        noise = math.expm1(min(critical_gap(error, rule.level), 1.0)) if error else 0.0
-        level = series.value if terms.exact else middle(values[found.places])
-        yield series, terms, level, max(terms.threshold_at(level), noise) if wishes.margin is None else wishes.margin
+        noise = math.expm1(min(error.critical_gap(rule.alpha), 1.0)) if error else 0.0
+        level = series.value if terms.exact else median_of(values[found.places])
+        yield series, terms, level, max(terms.threshold_at(level), noise) if options.margin is None else options.margin
 
 
 def _still_fits(limit: Limit, level: float, margin: float, terms: Terms) -> bool:
@@ -141,12 +142,12 @@ def _still_fits(limit: Limit, level: float, margin: float, terms: Terms) -> bool
 
 
 def _entry(
-    old: Limit | None, level: float, margin: float, unit: str, terms: Terms, wishes: LimitOptions
+    old: Limit | None, level: float, margin: float, unit: str, terms: Terms, options: LimitOptions
 ) -> dict[str, object]:
     """Of the kind that it had."""
     digits = 15 if not margin else max(_DIGITS, 2 - math.floor(math.log10(margin)))
-    if (wishes.band and old is None) or (old and old.low is not None and old.high is not None):
-        if old and old.low is not None and old.high is not None and wishes.margin is None and old.low + old.high:
+    if (options.band and old is None) or (old and old.low is not None and old.high is not None):
+        if old and old.low is not None and old.high is not None and options.margin is None and old.low + old.high:
             margin = (old.high - old.low) / abs(old.high + old.low)
         return {"near": _written(level, unit, digits, ROUND_HALF_EVEN), "within": f"{margin * 100:.3g}%"}
     if old.low is not None if old else terms.better == "higher":

@@ -3,53 +3,38 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 
+from abreast.config.flags import Query
 from abreast.config.settings import policy_of
+from abreast.errors import InputError
 from abreast.history.archive import Archive
-from abreast.history.baselines import renamed_in
 from abreast.history.lineage import Lineage, by_time
 from abreast.history.store.documents import StoredRun
 from abreast.history.store.layout import BRANCH_RUNS, MANUAL_RUNS, PULL_REQUEST_RUNS, Entry, stamp_of
 from abreast.history.store.store import web_address
-from abreast.history.timelines import differences, new_name, timeline_of
+from abreast.history.timelines import Accepted, differences, mark_acceptances, new_name, timeline_of
 from abreast.model.numbers import counted
 from abreast.model.patterns import matches
-from abreast.model.run import Run, Series, label
+from abreast.model.run import Run, Series
 from abreast.model.timeline import Shift, Timeline, Trace
 from abreast.stats.changepoints import change_points
 from abreast.stats.ratios import ROUNDING
 from abreast.stats.scale import noise_of
-from abreast.verdict.methods.history import Accepted
 from abreast.verdict.policy import Policy
 
-SMALLEST_STEP = 0.01
+SMALLEST_STEP = 0.01  # The smallest that the detector was scored on.
+
+
+def is_wanted(series: Series | Trace, query: Query) -> bool:
+    return not query.patterns or any(matches(pattern, series.name, series.label) for pattern in query.patterns)
 
 
 @dataclass(frozen=True)
-class Choice:
-    """By default, the runs on the commits that lead to HEAD and to the default branch."""
-
-    patterns: Sequence[str] = ()
-    branch: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    pull_request: int | None = None
-    manual: bool = False
-    all_runs: bool = False
-    threshold: float | None = None  # The smallest step that is kept.
-
-    def takes(self, series: Series | Trace) -> bool:
-        names = (series.name, label(series.name, series.params))
-        return not self.patterns or any(matches(pattern, *names) for pattern in self.patterns)
-
-
-@dataclass(frozen=True)
-class Chosen:
+class Selection:
     archive: Archive
-    choice: Choice
+    query: Query
     lineage: Lineage
     entries: list[Entry]  # Oldest first.
 
@@ -61,10 +46,10 @@ class Chosen:
         return [timeline for timeline in found if timeline.traces]
 
     def runs(self) -> Iterator[Run]:
-        """Whole, and one at a time."""
+        """Yield the whole runs, one at a time."""
         for _, run in self.archive.documents.each([entry.name for entry in self.entries], StoredRun):
-            renamed = renamed_in(run, self.archive.config.history.renamed)
-            if series := [one for one in renamed.series if self.choice.takes(one)]:
+            renamed = self.archive.renamed(run)
+            if series := [one for one in renamed.series if is_wanted(one, self.query)]:
                 yield Run(context=run.context, series=series, warnings=run.warnings, problems=run.problems)
 
     def why_empty(self) -> str:
@@ -72,16 +57,17 @@ class Chosen:
         if not stored:
             return f"No run is stored in {where}. Add one with `abreast record`, or name another store with --store."
         if self.entries:
-            return f"No series matches {', '.join(self.choice.patterns) or 'in the runs that can be read'}."
+            return f"No series matches {', '.join(self.query.patterns) or 'in the runs that can be read'}."
         testbeds = ", ".join(sorted({entry.testbed for entry in stored})[:10])
         return f"No run in {where} is among those asked for. It has {counted(len(stored), 'run')}, of {testbeds}."
 
     def _timeline(self, entries: Sequence[Entry]) -> Timeline:
         archive, renamed = self.archive, self.archive.config.history.renamed
         timeline, read = timeline_of(archive.documents, entries, renamed)
-        timeline.traces = [trace for trace in timeline.traces if self.choice.takes(trace)]
-        timeline.commit_url = web_address(archive.project) if archive.project else None
-        since = self.choice.since and stamp_of(self.choice.since)
+        timeline.traces = [trace for trace in timeline.traces if is_wanted(trace, self.query)]
+        timeline.commit_url = web_address(archive.repository) if archive.repository else None
+        timeline.imported = max((place + 1 for place, one in enumerate(read) if one.state == "imported"), default=0)
+        since = self.query.since and stamp_of(self.query.since)
         accepted = [
             Accepted(new_name(one.match, renamed), one.metric, one.reason, start)
             for one in archive.documents.acceptances()
@@ -90,40 +76,38 @@ class Chosen:
             and start < len(read)
             and (start or not since)
         ]
-        policy = policy_of(archive.config, archive.file)
+        policy = policy_of(archive.config, archive.project.file)
+        mark_acceptances(timeline, accepted)
         for trace in timeline.traces:
-            trace.acceptances = {one.start: one.reason for one in accepted if one.covers(trace)}
-            _find_steps(trace, timeline, policy, self.choice.threshold)
+            _find_steps(trace, timeline, policy, self.query.smallest_step)
         return timeline
 
 
-def choose(archive: Archive, choice: Choice) -> Chosen:
-    kind = PULL_REQUEST_RUNS if choice.pull_request else MANUAL_RUNS if choice.manual else BRANCH_RUNS
-    first, last = (time and stamp_of(time) for time in (choice.since, choice.until))
+def select_runs(archive: Archive, query: Query) -> Selection:
+    if query.since and query.until and query.since > query.until:
+        raise InputError("--since is later than --until; swap them")
+    kind = PULL_REQUEST_RUNS if query.pull_request else MANUAL_RUNS if query.manual else BRANCH_RUNS
+    first, last = (time and stamp_of(time) for time in (query.since, query.until))
     stored = [
         entry
         for entry in archive.documents.entries
-        if (choice.all_runs or entry.kind == kind)
-        and (not choice.pull_request or (entry.kind, entry.line) == (kind, str(choice.pull_request)))
-        and archive.testbed_flag in (None, entry.testbed)
+        if (query.all_runs or entry.kind == kind)
+        and (not query.pull_request or (entry.kind, entry.line) == (kind, str(query.pull_request)))
+        and archive.flags.testbed in (None, entry.testbed)
         and (first or "") <= entry.stamp <= (last or "~")
     ]
-    lineage = _lineage(archive, choice.branch)
-    if choice.all_runs or kind != BRANCH_RUNS:
-        return Chosen(archive, choice, lineage, by_time(stored))
+    lineage = _lineage(archive, query.branch)
+    if query.all_runs or kind != BRANCH_RUNS:
+        return Selection(archive, query, lineage, by_time(stored))
     # In the clone of another project, the graph says nothing.
-    entries = lineage.order(stored) or by_time([one for one in stored if choice.branch in (None, one.line)])
-    if (others := len(stored) - len(entries)) and not choice.branch:
-        archive.warnings.append(
+    entries = lineage.order(stored) or by_time([one for one in stored if query.branch in (None, one.line)])
+    if (others := len(stored) - len(entries)) and not query.branch:
+        archive.warn(
+            "left-out",
             f"Left out: {counted(others, 'run')} of commits that are on other branches, were force-pushed away, or "
-            "are yet to be fetched. --all-runs lists them."
+            "are yet to be fetched. --all-runs lists them.",
         )
-    return Chosen(archive, choice, lineage, entries)
-
-
-def timelines(archive: Archive, choice: Choice | None = None) -> list[Timeline]:
-    """One for each testbed. What was skipped on the way is in `archive.all_warnings()`."""
-    return choose(archive, choice or Choice()).timelines()
+    return Selection(archive, query, lineage, entries)
 
 
 def _lineage(archive: Archive, branch: str | None) -> Lineage:
@@ -131,13 +115,11 @@ def _lineage(archive: Archive, branch: str | None) -> Lineage:
     graph, tips = archive.graph(own, branch or archive.default_branch)
     # The remote's commits count, unless this clone has rewritten them.
     tips = tips[:1] + [tip for tip in tips[1:] if tips[0] in graph.ancestors(tip)]
-    return Lineage(archive.project, graph, graph.ancestors(*own, *tips), branch)
+    return Lineage(archive.repository, graph, graph.ancestors(*own, *tips), branch)
 
 
 def _find_steps(trace: Trace, timeline: Timeline, policy: Policy, smallest: float | None) -> None:
-    series = Series(name=trace.name, params=trace.params, metric=trace.metric, unit=trace.unit, better=trace.better)
-    series.secondary = trace.secondary
-    terms = policy.terms(series, policy.names_of(trace.benchmark))
+    terms = policy.terms(trace.series_at(0), trace.benchmark)
     trace.better, trace.threshold = terms.better, terms.threshold
     places = np.flatnonzero(~np.isnan(trace.values))
     if len(known := trace.values[places]) and known.min() > 0:

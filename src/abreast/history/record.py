@@ -1,7 +1,7 @@
 """Adding to the history and taking from it: runs, imports and accepted changes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,16 +9,18 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from abreast.config.reading import Reader
+from abreast.config.flags import Facts, ReadFlags
+from abreast.config.reading import read_results
 from abreast.errors import InputError
 from abreast.formats.files import opened
-from abreast.history.archive import Archive, Facts
+from abreast.history.archive import Archive
 from abreast.history.graph import commits_in
 from abreast.history.lineage import by_time
 from abreast.history.store.documents import StoredRun
 from abreast.history.store.layout import BRANCH_RUNS, Entry, entry_of, identity, labels_digest, name_of, one_of_each
+from abreast.model.numbers import counted
 from abreast.model.report import Report
-from abreast.model.run import Context, Outcome, Run, label
+from abreast.model.run import Context, Outcome, Run
 from abreast.report.saved import load_report
 from abreast.system import signals
 from abreast.system.secrets import masked_copy
@@ -31,23 +33,23 @@ class Recorded:
     is_new: bool
 
 
-def runs_in(paths: Sequence[Path], reader: Reader) -> list[StoredRun]:
-    """Result files make one run. A report gives its head's, with its verdict."""
+def runs_in(paths: Sequence[Path], archive: Archive, flags: ReadFlags) -> list[StoredRun]:
+    """Return the runs to store: one for all the result files, and the head of each report with its verdict."""
     paths = [_written_in(path) for path in paths]
     reports = [path for path in paths if _is_report(path)]
     others = [path for path in paths if path not in reports]
     judged = [run for path in reports for run in runs_of(load_report(path), str(path))]
-    return judged + ([unjudged(reader.read(others))] if others else [])
+    return judged + ([unjudged(read_results(others, archive.config, archive.project.file, flags))] if others else [])
 
 
 def unjudged(run: Run) -> StoredRun:
-    """It has passed unless something in it failed."""
+    """Return the run as one to store, which has passed unless something in it failed."""
     failing = [place for place, one in enumerate(run.series) if one.outcome not in (Outcome.OK, Outcome.SKIPPED)]
     return _stored(run, not (failing or run.problems) and run.context.passed is not False, failing)
 
 
 def runs_of(report: Report, name: str = "the report") -> list[StoredRun]:
-    """The last side's, on each testbed."""
+    """Return the last side's run on each testbed."""
     if report.shard:
         raise InputError(f"{name} is of one shard; join the shards with `abreast merge`, and record that")
     heads = [run for run in report.runs[len(report.sides) - 1 :: len(report.sides)] if run.series]
@@ -57,7 +59,7 @@ def runs_of(report: Report, name: str = "the report") -> list[StoredRun]:
     for run in heads:
         rows = [row for row in report.rows if row.fails and row.testbed in (run.context.testbed, None)]
         red = {(row.label, row.metric) for row in rows}
-        failing = [place for place, one in enumerate(run.series) if (label(one.name, one.params), one.metric) in red]
+        failing = [place for place, one in enumerate(run.series) if (one.label, one.metric) in red]
         only_others_failed = len(heads) > 1 and not (rows or report.problems or any(m.fails for m in report.geomeans))
         stored.append(_stored(run, report.passed or only_others_failed, failing))
         if report.origin and report.origin.pull_request:
@@ -73,7 +75,7 @@ def record(archive: Archive, runs: Sequence[StoredRun], facts: Facts, *, passed:
             run, context = replace(run, failing=None), replace(context, passed=passed)
         if not (context.manual or context.pull_request or facts.branch) and (why := _one_off(archive, context, facts)):
             context.manual = True
-            archive.warnings.append(f"The run {why}, so it is kept out of the baseline. Pass --branch to put it in.")
+            archive.warn("manual-run", f"The run {why}, so it is kept out of the baseline. Pass --branch to put it in.")
         described.append(replace(run, context=context))
     return keep(archive, described)
 
@@ -81,7 +83,7 @@ def record(archive: Archive, runs: Sequence[StoredRun], facts: Facts, *, passed:
 def keep(archive: Archive, runs: Sequence[StoredRun], *, imported: bool = False) -> list[Recorded]:
     now = datetime.now(UTC)
     hashes = [run.context.commit for run in runs if run.context.commit]
-    known = commits_in(archive.project, hashes) if archive.project else {}
+    known = commits_in(archive.repository, hashes) if archive.repository else {}
     files, named = {}, []
     for run in map(masked_copy, runs):
         run.context.commit = known.get(run.context.commit or "", run.context.commit)
@@ -90,34 +92,45 @@ def keep(archive: Archive, runs: Sequence[StoredRun], *, imported: bool = False)
         files[name] = msgspec.json.encode(run) + b"\n"
         named.append((run, name))
     with signals.deferred():
-        added = archive.keeper.keep(files)
+        added = archive.writer.keep(files)
     if late := len(set(map(identity, added)) - set(map(identity, files))):
-        archive.warnings.append(f"Files that had been waiting to be pushed went along: {late}.")
+        archive.warn("sent-late", f"Files that had been waiting to be pushed went along: {late}.")
     new = set(map(identity, added))
     stored = one_of_each(archive.stores[0].names())
     entries = [(run, entry_of(stored.get(identity(name), name))) for run, name in named]
     return [Recorded(run, entry, identity(entry.name) in new) for run, entry in entries if entry]
 
 
-def drop(archive: Archive, *, pull_request: int | None, commit: str | None) -> list[Entry]:
+def drop(archive: Archive, *, pull_request: int | None, commit: str | None) -> str:
+    """Remove the runs of a pull request or of a commit, and return a line that says so."""
     full = commit and archive.commit_named(commit)
-    unsent = archive.keeper.unsent
+    unsent = archive.writer.unsent
     waiting = [entry for name in unsent.names() if (entry := entry_of(name))]
     chosen = [
         entry
         for entry in archive.documents.entries + waiting
-        if archive.testbed_flag in (None, entry.testbed)
+        if archive.flags.testbed in (None, entry.testbed)
         and (pull_request is None or (entry.kind, entry.line) == ("pulls", str(pull_request)))
         and (full is None or (entry.commit or "").startswith(full))
     ]
     if names := [entry.name for entry in chosen]:
         with signals.deferred():
-            archive.keeper.drop(names)
-    return chosen
+            archive.writer.drop(names)
+    return f"Dropped {counted(len(names), 'run')} from {archive.stores[0].where}."
+
+
+def described(recorded: Sequence[Recorded], archive: Archive) -> Iterator[str]:
+    for one in recorded:
+        context, where = one.run.context, archive.stores[0].where
+        line = f"pull request {context.pull_request}" if context.pull_request else context.branch
+        facts = [f"{len(one.run.series):,} series", (context.commit or "")[:12], line, context.testbed]
+        kind = ("passing" if one.entry.passed else "failed") + (" manual" if one.entry.kind == "manual" else "")
+        action = "Recorded" if one.is_new else "Already stored, as"
+        yield f"{action} a {kind} run ({', '.join(filter(None, facts))}) in {where}."
 
 
 def _written_in(path: Path) -> Path:
-    """For a folder that --out has named."""
+    """Return the report or the run in a folder that --out has named."""
     own = (file for name in ("report.json", "run.json") if (file := path / name).is_file())
     return next((file for file in own if file.name == "run.json" or _is_report(file)), path)
 

@@ -1,19 +1,25 @@
 """`abreast run`: measure one checkout, alone or beside a pinned revision."""
 
-import dataclasses
 import math
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from abreast.comparison import Progress, compare
-from abreast.config.flags import Request
+from abreast.config.flags import Facts, Flags, Revisions
 from abreast.errors import EXIT_FAILED, EXIT_NOT_DONE, EXIT_PASSED
-from abreast.history.archive import Archive, Facts
+from abreast.history.archive import Archive
+from abreast.model.numbers import some_of
 from abreast.model.report import Failure, Report, Row
-from abreast.model.run import ANY_METRIC, OVER_ANCHOR, Context, Outcome, Run, Series, label
+from abreast.model.run import ANY_METRIC, OVER_ANCHOR, Context, Outcome, Run, Series
+from abreast.runner.sample import sample
+from abreast.sampling.scheduler import Progress
 from abreast.stats.ratios import median
+from abreast.verdict.decide import decide
+from abreast.verdict.methods.paired import Paired
+from abreast.verdict.samples import BASE
+from abreast.workspace.workspace import workspace
 
+# Judgements: enough for a trimmed standard error, and twice that where the figure is a ratio of two.
 PROCESSES = 5
 PAIRS_WITH_AN_ANCHOR = 10
 
@@ -33,30 +39,35 @@ class Measured(NamedTuple):
 
 
 def run(
-    request: Request, archive: Archive, facts: Facts, progress: Progress, *, anchor: str | None, processes: int | None
+    flags: Flags,
+    revision: str | None,
+    archive: Archive,
+    facts: Facts,
+    progress: Progress,
+    *,
+    anchor: str | None,
+    processes: int | None,
 ) -> Measured:
-    table = archive.config.history
-    anchor = anchor or table.anchor
-    rounds = processes or table.processes or (PAIRS_WITH_AN_ANCHOR if anchor else PROCESSES)
-    head = list(request.revisions) or ["."]
-    revisions = [anchor, *head] if anchor else head
-    report = compare(
-        dataclasses.replace(request, revisions=revisions, alone=not anchor, rounds=rounds, same=True), progress
-    )
+    anchor = anchor or archive.config.history.anchor
+    rounds = processes or archive.config.history.processes or (PAIRS_WITH_AN_ANCHOR if anchor else PROCESSES)
+    revisions = Revisions([*filter(None, [anchor]), revision or "."], same=True, alone=not anchor)
+    settings = archive.project.settings(flags, revisions)
+    with workspace(archive.project, settings, revisions, progress) as sides:
+        report = decide(sample(sides, settings, rounds=rounds), Paired(), settings.policy)
 
-    measured = report.runs[-1]
-    measured.series = [
-        replace(one, metric=ANY_METRIC) if _gave_nothing(one, measured) else one for one in measured.series
-    ]
-    measured.warnings = report.warnings
-    measured.problems = _problems(report)
-    measured.context.edited = report.sides[-1].edited and archive.has_edits()
-    if anchor:
-        _add_ratios(report, anchor, is_named=bool(archive.testbed_flag or archive.config.testbed))
-    measured.context = archive.described(measured.context, facts)
+    head = report.runs[-1]
     own = [failure for failure in report.failures if failure.side == report.sides[-1].name or not failure.benchmark]
-    measured.logs = {one.benchmark: one.log for one in own if one.benchmark and one.log and not one.flaky}
-    return Measured(measured, own, report.sampling.signal if report.sampling else None)
+    measured = Run(
+        context=replace(head.context, edited=report.sides[-1].edited and archive.has_edits()),
+        series=[replace(one, metric=ANY_METRIC) if _gave_nothing(one, head) else one for one in head.series],
+        warnings=report.warnings,
+        problems=_problems(report),
+        logs={one.benchmark: one.log for one in own if one.benchmark and one.log and not one.flaky},
+    )
+    if anchor:
+        _add_ratios(measured, report, anchor, is_named=settings.config.testbed is not None)
+    measured.context = archive.described(measured.context, facts)
+    return Measured(measured, own, report.signal)
 
 
 def _gave_nothing(series: Series, run: Run) -> bool:
@@ -69,28 +80,26 @@ def _problems(report: Report) -> list[str]:
         return report.problems
     reached = {series.benchmark for series in report.runs[-1].series}
     if missed := [name for name in sampling.seconds_per_run if name not in reached]:
-        listed = ", ".join(missed[:3]) + (f" and {len(missed) - 3} more" if len(missed) > 3 else "")
-        return [f"{listed} could not be measured in the time given. Allow more, or run fewer benchmarks."]
+        return [f"{some_of(missed)} could not be measured in the time given. Allow more, or run fewer benchmarks."]
     if all(series.outcome == Outcome.SKIPPED for series in report.runs[-1].series):
         return ["Every benchmark was skipped: run where at least one of them can."]
     return report.problems if len(report.sides) == 1 or sampling.ended == "deadline" else []
 
 
-def _add_ratios(report: Report, anchor: str, *, is_named: bool) -> None:
-    """The ratios gate, and the raw figures come along. An exact figure needs no anchor."""
-    base, head = report.runs
-    pinned = {series.key: series for series in base.series}
+def _add_ratios(head: Run, report: Report, anchor: str, *, is_named: bool) -> None:
+    """Add the ratios to the anchor, which gate in place of the raw figures. An exact figure needs no anchor."""
+    pinned = {series.key: series for series in report.runs[BASE].series}
     rows = {(row.label, row.metric): row for row in report.rows}
     every, unanchored = [], []
     for series in head.series:
-        row = rows.get((label(series.name, series.params), series.metric))
+        row = rows.get((series.label, series.metric))
         if series.secondary or (row and row.evidence == "exact"):
             every.append(series)
         elif series.outcome != Outcome.OK:
             every.append(replace(series, metric=ANY_METRIC))
         else:
             ratio = _ratio(series, pinned.get(series.key), row)
-            unanchored += [] if ratio else [label(series.name, series.params)]
+            unanchored += [] if ratio else [series.label]
             every += [*filter(None, [ratio]), replace(series, secondary=True)]
     head.series = list({series.key: series for series in every}.values())
     head.context.anchor = report.sides[0].commit or report.sides[0].name
@@ -116,5 +125,5 @@ def _ratio(own: Series, pinned: Series | None, row: Row | None) -> Series | None
 
 
 def _kind_of_machine(context: Context) -> str:
-    """With no model of CPU in it, since that is what changes from job to job."""
+    """Return a testbed's name without the model of CPU, since that is what changes from job to job."""
     return "-".join([*(context.machine.get(fact, "unknown").lower() for fact in ("os", "arch")), "anchored"])

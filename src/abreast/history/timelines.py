@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from abreast.history.store.documents import Documents
 from abreast.history.store.layout import Entry
+from abreast.model.patterns import matches
 from abreast.model.run import ANY_METRIC, SCHEMA, Context, Outcome, label
 from abreast.model.timeline import Timeline, Trace
 from abreast.model.units import Better
@@ -132,3 +134,18 @@ def _name_apart(traces: Sequence[Trace]) -> None:
         if trace.key in taken:
             trace.metric += f" in {trace.unit or 'no unit'}"
         taken.add(trace.key)
+
+
+class Accepted(NamedTuple):
+    match: str
+    metric: str
+    reason: str
+    start: int  # The first run with the accepted level; past the last, if no stored run has it yet.
+
+    def covers(self, series: Trace) -> bool:
+        return matches(self.metric, series.metric) and matches(self.match, series.name, series.label)
+
+
+def mark_acceptances(timeline: Timeline, accepted: Sequence[Accepted]) -> None:
+    for trace in timeline.traces:
+        trace.acceptances = {one.start: one.reason for one in accepted if one.covers(trace)}

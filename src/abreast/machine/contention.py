@@ -35,16 +35,16 @@ class Counters(NamedTuple):
 
     def since(self, *, alone: bool = True) -> Contention:
         """Unless one command ran `alone`, load cannot be told from our own unfinished work."""
-        now, found = Counters.now(), Contention()
+        now, found = Counters.now(), {}
         seconds = max(now.clock - self.clock, 1e-9)
         if now.total and self.total and now.total > self.total:
-            found.steal = round((now.steal - self.steal) / (now.total - self.total), 3)
+            found["steal"] = round((now.steal - self.steal) / (now.total - self.total), 3)
             if alone:
                 others = (now.busy - self.busy - (now.own - self.own)) / (now.total - self.total)
-                found.load = round(max(0.0, others) * (os.cpu_count() or 1), 2)
+                found["load"] = round(max(0.0, others) * (os.cpu_count() or 1), 2)
         if now.throttled is not None and self.throttled is not None:
-            found.cgroup_throttled = round((now.throttled - self.throttled) / seconds, 3)
-        return found
+            found["cgroup_throttled"] = round((now.throttled - self.throttled) / seconds, 3)
+        return Contention(**found)
 
 
 def cpu_quota() -> float | None:

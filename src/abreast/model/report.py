@@ -1,17 +1,19 @@
-"""The result of a comparison. Every output is made from a Report alone."""
+"""The result of a comparison. It is frozen, `verdict.decide` alone makes one, and every output comes from one."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal
 
 import msgspec
 
-from abreast.errors import EXIT_FAILED, EXIT_NOT_DONE, EXIT_PASSED
+from abreast.errors import EXIT_NOT_DONE
+from abreast.model.diagnostics import Diagnostic, note, texts
 from abreast.model.explanation import Explanation
 from abreast.model.job import Origin
-from abreast.model.run import SCHEMA, Outcome, Run, label
+from abreast.model.run import SCHEMA, Outcome, Run, SeriesKey, label
 from abreast.model.units import Better
 
-FEWEST_TO_JUDGE = 3  # With fewer pairs than this, no series can fail the gate by its numbers.
+FEWEST_TO_JUDGE = 3  # Pairs. With fewer, the t-test has too few degrees of freedom to fail any series.
 
 Evidence = Literal["full", "thin", "exact", "processes", "repeats", "threshold", "history", "limits", "identical"]
 Measure = Literal["wall", "cpu", "duet", "instructions"]
@@ -35,7 +37,7 @@ class Verdict(StrEnum):
     UNCHANGED = "unchanged"
 
 
-class Side(msgspec.Struct, kw_only=True):
+class Side(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     commit: str | None = None
     edited: bool = False  # Uncommitted edits on top of `commit` were measured.
@@ -43,7 +45,7 @@ class Side(msgspec.Struct, kw_only=True):
     merged_into: str | None = None
 
 
-class Row(msgspec.Struct, kw_only=True):
+class Row(msgspec.Struct, frozen=True, kw_only=True):
     """One series on one head, against base."""
 
     name: str
@@ -76,11 +78,15 @@ class Row(msgspec.Struct, kw_only=True):
         return label(self.name, self.params)
 
     @property
+    def key(self) -> SeriesKey:
+        return self.name, tuple(sorted(self.params.items())), self.metric
+
+    @property
     def compared(self) -> bool:
         return self.base is not None and self.head is not None and self.verdict != Verdict.INCOMPARABLE
 
 
-class Geomean(msgspec.Struct, kw_only=True):
+class Geomean(msgspec.Struct, frozen=True, kw_only=True):
     """The geometric mean over the series that both sides have. A positive change is worse."""
 
     side: str
@@ -93,7 +99,7 @@ class Geomean(msgspec.Struct, kw_only=True):
     testbed: str | None = None  # In a report that joins several.
 
 
-class Failure(msgspec.Struct, kw_only=True):
+class Failure(msgspec.Struct, frozen=True, kw_only=True):
     benchmark: str | None  # None for a side's checkout or build.
     side: str
     outcome: Outcome
@@ -104,7 +110,7 @@ class Failure(msgspec.Struct, kw_only=True):
     testbed: str | None = None  # In a report that joins several.
 
 
-class Contention(msgspec.Struct, kw_only=True, omit_defaults=True):
+class Contention(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What else the machine was doing. A figure that is not known is left out."""
 
     steal: float | None = None  # The share of the machine's time that the hypervisor kept.
@@ -112,7 +118,7 @@ class Contention(msgspec.Struct, kw_only=True, omit_defaults=True):
     load: float | None = None  # Cores that other processes kept busy.
 
 
-class Turn(msgspec.Struct, kw_only=True, omit_defaults=True):
+class Turn(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One run of one benchmark on one side. The turns of a benchmark that share a round are paired."""
 
     benchmark: str
@@ -124,7 +130,7 @@ class Turn(msgspec.Struct, kw_only=True, omit_defaults=True):
     discarded: bool = False  # Its round was not used.
 
 
-class Sampling(msgspec.Struct, kw_only=True):
+class Sampling(msgspec.Struct, frozen=True, kw_only=True):
     seed: int
     alpha: float
     confidence: float
@@ -144,7 +150,7 @@ class Sampling(msgspec.Struct, kw_only=True):
     contention: Contention | None = None
 
 
-class Planned(msgspec.Struct, kw_only=True):
+class Planned(msgspec.Struct, frozen=True, kw_only=True):
     """A benchmark of a suite that is split, and the shard that runs it."""
 
     name: str
@@ -152,16 +158,22 @@ class Planned(msgspec.Struct, kw_only=True):
     shard: int
 
 
-class MeanShare(msgspec.Struct, kw_only=True):
+class MeanShare(msgspec.Struct, frozen=True, kw_only=True):
     """What one shard adds to the suite's geometric mean on one head."""
 
     side: str
     pairs: list[tuple[float, float, bool]]  # Base, head, and whether head went first.
     exact: bool
-    level: float  # The part of alpha that was kept for it.
+    alpha: float = msgspec.field(name="level")  # The part of alpha that was kept for it.
 
 
-class Shard(msgspec.Struct, kw_only=True):
+SHARED_GATE_KEYS = (
+    *("geomean", "min_regressions", "proof_suffices"),
+    *("fail_on_inconclusive", "fail_on_removed", "accept_removed"),
+)
+
+
+class Shard(msgspec.Struct, frozen=True, kw_only=True):
     """Which part of a suite a report covers, and what `merge` needs to judge the whole."""
 
     index: int  # From 1.
@@ -177,45 +189,71 @@ class Shard(msgspec.Struct, kw_only=True):
     fail_on_inconclusive: bool = False
     fail_on_removed: bool = True
     accept_removed: list[str] = []
-    means: list[MeanShare] = []
+    means: Sequence[MeanShare] = []
+
+    @property
+    def size(self) -> int:
+        return sum(planned.shard == self.index for planned in self.benchmarks)
+
+    @property
+    def share_of_alpha(self) -> float:
+        return self.size / len(self.benchmarks)
+
+    @property
+    def note(self) -> Diagnostic:
+        part = f"shard {self.index} of {self.count}, with {self.size} of {len(self.benchmarks)} benchmarks"
+        return note("shard", f"This is {part}; `abreast merge` judges the whole suite.")
 
 
-class Testbed(msgspec.Struct, kw_only=True):
+class Testbed(msgspec.Struct, frozen=True, kw_only=True):
     """One section of a report that joins several."""
 
     name: str
     passed: bool
     machine: dict[str, str] = {}
-    problems: list[str] = []
+    problems: Sequence[str] = []
 
 
-class Report(msgspec.Struct, kw_only=True):
+class Report(msgspec.Struct, frozen=True, kw_only=True):
     schema: int = SCHEMA
     passed: bool
-    warnings: list[str] = []
-    problems: list[str] = []  # Why the job could not be done in full.
-    notes: list[str] = []
-    sides: list[Side]
-    rows: list[Row]
-    geomeans: list[Geomean] = []
-    failures: list[Failure] = []
+    exit_code: int = EXIT_NOT_DONE
+    diagnostics: Sequence[Diagnostic] = []
+    sides: Sequence[Side]
+    rows: Sequence[Row]
+    geomeans: Sequence[Geomean] = []
+    failures: Sequence[Failure] = []
     sampling: Sampling | None = None
-    runs: list[Run] = []  # One per side; in a report that joins testbeds, one per testbed and side.
-    order: list[Turn] = []
+    runs: Sequence[Run] = []  # One per side; in a report that joins testbeds, one per testbed and side.
+    order: Sequence[Turn] = []
     no_baseline: str | None = None  # Why there was nothing to compare with yet.
     origin: Origin | None = None
-    explanations: list[Explanation] = []
+    explanations: Sequence[Explanation] = []
     shard: Shard | None = None
-    testbeds: list[Testbed] = []
+    testbeds: Sequence[Testbed] = []
 
     @property
-    def exit_code(self) -> int:
-        if self.sampling and self.sampling.signal:
-            return 128 + self.sampling.signal
-        if self.passed:
-            return EXIT_PASSED
-        failed = any(row.fails for row in self.rows) or any(mean.fails for mean in self.geomeans)
-        return EXIT_NOT_DONE if self.problems and not failed else EXIT_FAILED
+    def problems(self) -> list[str]:
+        return texts(self.diagnostics, "problem")
+
+    @property
+    def warnings(self) -> list[str]:
+        return texts(self.diagnostics, "warning")
+
+    @property
+    def notes(self) -> list[str]:
+        return texts(self.diagnostics, "note")
+
+    @property
+    def signal(self) -> int | None:
+        return self.sampling.signal if self.sampling else None
+
+    def document(self) -> dict[str, object]:
+        """Return what report.json holds: a list of sentences for each severity, and no exit code."""
+        fields = msgspec.structs.asdict(self)
+        del fields["exit_code"], fields["diagnostics"]
+        sentences = {"warnings": self.warnings, "problems": self.problems, "notes": self.notes}
+        return {"schema": self.schema, "passed": self.passed} | sentences | fields
 
     def to_json(self) -> str:
-        return msgspec.json.encode(self).decode()
+        return msgspec.json.encode(self.document()).decode()

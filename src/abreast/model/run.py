@@ -42,9 +42,13 @@ class Series(msgspec.Struct, kw_only=True):
         return self.name, tuple(sorted(self.params.items())), self.metric
 
     @property
+    def label(self) -> str:
+        return label(self.name, self.params)
+
+    @property
     def stands_for_benchmark(self) -> bool:
-        """Its command gave no series at all, so this is the fate of each that it would have given."""
-        return self.outcome != Outcome.OK and not self.samples and self.benchmark == label(self.name, self.params)
+        """Whether its command gave no series at all, so that this outcome is that of each it would have given."""
+        return self.outcome != Outcome.OK and not self.samples and self.benchmark == self.label
 
 
 class Context(msgspec.Struct, kw_only=True):
@@ -57,7 +61,7 @@ class Context(msgspec.Struct, kw_only=True):
     manual: bool = False  # A one-off, which is no part of its branch's history.
     link: str | None = None  # To the CI job.
     labels: dict[str, str] = {}
-    anchor: str | None = None  # The commit that it was raced against.
+    anchor: str | None = None  # The commit that it was measured beside.
     edited: bool = False  # Uncommitted edits on top of `commit` were measured.
     passed: bool | None = None
 

@@ -1,11 +1,12 @@
 """The stored runs of one testbed, series by series: what listings, exports and the dashboard are made from."""
 
+import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from abreast.model.run import Context, SeriesKey, label
+from abreast.model.run import Context, Outcome, Series, SeriesKey, label
 from abreast.model.units import Better
 
 if TYPE_CHECKING:
@@ -58,6 +59,26 @@ class Trace:
     def label(self) -> str:
         return label(self.name, self.params)
 
+    def places(self, start: int = 0) -> list[int]:
+        """Return the runs that have a value for it, from `start` on."""
+        values = self.values[start:]
+        return [start + place for place in (values == values).nonzero()[0].tolist()]  # NaN is not equal to itself.
+
+    def series_at(self, place: int) -> Series:
+        is_missing = math.isnan(value := self.values[place].item())
+        return Series(
+            name=self.name,
+            params=self.params,
+            metric=self.metric,
+            unit=self.unit,
+            better=self.better,
+            outcome=Outcome.ERROR if is_missing else Outcome.OK,
+            value=None if is_missing else value,
+            reason=self.failures.get(place),
+            secondary=self.secondary,
+            benchmark=self.benchmark,
+        )
+
 
 @dataclass
 class Timeline:
@@ -65,4 +86,5 @@ class Timeline:
     runs: list[Context]  # Oldest first, by the commit graph.
     traces: list[Trace]
     changes: dict[int, list[str]] = field(default_factory=dict)  # By run: how machine or labels differ from before.
+    imported: int = 0  # How many of the first runs came from another tool.
     commit_url: str | None = None  # Add a commit's hash to get its web page.

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from abreast.model.numbers import counted, duration
 from abreast.report.terminal import inert
-from abreast.sampling.scheduler import Standing
+from abreast.sampling.scheduler import Status
 
 _SECONDS_BETWEEN_LOG_LINES = 15
 
@@ -20,18 +20,18 @@ class ProgressDisplay:
         # Drawn seldom, since the benchmarks share the machine with it.
         spinner = "dots" if console.encoding.startswith("utf") else "line"
         live = console.is_terminal and not console.is_dumb_terminal and console.file.isatty() and not quiet
-        self._status = console.status("", spinner=spinner, refresh_per_second=2) if live else None
+        self._spinner = console.status("", spinner=spinner, refresh_per_second=2) if live else None
         self._last_line: float | None = None
         self._said_budget = False
 
     def __enter__(self) -> "ProgressDisplay":
-        if self._status:
-            self._status.start()
+        if self._spinner:
+            self._spinner.start()
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        if self._status:
-            self._status.stop()
+        if self._spinner:
+            self._spinner.stop()
         if not self._quiet and not error:
             self._console.print()
 
@@ -39,21 +39,22 @@ class ProgressDisplay:
         if not self._quiet:
             self._console.print(Text(inert(line), "dim"), soft_wrap=True)
 
-    def watch(self, standing: Standing) -> None:
-        allowance = standing.allowance
-        if allowance.budget_was_chosen and allowance.budget and not self._said_budget:
+    def building(self, what: str, log: str | None = None) -> None:
+        self.say(f"Building {what}" + (f"; its log is {log}" if log else ""))
+
+    def watch(self, status: Status) -> None:
+        budget = status.budget
+        if budget.was_chosen and budget.limit and not self._said_budget:
             self._said_budget = True
-            self.say(
-                f"No budget was given, so from the first runs it is set to {duration(allowance.budget)} (--budget)"
-            )
-        spent = duration(allowance.seconds) + (f" of {duration(allowance.budget)}" if allowance.budget else "")
-        tally = f"{standing.decided} of {standing.benchmarks} decided, {counted(allowance.runs, 'run')}, {spent}"
-        doing = f"{'warming up' if standing.warming_up else 'running'} {standing.benchmark} on {standing.side}"
-        if self._status:
-            self._status.renderable.text = Text(inert(f"{tally}; {doing}"))
+            self.say(f"No budget was given, so from the first runs it is set to {duration(budget.limit)} (--budget)")
+        spent = duration(budget.seconds) + (f" of {duration(budget.limit)}" if budget.limit else "")
+        tally = f"{status.decided} of {status.benchmarks} decided, {counted(budget.runs, 'run')}, {spent}"
+        doing = f"{'warming up' if status.warming_up else 'running'} {status.benchmark} on {status.side}"
+        if self._spinner:
+            self._spinner.renderable.text = Text(inert(f"{tally}; {doing}"))
         elif self._last_line is None:
             self._last_line = time.monotonic()
-            self.say(f"Measuring {counted(standing.benchmarks, 'benchmark')}")
+            self.say(f"Measuring {counted(status.benchmarks, 'benchmark')}")
         elif time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LOG_LINES:
             self._last_line = time.monotonic()
             self.say(f"{tally}; {doing}")

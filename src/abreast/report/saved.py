@@ -1,11 +1,16 @@
-"""abreast's own report.json."""
+"""Saving a report in the folder that --out names, and loading one."""
 
+import json
 from pathlib import Path
+
+import msgspec
+from msgspec import structs
 
 from abreast.errors import InputError
 from abreast.formats.documents import each_as, with_keys
 from abreast.formats.files import opened
 from abreast.formats.harnesses.abreast import refuse_newer
+from abreast.model.diagnostics import note, problem, warning
 from abreast.model.report import Report
 from abreast.report.csv import report_csv
 from abreast.report.html.page import PAGE, PLAIN_PAGE, PLAIN_STYLE, report_files
@@ -13,26 +18,40 @@ from abreast.report.junit import junit
 from abreast.report.markdown import markdown
 from abreast.system.outputs import clear_outputs, write_output
 from abreast.system.secrets import masked_copy
+from abreast.verdict.decide import concluded
 
 _WHAT = "a report of abreast's"
 _LARGEST_UNTRUSTED = 256 * 2**20
 
 
+class _Sentences(msgspec.Struct):
+    problems: list[str] = []
+    warnings: list[str] = []
+    notes: list[str] = []
+
+
 def load_report(path: Path) -> Report:
+    """Load a report. It passes only if all that it holds agrees."""
     with opened(path / "report.json" if path.is_dir() else path) as source:
         if not source.head.strip():
             raise source.error("is empty; check that the comparison ran to its end")
         refuse_newer(source)
         report = next(each_as(source, with_keys("schema"), Report, _WHAT))
+        sentences = next(each_as(source, with_keys("schema"), _Sentences, _WHAT))
     if len(report.sides) < 2:
         raise source.error(f"is not {_WHAT}: it names fewer than two sides")
     if strangers := {row.side for row in report.rows} - {side.name for side in report.sides}:
         raise source.error(f"is not {_WHAT}: it has rows for {min(strangers)!r}, which is none of its sides")
-    return report
+    # The file has only sentences. The one whose code matters later is known from the shard.
+    coded = {report.shard.note.text: report.shard.note} if report.shard else {}
+    diagnostics = [problem("saved", text) for text in sentences.problems]
+    diagnostics += [warning("saved", text) for text in sentences.warnings]
+    diagnostics += [coded.get(text) or note("saved", text) for text in sentences.notes]
+    return concluded(structs.replace(report, diagnostics=[]), *diagnostics)
 
 
 def load_untrusted(path: Path) -> Report:
-    """For a report that a pull request's code could have written."""
+    """Load a report that a pull request's code could have written."""
     file = path / "report.json" if path.is_dir() else path
     if file.is_symlink():
         raise InputError(f"{file} is a link, which could lead to any file; name the report itself")
@@ -42,16 +61,11 @@ def load_untrusted(path: Path) -> Report:
                 raise InputError(
                     f"{file} is packed, or larger than {_LARGEST_UNTRUSTED >> 20} MiB; publish a plain one"
                 )
-    report = load_report(file)
-    if report.problems or any(row.fails for row in report.rows) or any(mean.fails for mean in report.geomeans):
-        report.passed = False
-    if report.sampling and report.sampling.signal is not None:
-        report.passed, report.sampling.signal = False, min(max(report.sampling.signal, 1), 64)
-    return report
+    return load_report(file)
 
 
 def clear_out_folder(folder: Path) -> None:
-    """An earlier run's report must not pass for this one's, whatever becomes of this one."""
+    """Remove an earlier report, which must not pass for this one whatever becomes of this one."""
     names = ("report.json", "report.md", "report.csv", "junit.xml", PAGE, PLAIN_PAGE, PLAIN_STYLE)
     clear_outputs(*(folder / name for name in names))
     if not (folder / "report.md").exists():
@@ -68,3 +82,12 @@ def write_report(report: Report, folder: Path) -> None:
     }
     for name, text in (files | report_files(report)).items():
         write_output(folder / name, text)
+
+
+def write_joined(report: Report, folder: Path) -> None:
+    """Write a joined report, and the durations that balance the next run's shards."""
+    write_report(report, folder)
+    if report.sampling:
+        write_output(
+            folder / "durations.json", json.dumps(report.sampling.seconds_per_run, indent=1, sort_keys=True) + "\n"
+        )

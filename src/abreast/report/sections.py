@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from abreast.model.report import Report
+from abreast.verdict.decide import narrowed_to
 
 _FACTS = {"cpu": "{}", "cores": "{} cores", "gpu": "{}", "driver": "driver {}", "gpu_locked_mhz": "locked at {} MHz"}
 
@@ -21,19 +20,7 @@ def sections(report: Report) -> list[Section]:
         Section(
             testbed.name,
             ", ".join(form.format(testbed.machine[fact]) for fact, form in _FACTS.items() if testbed.machine.get(fact)),
-            replace(
-                report,
-                passed=testbed.passed,
-                problems=testbed.problems,
-                rows=[row for row in report.rows if row.testbed == testbed.name],
-                geomeans=[mean for mean in report.geomeans if mean.testbed == testbed.name],
-                failures=[failure for failure in report.failures if failure.testbed == testbed.name],
-                runs=[run for run in report.runs if run.context.testbed == testbed.name],
-                testbeds=[testbed],
-                warnings=[],
-                notes=[],
-                explanations=[],
-            ),
+            narrowed_to(report, testbed.name, testbed.problems, passed=testbed.passed),
         )
         for testbed in (report.testbeds if len(report.testbeds) > 1 else ())
     ]

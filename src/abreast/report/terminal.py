@@ -13,7 +13,7 @@ from abreast.report.explanation import explanation_lines
 from abreast.report.sections import sections
 from abreast.report.summary import headline, mean_lines, sampling_line, side_facts, undecided_line
 from abreast.report.table import Cell, Line, lay_out
-from abreast.system.streams import defused, one_line
+from abreast.system.streams import defused, log_lines, one_line
 
 _COLOURS = {
     Verdict.REGRESSED: "red",
@@ -41,10 +41,6 @@ def print_report(report: Report, console: Console, *, everything: bool = False) 
 def inert(text: str) -> str:
     """Return the text as it will be printed, so that its width is known."""
     return defused(one_line(text))
-
-
-def log_lines(log: str) -> list[str]:
-    return [inert(f"  | {line.expandtabs()}") for line in log.splitlines()]
 
 
 def _report(report: Report, width: int, everything: bool) -> Iterator[Text]:

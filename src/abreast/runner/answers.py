@@ -7,7 +7,7 @@ from typing import NamedTuple
 from abreast.errors import InputError
 from abreast.model.patterns import users_regex
 from abreast.runner.output import Spool
-from abreast.sampling.benchmark import BASE
+from abreast.verdict.samples import BASE
 
 _EXCERPT = 80
 

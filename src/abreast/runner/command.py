@@ -14,49 +14,39 @@ from abreast.machine.devices.lease import DeviceLease
 from abreast.model.run import Outcome, Series
 from abreast.runner.answers import Answer, AnswerKey, answer_in
 from abreast.runner.filters import Selection, select, with_pytest_options
-from abreast.runner.meters import CounterMeter, CpuMeter, Meter, ValgrindMeter
+from abreast.runner.meters import CounterMeter, Meter, ValgrindMeter
 from abreast.runner.output import FirstOutput, Spool, locate_results, run_in_file, run_in_streams
-from abreast.sampling.benchmark import BASE, Measurement
+from abreast.sampling.executor import Benchmark, Measurement
 from abreast.system.files import remove
 from abreast.system.process import ProcessHook
 from abreast.system.spawn import Exit
 from abreast.system.tree import ProcessTree
+from abreast.verdict.samples import BASE
 from abreast.workspace.case_runner import CaseRunner
 from abreast.workspace.environment import CLEANUP_TIMEOUT, Invocation
 from abreast.workspace.layout import Layout
 from abreast.workspace.logs import last_lines
 
 
-class CommandBenchmark:
-    def __init__(
-        self,
-        stations: Sequence[CaseRunner],
-        warmup: int,
-        *,
-        gate_on_cpu: bool = False,
-        meter: type[Meter] = Meter,
-        hooks: Sequence[ProcessHook] = (),
-    ) -> None:
-        case = stations[BASE].case
-        self.name = case.name
-        self.params = case.params
-        self.label = case.label
+class CommandBenchmark(Benchmark):
+    def __init__(self, runners: Sequence[CaseRunner], hooks: Sequence[ProcessHook] = ()) -> None:
+        case = runners[BASE].case
+        self.name, self.params, self.label = case.name, case.params, case.label
         # Base warms up first, which gives the answer that head is held to.
-        self.warmup = max(warmup, bool(case.table.same_output))
-        self.stations = stations
-        self.unbuilt: dict[int, Measurement] = {}
+        self.warmup = max(case.warmup, bool(case.table.same_output))
+        self.runners = runners
         self.shown: dict[str, list[str]] = {}  # By side, from its latest run.
         self._table = case.table
-        self._sites = [station.site for station in stations]
+        self._environments = [runner.environment for runner in runners]
         self.lease: DeviceLease | None = None
         self.selection: Selection | None = None
-        self.meter = CpuMeter if gate_on_cpu else meter
+        self.meter = Meter
         self.hooks = hooks
         self.unread_harness: str | None = None
         self._first_output = None if case.reading else FirstOutput()
         self._worked: Counter[int] = Counter()
         self._sample: Sequence[Series] = ()
-        self.answers = AnswerKey(case.label, lambda: self.run_on(stations[BASE], Meter(hooks), None)[1])
+        self.answers = AnswerKey(case.label, lambda: self.run_on(runners[BASE], Meter(hooks), None)[1])
         self._reading, self._must_ask_pytest = None, False
         if case.reading:
             self._reading, self._must_ask_pytest = locate_results(case.reading, words(case.table.run, case.params))
@@ -65,80 +55,86 @@ class CommandBenchmark:
     def writes_a_fixed_file(self) -> bool:
         return self._reading is not None and self._reading.file is not None and "{output}" not in self._reading.file
 
-    def result_file(self, station: CaseRunner) -> Path | None:
-        return station.path_of(self._reading.file) if self._reading and self._reading.file else None
+    def result_file(self, runner: CaseRunner) -> Path | None:
+        return runner.path_of(self._reading.file) if self._reading and self._reading.file else None
 
     def narrow(self, names: Collection[str] | None, known: Collection[str]) -> bool:
         # With fewer series the output is another, and no longer what a check expects.
         can_narrow = names and not (self._table.same_output or self._table.check)
-        self.selection = select(self.stations[BASE].case, self._sample, names or (), known) if can_narrow else None
+        self.selection = select(self.runners[BASE].case, self._sample, names or (), known) if can_narrow else None
         return self.selection is not None
 
     def shuffle(self) -> None:
         # With one side the figures are kept, and a shifted heap would be noise that nothing cancels.
-        layout = Layout.drawn(self._sites[BASE].chance, shifts_heap=len(self.stations) > 1)
-        for station in self.stations:
-            station.layout = layout
+        layout = Layout.drawn(self._environments[BASE].layouts, shifts_heap=len(self.runners) > 1)
+        for runner in self.runners:
+            runner.layout = layout
 
-    def measure(self, side: int) -> Measurement:
-        station = self.stations[side]
-        result, answer = (self.unbuilt[side], None) if side in self.unbuilt else self._run_watched(side)
+    def measure(self, side: int, meter: Meter | None = None) -> Measurement:
+        runner = self.runners[side]
+        result, answer = self._run_watched(side, meter)
         if answer and (fault := self.answers.fault_in(answer, side)):
             return Measurement(Outcome.WRONG, message=fault, log=result.log)
-        if side == BASE and result.failed and (file := station.file_it_lacks(self._sites[1:])):
-            return result._replace(new_file=file, final=True)
-        if result.failed and len(self._sites) == side + 1 and (file := station.file_left_out()):
-            station.site.warn(
-                f"{file} is in your working tree but not in {station.site.name}'s checkout, which has nothing that git "
-                "ignores and no untracked program. Commit it, or build it (--build)."
+        if side == BASE and result.failed and (file := runner.file_it_lacks(self._environments[1:])):
+            return result._replace(missing_file=file, final=True)
+        if result.failed and len(self._environments) == side + 1 and (file := runner.file_left_out()):
+            runner.environment.warn(
+                "left-out",
+                f"{file} is in your working tree but not in {runner.environment.name}'s checkout, which has nothing "
+                "that git ignores and no untracked program. Commit it, or build it (--build).",
             )
         return result
 
-    def _run_watched(self, side: int) -> tuple[Measurement, Answer | None]:
-        lease = self.lease
+    def _run_watched(self, side: int, meter: Meter | None) -> tuple[Measurement, Answer | None]:
+        lease = None if self.runners[side].unbuilt else self.lease
         # A warm-up under Valgrind would warm nothing more, and would take long.
         is_warm_up = self.meter in (CounterMeter, ValgrindMeter) and self._worked[side] < self.warmup
-        meter = (Meter if is_warm_up else self.meter)([*self.hooks, *([lease.watched] if lease else [])])
+        meter = meter or (Meter if is_warm_up else self.meter)()
+        meter.hooks[:0] = [*self.hooks, *([lease.watched] if lease else [])]
         if lease:
             lease.before_run()
         before = Counters.now()
-        result, answer = self.run_on(self.stations[side], meter, self.selection)
+        result, answer = self.run_on(self.runners[side], meter, self.selection)
         result = result._replace(contention=before.since(), throttled=lease.throttled if lease else None)
         if lease and result.failed:
             lease.after_failure(hung=result.outcome == Outcome.TIMEOUT)
         self._worked[side] += not result.failed
         return result, answer
 
-    def run_on(self, station: CaseRunner, meter: Meter, only: Selection | None) -> tuple[Measurement, Answer | None]:
+    def run_on(self, runner: CaseRunner, meter: Meter, only: Selection | None) -> tuple[Measurement, Answer | None]:
         """One run, whose answer is not yet held to base's."""
-        if not station.folder.is_dir():
-            return Measurement(Outcome.ERROR, message=f"has no folder {station.case.folder}", final=True), None
+        if runner.unbuilt:
+            return runner.unbuilt, None
+        if not runner.folder.is_dir():
+            return Measurement(Outcome.ERROR, message=f"has no folder {runner.case.folder}", final=True), None
         with ExitStack() as stack:
             left_by_setup = ProcessTree()
             stack.callback(left_by_setup.end)
-            stack.callback(self._tear_down, station)
-            file = self.result_file(station)
-            stack.enter_context(station.borrowing(file) if file else nullcontext())
-            stack.enter_context(station.keeping_artifacts())
+            stack.callback(self._tear_down, runner)
+            file = self.result_file(runner)
+            stack.enter_context(runner.borrowing(file) if file else nullcontext())
+            stack.enter_context(runner.keeping_artifacts())
             if self._table.setup:
-                finished = station.site.run(station.step(self._table.setup), leave_to=left_by_setup)
-                if failure := station.failure_in(finished, "setup"):
+                finished = runner.environment.run(runner.step(self._table.setup), leave_to=left_by_setup)
+                if failure := runner.failure_in(finished, "setup"):
                     return failure, None
-            stdout = stack.enter_context(closing(Spool(station.stdout, "its standard output")))
-            stderr = stack.enter_context(closing(Spool(station.stderr, "its standard error")))
-            return self._run_and_read(station, self._run_step(station, meter, only), meter, file, stdout, stderr)
+            stdout = stack.enter_context(closing(Spool(runner.stdout, "its standard output")))
+            stderr = stack.enter_context(closing(Spool(runner.stderr, "its standard error")))
+            return self._run_and_read(runner, self._run_step(runner, meter, only), meter, file, stdout, stderr)
 
-    def _tear_down(self, station: CaseRunner) -> None:
+    def _tear_down(self, runner: CaseRunner) -> None:
         if self._table.teardown:
-            step = replace(station.step(self._table.teardown), timeout=CLEANUP_TIMEOUT)
-            if failure := station.failure_in(station.site.run(step, cleanup=True), "teardown"):
-                station.site.warn(f"{station.case.label} on {station.site.name}: {failure.message}.")
+            step = replace(runner.step(self._table.teardown), timeout=CLEANUP_TIMEOUT)
+            if failure := runner.failure_in(runner.environment.run(step, cleanup=True), "teardown"):
+                runner.environment.warn(
+                    "teardown", f"{self.label} on {runner.environment.name}: {failure.message}.", self.label
+                )
 
     def _run_and_read(
-        self, station: CaseRunner, step: Invocation, meter: Meter, file: Path | None, stdout: Spool, stderr: Spool
+        self, runner: CaseRunner, step: Invocation, meter: Meter, file: Path | None, stdout: Spool, stderr: Spool
     ) -> tuple[Measurement, Answer | None]:
         table = self._table
-        remove(station.output)
+        remove(runner.output)
         if file and file.exists() and file.stat().st_size:  # The setup has written it.
             file.resolve().unlink()
         reads_streams = self._reading is not None and file is None
@@ -146,7 +142,7 @@ class CommandBenchmark:
         first_output, self._first_output = self._first_output, None
         if first_output:
             sinks.append(first_output.write)
-        finished = station.site.run(
+        finished = meter.finished = runner.environment.run(
             step,
             stdout=(lambda chunk: [sink(chunk) for sink in sinks]) if sinks else None,
             stderr=stderr.write if reads_streams else None,
@@ -155,34 +151,34 @@ class CommandBenchmark:
         )
         if first_output:
             self.unread_harness = first_output.harness()
-        failure = station.failure_in(finished, "run")
-        station.site.check_imports(self._sites)
+        failure = runner.failure_in(finished, "run")
+        runner.environment.check_imports(self._environments)
         if failure:
             return failure, None
         log = last_lines(finished.tail)
         try:
-            result = self._numbers(station, finished.exit, meter, file, stdout, stderr)._replace(log=log)
+            result = self._numbers(runner, finished.exit, meter, file, stdout, stderr)._replace(log=log)
             pattern = table.same_output if isinstance(table.same_output, str) else None
             answer = answer_in(stdout, pattern) if table.same_output else None
         except InputError as error:
             return Measurement(Outcome.ERROR, message=f"gave no result: {error}", log=log), None
         if table.check:
-            checked = station.site.run(station.step(table.check), stdin=station.stdout)
-            if failure := station.failure_in(checked, "check"):
+            checked = runner.environment.run(runner.step(table.check), stdin=runner.stdout)
+            if failure := runner.failure_in(checked, "check"):
                 message = f"gave a wrong answer: {failure.message}"
                 return Measurement(Outcome.WRONG, message=message, log=failure.log or log), None
         return result, answer
 
-    def _run_step(self, station: CaseRunner, meter: Meter, only: Selection | None) -> Invocation:
-        step = station.step(self._table.run)
+    def _run_step(self, runner: CaseRunner, meter: Meter, only: Selection | None) -> Invocation:
+        step = runner.step(self._table.run)
         if only:
-            step = only.applied(step, station)
+            step = only.applied(step, runner)
         if self._must_ask_pytest:
-            step = with_pytest_options(step, station, f"--benchmark-json={shlex.quote(str(station.output))}")
-        return meter.adjusted(step, station)
+            step = with_pytest_options(step, runner, f"--benchmark-json={shlex.quote(str(runner.output))}")
+        return meter.adjusted(step, runner)
 
     def _numbers(
-        self, station: CaseRunner, ending: Exit, meter: Meter, file: Path | None, stdout: Spool, stderr: Spool
+        self, runner: CaseRunner, ending: Exit, meter: Meter, file: Path | None, stdout: Spool, stderr: Spool
     ) -> Measurement:
         if self._reading is None:
             figures = [
@@ -198,7 +194,7 @@ class CommandBenchmark:
             if file
             else run_in_streams(stdout, stderr, hints, self.name, self.params)
         )
-        for warning in run.warnings + run.problems:
-            self._sites[BASE].warn(f"{self.name}: {warning}")
-        self._sample, self.shown[station.site.name] = run.series, run.shown
+        for text in run.warnings + run.problems:
+            runner.environment.warn("results", f"{self.name}: {text}", self.name)
+        self._sample, self.shown[runner.environment.name] = run.series, run.shown
         return Measurement(Outcome.OK, meter.usable(run.series, file, ending))

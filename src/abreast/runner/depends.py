@@ -28,29 +28,34 @@ class Fingerprints:
             try:
                 old, new = self._of(base, pattern), self._of(head, pattern)
             except OSError as error:
-                base.site.warn(f"{base.case.label} was run, since {error.filename} cannot be read: {error.strerror}.")
+                base.environment.warn(
+                    "depends", f"{base.case.label} was run, since {error.filename} cannot be read: {error.strerror}."
+                )
                 return None
             if not (old or new):
-                base.site.warn(
-                    f"{base.case.label} depends on {pattern or repr(pattern)}, which matches no file, so it was run."
+                base.environment.warn(
+                    "depends",
+                    f"{base.case.label} depends on {pattern or repr(pattern)}, which matches no file, so it was run.",
                 )
             if old != new or not old:
                 return None
             count += len(old)
             has_own_file |= not all(map(os.path.isabs, old))
         if count and not has_own_file:
-            base.site.warn(f"{base.case.label} depends on no file of the project, so it was run. Add its program.")
+            base.environment.warn(
+                "depends", f"{base.case.label} depends on no file of the project, so it was run. Add its program."
+            )
             return None
         named = ", ".join(fill(pattern, base.case.params) for pattern in patterns)
         files = f"{count:,} file{'s' * (count > 1)}"
         return f"not run: what it depends on is byte-identical on both sides ({named}; {files})" if count else None
 
-    def _of(self, station: CaseRunner, pattern: str) -> dict[str, str]:
-        whole = fill(pattern, {name: glob.escape(value) for name, value in station.values.items()})
+    def _of(self, runner: CaseRunner, pattern: str) -> dict[str, str]:
+        whole = fill(pattern, {name: glob.escape(value) for name, value in runner.values.items()})
         found = {}
-        for match in glob.iglob(whole, root_dir=station.folder, recursive=True, include_hidden=True):  # noqa: PTH207
-            for path in _files(Path(os.path.normpath(station.folder / match)), frozenset()):
-                homes = (station.site.root, station.site.slot)
+        for match in glob.iglob(whole, root_dir=runner.folder, recursive=True, include_hidden=True):  # noqa: PTH207
+            for path in _files(Path(os.path.normpath(runner.folder / match)), frozenset()):
+                homes = (runner.environment.root, runner.environment.slot)
                 name = str(next((path.relative_to(home) for home in homes if path.is_relative_to(home)), path))
                 if not any(part in _NEVER_INPUT for part in Path(name).parts):
                     found[name] = self._digest(path)

@@ -30,18 +30,18 @@ class Selection(NamedTuple):
     pytest_options: str = ""
     listing: str | None = None  # For {file}.
 
-    def applied(self, step: Invocation, station: CaseRunner) -> Invocation:
+    def applied(self, step: Invocation, runner: CaseRunner) -> Invocation:
         values = {**step.values, **self.values}
         if self.listing is not None:
-            path = station.output.with_suffix(".names")
+            path = runner.output.with_suffix(".names")
             path.write_text(self.listing, encoding="utf-8")
             values["abreast_file"] = str(path)
         step = replace(step, command=self.command, values=values, env={**step.env, **self.env})
-        return with_pytest_options(step, station, self.pytest_options) if self.pytest_options else step
+        return with_pytest_options(step, runner, self.pytest_options) if self.pytest_options else step
 
 
-def with_pytest_options(step: Invocation, station: CaseRunner, options: str) -> Invocation:
-    earlier = step.env.get("PYTEST_ADDOPTS", station.site.env.get("PYTEST_ADDOPTS", ""))
+def with_pytest_options(step: Invocation, runner: CaseRunner, options: str) -> Invocation:
+    earlier = step.env.get("PYTEST_ADDOPTS", runner.environment.env.get("PYTEST_ADDOPTS", ""))
     return replace(step, env={**step.env, "PYTEST_ADDOPTS": f"{earlier} {options}"})
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from abreast.errors import InputError, JobError
 from abreast.machine.counters import Count, counted, instruction_events
 from abreast.model.run import Series
-from abreast.sampling.benchmark import INSTRUCTIONS
+from abreast.sampling.executor import INSTRUCTIONS
 from abreast.system.files import remove
-from abreast.system.process import ProcessHook
+from abreast.system.process import Finished, ProcessHook
 from abreast.system.spawn import Exit
 from abreast.workspace.case_runner import CaseRunner
 from abreast.workspace.environment import Invocation
@@ -23,20 +23,21 @@ Figure = tuple[str, str, float]  # Metric, unit and value.
 
 
 class Meter:
-    """Wall time. A meter serves one run."""
+    """Measures one run by wall time."""
 
     def __init__(self, hooks: Sequence[ProcessHook] = ()) -> None:
         self.hooks = list(hooks)
+        self.finished: Finished | None = None
 
-    def adjusted(self, step: Invocation, station: CaseRunner) -> Invocation:
+    def adjusted(self, step: Invocation, runner: CaseRunner) -> Invocation:
         return step
 
     def figures(self, ending: Exit) -> list[Figure]:
-        """The first gates. Raises InputError if there is none."""
+        """Return the figures, the one that gates first. Raise InputError if there is none."""
         return [("time", "s", ending.wall), ("cpu_time", "s", ending.cpu), _memory(ending)]
 
     def usable(self, series: Sequence[Series], file: Path | None, ending: Exit) -> Sequence[Series]:
-        """Of those that the command itself reported."""
+        """Return the series to keep, of those that the command itself reported."""
         return series
 
 
@@ -47,9 +48,9 @@ class CpuMeter(Meter):
 
 
 class _InstructionMeter(Meter):
-    def adjusted(self, step: Invocation, station: CaseRunner) -> Invocation:
+    def adjusted(self, step: Invocation, runner: CaseRunner) -> Invocation:
         # Python's hashes are random unless told otherwise, and the count moves with them.
-        fixed = {} if "PYTHONHASHSEED" in station.site.env else {"PYTHONHASHSEED": "0"}
+        fixed = {} if "PYTHONHASHSEED" in runner.environment.env else {"PYTHONHASHSEED": "0"}
         return replace(step, env={**fixed, **step.env}, layout=step.layout and step.layout._replace(padding=0))
 
 
@@ -65,8 +66,8 @@ class CounterMeter(_InstructionMeter):
 
 
 class ValgrindMeter(_InstructionMeter):
-    def adjusted(self, step: Invocation, station: CaseRunner) -> Invocation:
-        self._folder = station.scratch / "valgrind"
+    def adjusted(self, step: Invocation, runner: CaseRunner) -> Invocation:
+        self._folder = runner.scratch / "valgrind"
         remove(self._folder)
         self._folder.mkdir()
         folder = str(self._folder).replace("%", "%%")
@@ -75,7 +76,7 @@ class ValgrindMeter(_InstructionMeter):
             *("--vgdb=no", f"--cachegrind-out-file={folder}/%p.counts", f"--log-file={folder}/%p.log"),
         ]
         timeout = step.timeout and step.timeout * VALGRIND_SLOWDOWN
-        return replace(super().adjusted(step, station), wrapper=wrapper, timeout=timeout)
+        return replace(super().adjusted(step, runner), wrapper=wrapper, timeout=timeout)
 
     def figures(self, ending: Exit) -> list[Figure]:
         totals = [
@@ -87,7 +88,7 @@ class ValgrindMeter(_InstructionMeter):
 
 
 def instruction_meter(*, has_launcher: bool) -> type[Meter]:
-    """A launcher may hand the command to a daemon, whose instructions no counter of ours would see."""
+    """Choose how to count. A launcher may hand the command to a daemon, which the hardware counter would miss."""
     if not has_launcher and instruction_events():
         return CounterMeter
     if has_launcher or shutil.which("valgrind"):

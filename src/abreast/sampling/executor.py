@@ -1,165 +1,131 @@
-"""The race when some benchmarks run as duets: all sides of a round at once, and several rounds at a time."""
+"""What the scheduler needs of a benchmark and of a way to run its rounds, and the plainest such way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from abreast.sampling.benchmark import Benchmark, Measurement
-from abreast.sampling.benchmark_state import BenchmarkState
-from abreast.sampling.budget import Budget
-from abreast.sampling.scheduler import Race, Standing, is_overdue
-from abreast.verdict.policy import Policy
+from abreast.model.report import Contention, Failure
+from abreast.model.run import Outcome, Series
+
+INSTRUCTIONS = "instructions"  # The metric.
 
 
-class Ticket(NamedTuple):
-    """A round that is under way. Round 0 is the warm-up."""
+class Measurement(NamedTuple):
+    """What one run gave. Each series that is ok has a finite `value`."""
 
-    lane: BenchmarkState
-    number: int
-    order: list[int]
-    only: set[str] | None = None
+    outcome: Outcome
+    series: Sequence[Series] = ()
+    message: str = ""
+    log: str = ""
+    final: bool = False  # Trying again cannot help.
+    missing_file: str | None = None  # It failed on base, which lacks this file of head's.
+    identical: bool = False  # It was skipped, because what it depends on is the same on both sides.
+    throttled: str | None = None  # Why the device was slowed down during it.
+    contention: Contention | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome not in (Outcome.OK, Outcome.SKIPPED)
+
+    def failure(self, benchmark: str, side: str, *, flaky: bool, in_duet: bool = False) -> Failure:
+        return Failure(
+            benchmark=benchmark,
+            side=side,
+            flaky=flaky,
+            in_duet=in_duet,
+            outcome=self.outcome,
+            message=self.message,
+            log=self.log,
+        )
 
 
-class Played(NamedTuple):
-    ticket: Ticket
-    results: dict[int, Measurement] | None  # None if they cannot be used.
+class Benchmark(Protocol):
+    name: str
+    params: Mapping[str, str]
+    warmup: int
+
+    def measure(self, side: int) -> Measurement: ...
+
+    def shuffle(self) -> None:
+        """Draw any random conditions for the next round, the same for every side."""
+        return
+
+    def narrow(self, names: Collection[str] | None, known: Collection[str]) -> bool:
+        """Have later runs give only the series of these names, or all for None. Return whether any may be left out."""
+        return False
+
+
+class Attempt(NamedTuple):
+    side: int
+    result: Measurement
     seconds: float
+    is_retry: bool = False
 
 
-class Cores(Protocol):
-    """Runs duets in the background."""
+@dataclass(eq=False)
+class Round:
+    """One sample of each of some sides of a benchmark. Round 0 is the warm-up, whose length the executor decides."""
 
-    @property
-    def busy(self) -> bool: ...
-
-    @property
-    def full(self) -> bool: ...
-
-    def plays(self, benchmark: Benchmark) -> bool:
-        """Whether it is to run as a duet. Once that has proved unsound, it is not."""
-
-    def has_room(self, benchmark: Benchmark) -> bool: ...
-
-    def start(self, ticket: Ticket) -> None: ...
-
-    def next_played(self) -> Played:
-        """Waits for a round to end."""
+    benchmark: Benchmark
+    number: int
+    order: list[int]  # Of the sides, drawn at random.
+    only: set[str] | None  # The names of the series that are still wanted, if not all are.
+    retries: float  # How many failed runs may be tried again.
+    announce: Callable[["Round", int | None], None]  # To be called as a side starts, or with None as all do.
+    attempts: list[Attempt] = field(default_factory=list)  # Filled in by the executor, unless the round is unusable.
 
 
-class DuetRace(Race):
-    """Benchmarks that are not duets take turns as ever, and have the machine to themselves when they do."""
+class Executor(Protocol):
+    """A way to run rounds: in turns, or as duets. Only one executor has rounds under way at a time."""
 
-    def __init__(
-        self,
-        benchmarks: Sequence[Benchmark],
-        sides: Sequence[str],
-        policy: Policy,
-        allowance: Budget,
-        seed: int,
-        watch: Callable[[Standing], None] | None,
-        cores: Cores,
-    ) -> None:
-        super().__init__(benchmarks, sides, policy, allowance, seed, watch)
-        self._cores = cores
-        self._duets = {lane for lane in self.lanes if cores.plays(lane.benchmark)}
-        self._charged_until = 0.0
-        self._is_choosing = False
-        self._begun: dict[tuple[BenchmarkState, int], float] = {}
+    is_concurrent: bool  # Several rounds can be under way.
 
-    def overdue_run(self) -> str | None:
-        if not self._begun:
-            return super().overdue_run()
-        for (lane, _), started in self._begun.items():
-            usual, taken = self.seconds_per_round(lane, self.heads), self.allowance.now() - started
-            if is_overdue(taken, usual):
-                return f"a duet of {lane.label} had run for {taken:.3g} s, where it usually takes {usual:.3g} s"
-        return None
+    def accepts(self, benchmark: Benchmark) -> bool:
+        """Whether it suits the benchmark. If that stops being so, the next executor starts the benchmark afresh."""
 
-    def _run_first_rounds(self) -> None:
-        for lane in self.lanes:
-            if lane in self._duets and (sides := lane.running_sides(self.heads)):
-                self._make_room(lane)
-                self._announce(lane, "each side", warming_up=True)
-                self._cores.start(Ticket(lane, 0, sides))
-        self._wait_for_all()
-        for lane in sorted(self.lanes, key=lambda lane: lane not in self._duets):
-            if lane not in self._duets:
-                self._wait_for_all()
-                self._run_first_round(lane)
-            elif lane.running_sides(self.heads) and self._fits(lane, self.heads, needed=True):
-                self._run_round(lane, self.heads)
-        self._wait_for_all()
+    def has_room(self, benchmark: Benchmark | None) -> bool:
+        """Whether a round of this benchmark, or of any for None, can start now."""
 
-    def _step(self) -> bool:
-        self._is_choosing = True
-        while self._cores.full:  # So that the choice is made on all that is known by then.
-            self._take(self._cores.next_played())
-        return super()._step() or self._take_one()
+    def start(self, round_: Round) -> None: ...
 
-    def _repeat_once(self, rounds: int) -> bool:
-        return super()._repeat_once(rounds) or self._take_one()
+    def finish(self) -> Round:
+        """Wait for one of the rounds under way to end."""
 
-    def _fits(self, lane: BenchmarkState, heads: Sequence[int], *, needed: bool) -> bool:
-        if self._is_choosing and lane.running and not self._cores.has_room(lane.benchmark):
-            return False  # It wishes again when its round ends.
-        return super()._fits(lane, heads, needed=needed)
 
-    def _run_round(self, lane: BenchmarkState, heads: Sequence[int]) -> None:
-        self._make_room(lane)
-        if lane not in self._duets:
-            self._wait_for_all()
-            super()._run_round(lane, heads)
-            return
-        if not self._cores.busy:
-            self._charged_until = self.allowance.now()
-        lane.narrow(heads)
-        order = lane.begin_round(heads)
-        lane.running += 1
-        self._latest, self._begun[lane, lane.rounds_begun] = None, self.allowance.now()
-        self.allowance.runs_under_way += len(order)
-        self._announce(lane, "all sides at once", warming_up=False)
-        self._cores.start(Ticket(lane, lane.rounds_begun, order, lane.narrowed_to))
+class InTurns:
+    """Runs the sides one after the other, with the machine to themselves."""
 
-    def _make_room(self, lane: BenchmarkState) -> None:
-        while self._cores.busy and not self._cores.has_room(lane.benchmark):
-            self._take(self._cores.next_played())
+    is_concurrent = False
 
-    def _wait_for_all(self) -> None:
-        while self._take_one():
-            pass
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._rounds: list[Round] = []
 
-    def _take_one(self) -> bool:
-        if busy := self._cores.busy:
-            self._take(self._cores.next_played())
-        return busy
+    def accepts(self, benchmark: Benchmark) -> bool:
+        return True
 
-    def _take(self, played: Played) -> None:
-        lane, series = played.ticket.lane, self._series
-        if played.ticket.number:
-            self._add(played)
-        if lane in self._duets and not self._cores.plays(lane.benchmark):
-            self._duets.remove(lane)
-            lane.start_afresh()
-            self._costs.pop(lane, None)
-            for turn in self.order:
-                turn.discarded |= turn.benchmark == lane.label
-        self._count_series(lane)
-        if self._is_choosing:
-            self._wish_again(lane, series)
+    def has_room(self, benchmark: Benchmark | None) -> bool:
+        return not self._rounds
 
-    def _add(self, played: Played) -> None:
-        (lane, number, order, only), results, seconds = played
-        allowance = self.allowance
-        # The budget is time on the clock, however many cores were busy.
-        now = allowance.now()
-        allowance.seconds += now - self._charged_until
-        self._charged_until = now
-        allowance.runs_under_way -= len(order)
-        lane.running -= 1
-        del self._begun[lane, number]
-        if results is None or lane not in self._duets or lane.filter_let_down(results, only):
-            allowance.runs += len(order)
-            return
-        for side in order:
-            self._note_run(lane, number, side, results[side], seconds / len(order))
-        lane.has_worked.update(order)
-        lane.add_round(order, results, only)
+    def start(self, round_: Round) -> None:
+        self._rounds.append(round_)
+
+    def finish(self) -> Round:
+        round_, stopped = self._rounds.pop(), set()
+        for side in round_.order * (1 if round_.number else round_.benchmark.warmup):
+            if side in stopped:
+                continue
+            result = self._run(round_, side, is_retry=False)
+            if result.failed and not result.final and round_.retries >= 1:
+                round_.retries -= 1
+                result = self._run(round_, side, is_retry=True)
+            if result.outcome != Outcome.OK:
+                stopped.add(side)
+        return round_
+
+    def _run(self, round_: Round, side: int, *, is_retry: bool) -> Measurement:
+        round_.announce(round_, side)
+        started = self._clock()
+        result = round_.benchmark.measure(side)
+        round_.attempts.append(Attempt(side, result, self._clock() - started, is_retry))
+        return result

@@ -1,169 +1,124 @@
-"""The report of a race, finished or not."""
+"""Turning the scheduler's state into samples, whether sampling finished or not."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-import msgspec
+from msgspec import structs
 
-from abreast.model.report import Failure, Report, Row, Sampling, Shard, Side, Verdict
-from abreast.model.run import Context, Outcome, Run, Series, SeriesKey
-from abreast.sampling.benchmark import BASE
-from abreast.sampling.scheduler import Race
+from abreast.model.diagnostics import warning
+from abreast.model.report import Failure, Sampling, Side
+from abreast.model.run import Context, Outcome, Run, Series
+from abreast.sampling.benchmark_state import BenchmarkState
+from abreast.sampling.scheduler import Scheduler
+from abreast.sampling.series_state import SeriesState
 from abreast.stats.confidence import CONFIDENCE
-from abreast.verdict.adjustments import ConfigDiff
-from abreast.verdict.advice import idle_rules, unknown_directions
-from abreast.verdict.decide import apply_gate, rows_of, state_of, tracks_of, worst_first
+from abreast.verdict.samples import BASE, Observation, Samples
 
 
-def conclude(
-    race: Race,
-    sides: Sequence[Side],
-    context: Context,
-    *,
-    problems: Sequence[str] = (),
-    whole_suite: bool = True,
-    shard: Shard | None = None,
-    altered: ConfigDiff | None = None,
-) -> Report:
-    clashes = _clashing_keys(race)
-    rows = [row for lane in race.lanes for head in race.heads for row in rows_of(race, lane, head, sides[head].name)]
-    for row in rows:
-        row.testbed = context.testbed
-        if (row.name, tuple(sorted(row.params.items())), row.metric) in clashes:
-            row.params["benchmark"] = row.benchmark or ""
-    altered = altered or ConfigDiff()
-    altered.amend(rows, sides[1:], race.policy, context.testbed)
-    allowance = race.allowance
-    report = Report(
-        passed=False,
-        warnings=[*_flakiness(race, sides), *_mishaps(race, sides), *_on_head_alone(race), *unknown_directions(rows)],
-        problems=[*problems, *_new_files(race, [row for row in rows if row.benchmark not in altered.new])],
-        sides=list(sides),
-        rows=sorted(rows, key=worst_first),
-        geomeans=[result for mean in race.means if (result := mean.result(sides[mean.head].name, race.level()))],
-        failures=_failures(race, sides),
-        sampling=Sampling(
-            seed=race.seed,
-            alpha=race.policy.gate.alpha,
-            confidence=CONFIDENCE,
-            ended=race.ended,
-            runs=allowance.runs,
-            seconds=round(allowance.seconds, 3) if allowance.clock else None,
-            seconds_per_run={
-                lane.label: round(race.seconds_per_run(lane), 6) for lane in race.lanes if allowance.clock
-            },
-            budget=allowance.budget,
-            budget_was_chosen=allowance.budget_was_chosen,
-            max_runs=allowance.max_runs,
-            throttled_pairs=sum(lane.throttling.rerun for lane in race.lanes),
-        ),
-        runs=[
-            Run(context=msgspec.structs.replace(context, commit=side.commit), series=_series_of(race, place, clashes))
-            for place, side in enumerate(sides)
-        ],
-        order=race.order,
-        shard=shard,
-    )
-    if shard:
-        shard.means = [mean.share(sides[mean.head].name, race.level()) for mean in race.means]
-    if whole_suite and all(lane.tracks for lane in race.lanes):
-        report.warnings += idle_rules(
-            race.policy, [(track.first, lane.names) for lane in race.lanes for track in lane.tracks.values()]
-        )
-    apply_gate(report, race.policy.gate)
-    return report
-
-
-def _clashing_keys(race: Race) -> set[SeriesKey]:
-    """Series that several benchmarks yield under one name. They are told apart by a `benchmark` parameter."""
-    owners = defaultdict(list)
-    for lane in race.lanes:
-        for track in tracks_of(race, lane):
-            owners[track.first.key].append(lane)
-    return {key for key, lanes in owners.items() if len(lanes) > 1}
-
-
-def _series_of(race: Race, side: int, clashes: set[SeriesKey]) -> list[Series]:
-    found = []
-    for lane in race.lanes:
-        for track in tracks_of(race, lane):
-            state, tally = state_of(lane, track, side, BASE if side or not race.heads else 1), track.tallies[side]
-            if state.outcome is None and not tally.values:
-                continue
-            series = tally.last_ok or track.first
-            found.append(
-                msgspec.structs.replace(
-                    series,
-                    params=series.params | ({"benchmark": lane.label} if series.key in clashes else {}),
-                    better=track.terms.better,
-                    outcome=state.outcome or Outcome.ERROR,
-                    value=tally.value if state.outcome == Outcome.OK else None,
-                    samples=tally.samples,
-                    reason=state.reason,
-                    benchmark=lane.label,
+def samples_of(scheduler: Scheduler, sides: Sequence[Side], context: Context) -> Samples:
+    states, budget = scheduler.states, scheduler.budget
+    every = [
+        (state, series)
+        for state in states
+        for series in list(state.series.values()) or [_placeholder(state, scheduler)]
+    ]
+    observations = [[_observation(state, series, side) for state, series in every] for side in range(len(sides))]
+    runs = [
+        Run(
+            context=structs.replace(context, commit=side.commit),
+            series=[
+                structs.replace(
+                    one.series,
+                    better=series.terms.better,
+                    outcome=one.outcome or Outcome.ERROR,
+                    value=one.value,
+                    reason=one.reason,
                 )
-            )
-    return found
-
-
-def _failures(race: Race, sides: Sequence[Side]) -> list[Failure]:
-    return [
-        Failure(
-            benchmark=lane.label,
-            side=side.name,
-            outcome=result.outcome,
-            message=result.message,
-            log=result.log,
-            flaky=place not in lane.ended,
+                for one, (_, series) in zip(own, every, strict=True)
+                if one.outcome or one.series.samples
+            ],
         )
-        for lane in race.lanes
-        for place, side in enumerate(sides)
-        if (result := lane.ended.get(place) or next(iter(lane.flakes.get(place, ())), None)) and result.failed
+        for side, own in zip(sides, observations, strict=True)
     ]
+    sampling = Sampling(
+        seed=scheduler.seed,
+        alpha=scheduler.policy.gate.alpha,
+        confidence=CONFIDENCE,
+        ended=scheduler.ended,
+        runs=budget.runs,
+        seconds=round(budget.seconds, 3) if budget.clock else None,
+        seconds_per_run={state.label: round(state.seconds_per_run, 6) for state in states if budget.clock},
+        budget=budget.limit,
+        budget_was_chosen=budget.was_chosen,
+        max_runs=budget.max_runs,
+        throttled_pairs=sum(state.throttling.rerun for state in states),
+    )
+    return Samples(
+        sides,
+        runs,
+        observations,
+        [warning(code, text, state.label) for state in states for code, text in _warnings(state, scheduler.sides)],
+        [failure for state in states for failure in _failures(state, scheduler.sides)],
+        sampling,
+        scheduler.order,
+        is_whole_suite=all(state.series for state in states),
+    )
 
 
-def _flakiness(race: Race, sides: Sequence[Side]) -> list[str]:
-    warnings = []
-    for lane in race.lanes:
-        for place, side in enumerate(sides):
-            if place in lane.ended:
-                continue
-            if flakes := lane.flakes.get(place):
-                times = "once" if len(flakes) == 1 else f"{len(flakes)} times"
-                warnings.append(f"{lane.label} is flaky on {side.name}: it failed {times} ({flakes[0].message}).")
-            tallies = [track.tallies[place] for track in lane.tracks.values()]
-            if patchy := sum(bool(tally.values and tally.misses) for tally in tallies):
-                warnings.append(f"{lane.label} is flaky on {side.name}: some runs gave no number for {patchy} series.")
-    return warnings
+def _placeholder(state: BenchmarkState, scheduler: Scheduler) -> SeriesState:
+    """Return a series for a benchmark that never gave one, so that it still gets a row."""
+    series = Series(name=state.benchmark.name, params=dict(state.benchmark.params), better="lower")
+    return SeriesState(series, scheduler.policy.terms(series, state.label), len(scheduler.sides))
 
 
-def _mishaps(race: Race, sides: Sequence[Side]) -> list[str]:
-    names = [side.name for side in sides]
-    return [warning for lane in race.lanes if (warning := lane.throttling.warning(lane.label, names))] + [
-        f"A run of {lane.label} under a filter failed or lacked a series, so later rounds ran all of it. "
-        "It is flaky, or the filter does not suit it (filter = false)."
-        for lane in race.lanes
-        if lane.filter_failed and not lane.ended
-    ]
+def _observation(state: BenchmarkState, series: SeriesState, side: int) -> Observation:
+    tally, ending = series.tallies[side], state.ended.get(side)
+    summary = structs.replace(
+        tally.last_ok or series.first, value=tally.value, samples=tally.samples, benchmark=state.label
+    )
+    found = Observation(
+        summary, None, test=series.tests.get(side), is_exact=side != BASE and series.is_exact(side), scope=state.label
+    )
+    if ending and ending.missing_file:
+        return found._replace(reason=f"base has no {ending.missing_file}", missing_file=ending.missing_file)
+    if ending:
+        return found._replace(outcome=ending.outcome, reason=ending.message, is_identical=ending.identical)
+    if tally.values and not series.is_gone(side, BASE if side or not series.tests else 1):
+        return found._replace(outcome=Outcome.OK)
+    if tally.last_miss:
+        return found._replace(
+            outcome=tally.last_miss.outcome, reason=tally.last_miss.reason or "its harness gave no number"
+        )
+    # That base worked in the warm-up is enough to blame a head that failed.
+    is_telling = state.series or (side == BASE and any(one.failed for one in state.ended.values()))
+    return found._replace(was_reached=bool(tally.misses or (side in state.has_worked and is_telling)))
 
 
-def _on_head_alone(race: Race) -> list[str]:
-    return [
-        f"{lane.label} ran on head alone. If it is new, use head's copy of its files on both sides (--head-files)."
-        for lane in race.lanes
-        if (ending := lane.ended.get(BASE)) and ending.failed and not ending.new_file and lane.has_worked - {BASE}
-    ]
+def _failures(state: BenchmarkState, sides: Sequence[str]) -> Iterator[Failure]:
+    for side, name in enumerate(sides):
+        if (result := state.ended.get(side) or next(iter(state.flakes.get(side, ())), None)) and result.failed:
+            yield result.failure(state.label, name, flaky=side not in state.ended)
 
 
-def _new_files(race: Race, rows: Sequence[Row]) -> list[str]:
-    gating = {row.benchmark for row in rows if row.gates and row.verdict == Verdict.NEW}
-    files = {
-        ending.new_file: lane.label
-        for lane in race.lanes
-        if lane.label in gating and (ending := lane.ended.get(BASE)) and ending.new_file
-    }
-    return [
-        f"{name} ran on head alone, because base has no {file}. To use head's copy on both sides, pass "
-        f'--head-files {file}, or add a [[files]] table with from = "head" and paths = ["{file}"] to the config.'
-        for file, name in files.items()
-    ]
+def _warnings(state: BenchmarkState, sides: Sequence[str]) -> Iterator[tuple[str, str]]:
+    label = state.label
+    for side, name in enumerate(sides):
+        if side in state.ended:
+            continue
+        if flakes := state.flakes.get(side):
+            times = "once" if len(flakes) == 1 else f"{len(flakes)} times"
+            yield "flaky", f"{label} is flaky on {name}: it failed {times} ({flakes[0].message})."
+        if patchy := sum(bool(one.tallies[side].values and one.tallies[side].misses) for one in state.series.values()):
+            yield "flaky", f"{label} is flaky on {name}: some runs gave no number for {patchy} series."
+    if throttled := state.throttling.description(label, sides):
+        yield "throttled", throttled
+    if state.filter_failed and not state.ended:
+        advice = "It is flaky, or the filter does not suit it (filter = false)."
+        yield (
+            "filter-failed",
+            f"A run of {label} under a filter failed or lacked a series, so later rounds ran all of it. {advice}",
+        )
+    if (base := state.ended.get(BASE)) and base.failed and not base.missing_file and state.has_worked - {BASE}:
+        yield (
+            "head-alone",
+            f"{label} ran on head alone. If it is new, use head's copy of its files on both sides (--head-files).",
+        )

@@ -1,259 +1,345 @@
-"""The schedule: each round goes to the benchmark where it is worth most for its cost."""
+"""The scheduler: each round goes to the benchmark where it is most likely to change the gate's answer, per second."""
 
 import heapq
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from abreast.model.report import FEWEST_TO_JUDGE, Ending, Turn
-from abreast.sampling.benchmark import Benchmark, Measurement
-from abreast.sampling.benchmark_state import BenchmarkState, RunOnce
+from msgspec import structs
+
+from abreast.model.report import FEWEST_TO_JUDGE, Ending, Shard, Turn
+from abreast.model.run import Series
+from abreast.sampling.benchmark_state import BenchmarkState
 from abreast.sampling.budget import Budget
+from abreast.sampling.executor import Benchmark, Executor, InTurns, Round
 from abreast.sampling.series_state import SeriesState
-from abreast.verdict.geomean import SuiteMean
+from abreast.stats.sequential import PairedTest, priorities
+from abreast.verdict.geomean import IDENTICAL, Member, add_mean_pairs, mean_test
 from abreast.verdict.policy import Policy
+from abreast.verdict.samples import BASE
 
-_OVERDUE = 5
-_RUNS_RECALLED_IF_NARROWED = 3  # Its runs get shorter as series are decided.
+# These are judgements, and not fitted.
+_OVERDUE = 5  # A run may have hung if it has taken this many times as long as usual, and a second longer.
+_PAIRS_FOR_A_SHARDS_MEAN = 20  # Whatever its own mean says, since the whole suite's needs them.
+_PRIORITY_OF_THOSE_PAIRS = 0.001
 
 
-def is_overdue(taken: float, usual: float) -> bool:
-    return bool(usual) and taken >= max(_OVERDUE * usual, usual + 1)
-
-
-class Standing(NamedTuple):
-    """Where the race is, as a run starts."""
+class Status(NamedTuple):
+    """How far sampling has come, as a run starts."""
 
     benchmark: str
     side: str
     warming_up: bool
     decided: int
     benchmarks: int
-    allowance: Budget
+    budget: Budget
 
 
-class _Wish(NamedTuple):
-    """A lane's next round. The least comes first: those needed take turns, then the rest go by worth."""
+class Progress(Protocol):
+    def say(self, line: str) -> None: ...
+
+    def building(self, what: str, log: str | None = None) -> None: ...
+
+    def watch(self, status: Status) -> None: ...
+
+
+class _Candidate(NamedTuple):
+    """A benchmark's next round. The least comes first: those that a verdict needs take turns, and then by priority."""
 
     turn: float
-    negative_worth: float
+    negative_priority: float
     place: int
     heads: list[int]
 
 
-class Race:
+class Scheduler:
+    """Each benchmark runs on the first of the executors that accepts it, and in turns if none does."""
+
     def __init__(
         self,
         benchmarks: Sequence[Benchmark],
         sides: Sequence[str],
         policy: Policy,
-        allowance: Budget,
+        budget: Budget,
         seed: int,
-        watch: Callable[[Standing], None] | None = None,
+        *,
+        executors: Sequence[Executor] = (),
+        shard: Shard | None = None,
+        watch: Callable[[Status], None] | None = None,
     ) -> None:
-        self.lanes = [BenchmarkState(benchmark, policy, len(sides), seed) for benchmark in benchmarks]
+        self.states = [BenchmarkState(benchmark, policy, len(sides), seed) for benchmark in benchmarks]
         self.heads = list(range(1, len(sides)))
-        self.means = [SuiteMean(self.lanes, head, policy.gate.geomean) for head in self.heads]
-        self.policy = policy
-        self.allowance = allowance
-        self.seed = seed
+        self.sides, self.policy, self.budget, self.seed = sides, policy, budget, seed
         self.order: list[Turn] = []
         self.ended: Ending = "decided"
-        self._sides = sides
-        self._watch = watch
-        self._places = {lane: place for place, lane in enumerate(self.lanes)}
-        self._costs: dict[BenchmarkState, tuple[float, int]] = {}  # Seconds and runs so far.
-        self._counted: dict[BenchmarkState, tuple[int, int]] = {}  # Its series, and those of them that gate.
-        self._queue: list[_Wish] = []
-        self._wishes = {place: _Wish(0, 0, place, self.heads) for place in range(len(self.lanes))}
-        self._latest: tuple[BenchmarkState, int, float] | None = None
+        self._shard, self._watch = shard, watch
+        self._executors = [*executors, InTurns(budget.now)]
+        self._executor_of = {state: self._first_executor(state) for state in self.states}
+        self._active = self._executors[-1]
+        self._under_way: dict[Round, BenchmarkState] = {}
+        self._started: dict[Round, tuple[int | None, float]] = {}  # The side that is running, and since when.
+        self._charged_until = 0.0
+        self._places = {state: place for place, state in enumerate(self.states)}
+        self._is_choosing = False
+        self._queue: list[_Candidate] = []
+        self._candidates = {place: _Candidate(0, 0, place, self.heads) for place in range(len(self.states))}
+        self._counts = dict.fromkeys(self.states, (0, 0))  # Its series, and those of them that gate.
         self._series = self._gating_series = 0
-        self.share_of_alpha = 1.0  # Less in a shard.
+        self._mean_tests: dict[int, tuple[list[SeriesState], PairedTest]] = {}
 
     def run(self) -> None:
-        """An exception from a benchmark ends the race at once. The rounds that were finished still count."""
+        """Sample until every series is decided or the budget is spent. After an exception, finished rounds count."""
         self._run_first_rounds()
-        self._wish_anew()
-        if self.allowance.needs_budget:
-            open_lanes = [self.lanes[place] for place in self._wishes]
-            self.allowance.choose_budget(sum(self.seconds_per_round(lane, self.heads) for lane in open_lanes))
-        while self._step():
+        self._is_choosing = True
+        self._queue_all()
+        if self.budget.needs_limit:
+            self.budget.choose_limit(sum(self._seconds(self.states[place], self.heads) for place in self._candidates))
+        while self._start_for_a_mean() or self._start_best() or self._finish_one():
             pass
 
     def repeat(self, rounds: int) -> None:
-        """In place of `run`, for figures that are to be kept: every benchmark gets as many rounds, taking turns."""
+        """Give every benchmark the same number of rounds, for figures that are to be kept."""
         self._run_first_rounds()
-        while self._repeat_once(rounds):
-            pass
+        has_started = True
+        while has_started or self._finish_one():
+            has_started = False
+            for state in self.states:
+                is_short = state.rounds_begun and state.rounds + state.rounds_under_way < rounds
+                if is_short and state.running_sides(self.heads) and self._fits(state, self.heads, needed=False):
+                    self._start(state, self.heads)
+                    has_started = True
 
     def overdue_run(self) -> str | None:
-        """For when the deadline has cut a run short: whether it had taken so long that it may have hung."""
-        if self._latest is None:
-            return None
-        lane, side, started = self._latest
-        usual, taken = self.seconds_per_run(lane), self.allowance.now() - started
-        if not is_overdue(taken, usual):
-            return None
-        return f"{lane.label} had run for {taken:.3g} s on {self._sides[side]}, where it usually takes {usual:.3g} s"
+        """Describe a run that the deadline cut short, if it had taken so long that it may have hung."""
+        for round_, (side, started) in self._started.items():
+            state, taken = self._under_way[round_], self.budget.now() - started
+            usual = state.seconds_per_run * (len(round_.order) if side is None else 1)
+            if usual and taken >= max(_OVERDUE * usual, usual + 1):
+                where = "on all sides at once" if side is None else f"on {self.sides[side]}"
+                return f"{state.label} had run for {taken:.3g} s {where}, where it usually takes {usual:.3g} s"
+        return None
 
-    def level(self, track: SeriesState | None = None) -> float:
-        """The chance of a false alarm that one series, or the suite's mean, may use. All that gate add up to alpha."""
-        series = self._gating_series if track is None or track.terms.counts else self._series
-        tests = series + (self.policy.gate.geomean is not None)
-        return self.policy.gate.alpha * self.share_of_alpha / max(1, tests * len(self.heads))
+    def _alpha(self, gates: bool = True) -> float:
+        share = self._shard.share_of_alpha if self._shard else 1
+        return self.policy.alpha_for(self._gating_series if gates else self._series, len(self.heads), share)
 
-    def seconds_per_run(self, lane: BenchmarkState) -> float:
-        seconds, runs = self._costs.get(lane, (0.0, 1))
-        return seconds / runs
+    def _seconds(self, state: BenchmarkState, heads: Sequence[int]) -> float:
+        return state.seconds_per_run * len(state.running_sides(heads))
 
-    def seconds_per_round(self, lane: BenchmarkState, heads: Sequence[int]) -> float:
-        return self.seconds_per_run(lane) * len(lane.running_sides(heads))
+    def _cost(self, state: BenchmarkState, heads: Sequence[int]) -> float:
+        return 1.0 + len(heads) if self.budget.counts_runs_only else max(self._seconds(state, heads), 1e-6)
 
-    def _run_first_rounds(self) -> None:
-        for lane in self.lanes:
-            self._run_first_round(lane)
-
-    def _run_first_round(self, lane: BenchmarkState) -> None:
-        if lane.running_sides(self.heads) and self._fits(lane, self.heads, needed=True):
-            lane.warm_up(self._runner(lane, warming_up=True))
-            self._run_round(lane, self.heads)
-
-    def _step(self) -> bool:
-        return self._run_for_a_mean() or self._run_best_wish()
-
-    def _repeat_once(self, rounds: int) -> bool:
-        ran = False
-        for lane in self.lanes:
-            is_short = lane.rounds_begun and lane.rounds + lane.running < rounds and lane.running_sides(self.heads)
-            if is_short and self._fits(lane, self.heads, needed=False):
-                self._run_round(lane, self.heads)
-                ran = True
-        return ran
-
-    def _cost(self, lane: BenchmarkState, heads: Sequence[int]) -> float:
-        if self.allowance.counts_runs_only:
-            return 1.0 + len(heads)
-        return max(self.seconds_per_round(lane, heads), 1e-6)
-
-    def _fits(self, lane: BenchmarkState, heads: Sequence[int], *, needed: bool) -> bool:
-        seconds = self.seconds_per_round(lane, heads)
-        if not self.allowance.within_deadline(seconds):
+    def _fits(self, state: BenchmarkState, heads: Sequence[int], *, needed: bool) -> bool:
+        if self._is_choosing and state.rounds_under_way and not self._active.has_room(state.benchmark):
+            return False  # It is queued again when its round ends.
+        seconds = self._seconds(state, heads)
+        if not self.budget.within_deadline(seconds):
             self.ended = "deadline"
             return False
-        runs = len(lane.running_sides(heads))
-        if self.allowance.has_runs(runs) and self.allowance.within_budget(seconds, needed=needed):
+        if len(state.running_sides(heads)) <= self.budget.runs_left and self.budget.within_limit(
+            seconds, needed=needed
+        ):
             return True
         if self.ended == "decided":
             self.ended = "budget"
         return False
 
-    def _wish_anew(self) -> None:
+    # Choosing the next round.
+
+    def _run_first_rounds(self) -> None:
+        for state in self.states:
+            if self._executor_of[state].is_concurrent and state.running_sides(self.heads):
+                self._start(state, self.heads, is_warm_up=True)
+        self._finish_all()
+        for state in sorted(self.states, key=lambda state: not self._executor_of[state].is_concurrent):
+            if not self._executor_of[state].is_concurrent:
+                self._finish_all()
+            if state.running_sides(self.heads) and self._fits(state, self.heads, needed=True):
+                if not state.is_warm:
+                    self._start(state, self.heads, is_warm_up=True)
+                self._start(state, self.heads)
+        self._finish_all()
+
+    def _queue_all(self) -> None:
         self._queue.clear()
-        for lane in self.lanes:
-            self._wish(lane)
+        for state in self.states:
+            self._enqueue(state)
 
-    def _wish(self, lane: BenchmarkState) -> None:
-        place = self._places[lane]
-        worths = {head: worth for head in self.heads if (worth := lane.worth(head, self.level))}
-        if not worths:
-            self._wishes.pop(place, None)
+    def _enqueue(self, state: BenchmarkState) -> None:
+        place, begun = self._places[state], state.rounds + state.rounds_under_way
+        by_head = {head: priority for head in self.heads if (priority := state.priority(head, self._alpha))}
+        if not by_head:
+            self._candidates.pop(place, None)
             return
-        heads, worth = list(worths), sum(worths.values())
-        turn = lane.rounds + lane.running if math.isinf(worth) else math.inf
-        if lane.running and lane.rounds + lane.running >= FEWEST_TO_JUDGE:  # Those that it needs are under way.
-            turn, worth = math.inf, min(worth, 1.0) / (1 + lane.running)
-        self._wishes[place] = _Wish(turn, -worth / self._cost(lane, heads), place, heads)
-        if lane.rounds_begun:  # One that did not fit in the first pass will not fit later.
-            heapq.heappush(self._queue, self._wishes[place])
+        heads, priority = list(by_head), sum(by_head.values())
+        turn = begun if math.isinf(priority) else math.inf
+        if state.rounds_under_way and begun >= FEWEST_TO_JUDGE:  # Those that it needs are under way.
+            turn, priority = math.inf, min(priority, 1.0) / (1 + state.rounds_under_way)
+        self._candidates[place] = _Candidate(turn, -priority / self._cost(state, heads), place, heads)
+        if state.rounds_begun:  # One that did not fit in the first pass will not fit later.
+            heapq.heappush(self._queue, self._candidates[place])
 
-    def _best_wish(self) -> _Wish | None:
-        while self._queue and self._wishes.get(self._queue[0].place) is not self._queue[0]:
+    def _best(self) -> _Candidate | None:
+        while self._queue and self._candidates.get(self._queue[0].place) is not self._queue[0]:
             heapq.heappop(self._queue)
         return self._queue[0] if self._queue else None
 
-    def _run_best_wish(self) -> bool:
-        if (wish := self._best_wish()) is None:
+    def _start_best(self) -> bool:
+        if (best := self._best()) is None:
             return False
         heapq.heappop(self._queue)
-        lane = self.lanes[wish.place]
-        if self._fits(lane, wish.heads, needed=wish.turn < math.inf):
-            self._run_and_wish(lane, wish.heads)
+        if self._fits(self.states[best.place], best.heads, needed=best.turn < math.inf):
+            self._start(self.states[best.place], best.heads)
         return True
 
-    def _run_for_a_mean(self) -> bool:
-        best = self._best_wish()
-        if self.policy.gate.geomean is None or (best and best.turn < math.inf):
+    def _start_for_a_mean(self) -> bool:
+        if self.policy.gate.geomean is None or ((best := self._best()) and best.turn < math.inf):
             return False
-        for mean in self.means:
-            worth, lanes = mean.lagging(self.level())
-            heads = [mean.head]
-            if not worth or (best and worth / sum(self._cost(lane, heads) for lane in lanes) < -best.negative_worth):
+        for head in self.heads:
+            priority, states = self._next_pair_of_mean(head)
+            if not priority or (
+                best and priority / sum(self._cost(one, [head]) for one in states) < -best.negative_priority
+            ):
                 continue
-            if all(self._fits(lane, heads, needed=False) for lane in lanes):
-                for lane in lanes:
-                    if self._fits(lane, heads, needed=False):
-                        self._run_and_wish(lane, heads)
+            if all(self._fits(state, [head], needed=False) for state in states):
+                for state in states:
+                    if self._fits(state, [head], needed=False):
+                        self._start(state, [head])
                 return True
         return False
 
-    def _run_and_wish(self, lane: BenchmarkState, heads: Sequence[int]) -> None:
-        series = self._series
-        self._run_round(lane, heads)
-        self._wish_again(lane, series)
+    def _next_pair_of_mean(self, head: int) -> tuple[float, list[BenchmarkState]]:
+        """Return the priority of the geometric mean's next pair, and the benchmarks that must run for it."""
+        owners = {
+            series: state
+            for state in self.states
+            for series in state.series.values()
+            if _is_in_mean(state, series, head)
+        }
+        earlier, test = self._mean_tests.get(head, (None, None))
+        if test is None or earlier != list(owners):
+            test = mean_test(self.policy.gate.geomean)
+            self._mean_tests[head] = list(owners), test
+        members = [
+            Member(0.0, one.terms.worse, one.is_exact(head), None, one.tests[head].values, one.tests[head].head_first)
+            for one in owners
+        ]
+        unrun = [Series(name=state.benchmark.name) for state in self.states if state.is_identical(head)]
+        add_mean_pairs(test, members + [IDENTICAL for one in unrun if self.policy.terms(one, one.name).counts])
+        lagging = [
+            state for one, state in owners.items() if len(one.tests[head]) == len(test) and not one.is_exact(head)
+        ]
+        if not lagging or not all(state.can_pair(head) for state in lagging):
+            return 0.0, []
+        least = _PRIORITY_OF_THOSE_PAIRS if self._shard and len(test) < _PAIRS_FOR_A_SHARDS_MEAN else 0.0
+        priority = math.inf if len(test) < FEWEST_TO_JUDGE else max(least, *priorities({test: self._alpha()}))
+        return priority, list(dict.fromkeys(lagging))
 
-    def _wish_again(self, lane: BenchmarkState, series_before: int) -> None:
-        if self._series == series_before:
-            self._wish(lane)
-        else:  # Every series' share of alpha has shrunk.
-            self._wish_anew()
+    # Running rounds.
 
-    def _run_round(self, lane: BenchmarkState, heads: Sequence[int]) -> None:
-        first_turn = len(self.order)
-        counts = lane.run_round(heads, self._runner(lane, warming_up=False), self.allowance.has_runs)
-        for turn in () if counts else self.order[first_turn:]:
-            turn.discarded = True
-        self._count_series(lane)
+    def _first_executor(self, state: BenchmarkState) -> Executor:
+        return next(executor for executor in self._executors if executor.accepts(state.benchmark))
 
-    def _count_series(self, lane: BenchmarkState) -> None:
-        series, gating = self._counted.get(lane, (0, 0))
-        self._counted[lane] = now = (len(lane.tracks), lane.gating_series)
-        self._series += now[0] - series
-        self._gating_series += now[1] - gating
+    def _start(self, state: BenchmarkState, heads: Sequence[int], *, is_warm_up: bool = False) -> None:
+        """Start a round, and wait until another could start, so that it is chosen on all that is known by then."""
+        while self._under_way and not (
+            self._executor_of[state] is self._active and self._active.has_room(state.benchmark)
+        ):
+            self._finish_one()
+        if not self._under_way:
+            self._active, self._charged_until = self._executor_of[state], self.budget.now()
+        if is_warm_up:
+            round_ = Round(state.benchmark, 0, state.running_sides(heads), None, math.inf, self._announce)
+        else:
+            order, only = state.begin_round(heads)
+            self.budget.runs_under_way += len(order)
+            state.rounds_under_way += 1
+            round_ = Round(
+                state.benchmark, state.rounds_begun, order, only, 0 if only else self.budget.runs_left, self._announce
+            )
+        state.is_warm = True
+        self._under_way[round_] = state
+        self._active.start(round_)
+        while not self._active.has_room(None):
+            self._finish_one()
+        if self._is_choosing and state.rounds_under_way:
+            self._enqueue(state)
 
-    def _announce(self, lane: BenchmarkState, side: str, *, warming_up: bool) -> None:
+    def _announce(self, round_: Round, side: int | None) -> None:
+        self._started[round_] = side, self.budget.now()
         if self._watch:
-            decided = len(self.lanes) - len(self._wishes)
-            self._watch(Standing(lane.label, side, warming_up, decided, len(self.lanes), self.allowance))
+            where, decided = (
+                "all sides at once" if side is None else self.sides[side],
+                len(self.states) - len(self._candidates),
+            )
+            self._watch(
+                Status(self._under_way[round_].label, where, not round_.number, decided, len(self.states), self.budget)
+            )
 
-    def _note_run(self, lane: BenchmarkState, number: int, side: int, result: Measurement, seconds: float) -> None:
-        self.allowance.runs += 1
-        spent, runs = self._costs.get(lane, (0.0, 0))
-        if lane.narrowed_to and runs > _RUNS_RECALLED_IF_NARROWED:
-            spent, runs = spent / runs * _RUNS_RECALLED_IF_NARROWED, _RUNS_RECALLED_IF_NARROWED
-        self._costs[lane] = (spent + seconds, runs + 1)
-        self.order.append(
+    def _finish_all(self) -> None:
+        while self._finish_one():
+            pass
+
+    def _finish_one(self) -> bool:
+        if not self._under_way:
+            return False
+        try:
+            round_ = self._active.finish()
+        except BaseException:
+            for round_, state in self._under_way.items():  # A side may have failed before the round was cut short.
+                self.order += self._account(round_, state)
+            raise
+        state, series_before = self._under_way.pop(round_), self._series
+        self._started.pop(round_, None)
+        turns = self._account(round_, state)
+        if (executor := self._first_executor(state)) is not self._executor_of[state]:
+            self._executor_of[state] = executor
+            state.restart()
+            self.order = [
+                structs.replace(one, discarded=True) if one.benchmark == state.label else one for one in self.order
+            ]
+        is_usable = turns and executor is self._active
+        counts = is_usable and state.add_round(round_, may_rerun=len(round_.order) <= self.budget.runs_left)
+        self.order += turns if counts else [structs.replace(turn, discarded=True) for turn in turns]
+        self._recount(state)
+        if self._is_choosing and self._series == series_before:
+            self._enqueue(state)
+        elif self._is_choosing:  # Every series' share of alpha has changed.
+            self._queue_all()
+        return True
+
+    def _account(self, round_: Round, state: BenchmarkState) -> list[Turn]:
+        """Charge a round to the budget, which counts time on the clock however many cores were busy."""
+        if self._executor_of[state] is self._active:
+            state.note_attempts(round_)
+        if not round_.number:
+            return []
+        now = self.budget.now()
+        self.budget.seconds += now - self._charged_until
+        self._charged_until = now
+        self.budget.runs += len(round_.attempts) if round_ in self._under_way else len(round_.attempts or round_.order)
+        self.budget.runs_under_way -= len(round_.order)
+        state.rounds_under_way -= 1
+        return [
             Turn(
-                benchmark=lane.label,
-                round=number,
-                side=self._sides[side],
+                benchmark=state.label,
+                round=round_.number,
+                side=self.sides[side],
                 outcome=result.outcome,
                 contention=result.contention,
                 throttled=result.throttled,
             )
-        )
+            for side, result, _, _ in round_.attempts
+        ]
 
-    def _runner(self, lane: BenchmarkState, *, warming_up: bool) -> RunOnce:
-        allowance = self.allowance
+    def _recount(self, state: BenchmarkState) -> None:
+        series, gating = self._counts[state]
+        self._counts[state] = now = len(state.series), sum(one.terms.counts for one in state.series.values())
+        self._series += now[0] - series
+        self._gating_series += now[1] - gating
 
-        def run(side: int) -> Measurement:
-            self._announce(lane, self._sides[side], warming_up=warming_up)
-            started = allowance.now()
-            self._latest = (lane, side, started)
-            result = lane.benchmark.measure(side)
-            if not warming_up:
-                seconds = allowance.now() - started
-                allowance.seconds += seconds
-                self._note_run(lane, lane.rounds_begun, side, result, seconds)
-            return result
 
-        return run
+def _is_in_mean(state: BenchmarkState, series: SeriesState, head: int) -> bool:
+    values = series.tests[head].values
+    is_gone = state.ended.keys() & {BASE, head} or series.is_gone(head, BASE) or series.is_gone(BASE, head)
+    return bool(series.terms.counts and series.terms.better and values and not is_gone and min(map(min, values)) > 0)

@@ -1,23 +1,23 @@
-"""One series through a race: what each side gave, and the pairs made of it."""
+"""The state of one series during sampling: what each side gave, and the pairs made of it."""
 
 import math
 from collections.abc import Mapping, Sequence
 
-from abreast.model.report import FEWEST_TO_JUDGE, Verdict
+from abreast.model.report import FEWEST_TO_JUDGE
 from abreast.model.run import Outcome, Series
-from abreast.sampling.benchmark import BASE, INSTRUCTIONS
-from abreast.stats.ratios import median
-from abreast.stats.sequential import Pairs
+from abreast.sampling.executor import INSTRUCTIONS
+from abreast.stats.ratios import Finding, median
+from abreast.stats.sequential import PairedTest
 from abreast.verdict.policy import Terms
+from abreast.verdict.samples import BASE
 
-MOST_REPEATS_KEPT = 200
-
+# These are judgements, and not fitted.
+MOST_REPEATS_KEPT = 200  # Enough for a plot of one process.
 # Runs in a row without a number before a series counts as gone: more if the other side drops it now and then too.
 _PATIENCE = 2
 _PATIENCE_IF_FLAKY = 6
-_WORTH_IF_NOT_GATING = 0.2
-_STEADY_COUNT = 0.001
-_COUNTS_TO_CONFIRM = 5  # A count that goes by layout takes a few values, so three can agree by chance.
+_STEADY_COUNT = 0.001  # Instruction counts that agree this well are exact.
+_COUNTS_TO_CONFIRM = 5  # A count that depends on memory layout takes a few values, so three can agree by chance.
 
 
 class Tally:
@@ -25,7 +25,7 @@ class Tally:
 
     def __init__(self) -> None:
         self.last_ok: Series | None = None
-        self.last_miss: Series | None = None  # None if it was left out without a word.
+        self.last_miss: Series | None = None  # None if it was simply left out.
         self.values: list[float] = []
         self.samples: list[list[float]] = []
         self.misses = 0
@@ -42,7 +42,7 @@ class Tally:
         self.values.append(series.value)
         self.samples.append(repeats[:: math.ceil(len(repeats) / MOST_REPEATS_KEPT)])
         self.misses_in_a_row = 0
-        return self.values[-1]
+        return series.value
 
     @property
     def value(self) -> float | None:
@@ -54,53 +54,55 @@ class SeriesState:
         self.first = first
         self.terms = terms
         self.tallies = [Tally() for _ in range(sides)]
-        self.pairs = {head: Pairs(terms.threshold, terms.worse) for head in range(1, sides)}
+        self.tests = {head: PairedTest(terms.threshold, terms.worse) for head in range(1, sides)}
 
     def add_round(self, found: Mapping[int, Series | None], order: Sequence[int]) -> None:
-        """`found` has an entry for each side whose command succeeded."""
+        """Add what each side gave whose command succeeded."""
         values = {side: self.tallies[side].add(series) for side, series in found.items()}
-        base = values.pop(BASE, None)
-        if base is None:
+        if (base := values.pop(BASE, None)) is None:
             return
         for side, head in values.items():
-            if head is None or not self.comparable(side):
+            if head is None or not self._is_comparable(side):
                 continue
-            pairs = self.pairs[side]
-            # Next to zero no ratio can express the absolute limit, so a smaller gap counts as a tie.
-            tied = base * head <= 0 and abs(head - base) < self.terms.absolute
-            pairs.add(base, head, head_first=order.index(side) < order.index(BASE), ratio=0.0 if tied else None)
+            test = self.tests[side]
+            test.add(
+                base, head, head_first=order.index(side) < order.index(BASE), ratio=self.terms.log_ratio(base, head)
+            )
             threshold = self.terms.threshold_at(self.tallies[BASE].value if self.terms.absolute else None)
-            if not math.isclose(threshold, pairs.threshold, rel_tol=0.02):
-                pairs.hold_to(threshold)
-
-    def comparable(self, head: int) -> bool:
-        old, new = self.tallies[BASE].last_ok, self.tallies[head].last_ok
-        return old is None or new is None or (old.unit, old.better) == (new.unit, new.better)
+            if not math.isclose(threshold, test.threshold, rel_tol=0.02):  # Setting it replays every pair.
+                test.set_threshold(threshold)
 
     def is_gone(self, side: int, other: int) -> bool:
         """Whether `side` has stopped giving a number for this series, as against missing a run."""
         tally = self.tallies[side]
-        flaky = tally.values and (side == BASE or self.tallies[other].misses)
-        return tally.misses_in_a_row >= (_PATIENCE_IF_FLAKY if flaky else _PATIENCE)
+        is_flaky = tally.values and (side == BASE or self.tallies[other].misses)
+        return tally.misses_in_a_row >= (_PATIENCE_IF_FLAKY if is_flaky else _PATIENCE)
 
     def is_exact(self, head: int) -> bool:
-        """Declared so, or a count of instructions that each side has repeated. Not every program does."""
+        """Whether it is declared exact, or is a count of instructions that each side has repeated."""
         if self.terms.exact or self.first.metric != INSTRUCTIONS:
             return self.terms.exact
-        pairs = self.pairs[head]
-        tolerance = min(_STEADY_COUNT, pairs.threshold / 5)
-        return len(pairs) >= FEWEST_TO_JUDGE and all(
-            max(counts) - min(counts) <= tolerance * min(counts) for counts in zip(*pairs.values, strict=True)
+        test = self.tests[head]
+        tolerance = min(_STEADY_COUNT, test.threshold / 5)
+        return len(test) >= FEWEST_TO_JUDGE and all(
+            max(counts) - min(counts) <= tolerance * min(counts) for counts in zip(*test.values, strict=True)
         )
 
-    def worth(self, head: int, level: float) -> float:
-        """What another pair would be worth: zero if none is wanted, infinite if one is needed."""
-        if self.terms.secondary or not self.comparable(head) or self.is_gone(BASE, head) or self.is_gone(head, BASE):
+    def fixed_priority(self, head: int) -> float | None:
+        """Return zero if no pair is wanted and infinity if one is needed, or None if that is for its test to say."""
+        if (
+            self.terms.secondary
+            or not self._is_comparable(head)
+            or self.is_gone(BASE, head)
+            or self.is_gone(head, BASE)
+        ):
             return 0.0
-        pairs = self.pairs[head]
-        if self.is_exact(head) and pairs:
-            is_settled = self.terms.exact or len(pairs) >= _COUNTS_TO_CONFIRM
-            return 0.0 if is_settled or pairs.exact_finding().verdict == Verdict.UNCHANGED else 1.0
-        if len(pairs) < FEWEST_TO_JUDGE or self.tallies[head].misses_in_a_row:
-            return math.inf
-        return pairs.worth(level) * (1.0 if self.terms.counts else _WORTH_IF_NOT_GATING)
+        test = self.tests[head]
+        if self.is_exact(head) and test:
+            is_settled = self.terms.exact or len(test) >= _COUNTS_TO_CONFIRM
+            return 0.0 if is_settled or test.exact_conclusion().finding == Finding.EQUIVALENT else 1.0
+        return math.inf if len(test) < FEWEST_TO_JUDGE or self.tallies[head].misses_in_a_row else None
+
+    def _is_comparable(self, head: int) -> bool:
+        old, new = self.tallies[BASE].last_ok, self.tallies[head].last_ok
+        return old is None or new is None or (old.unit, old.better) == (new.unit, new.better)

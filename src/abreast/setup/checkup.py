@@ -5,10 +5,11 @@ from typing import Literal
 
 import msgspec
 
+from abreast.machine.devices.lease import restore_abandoned_clocks
 from abreast.model.numbers import counted, duration, share
 from abreast.model.report import Measure
 from abreast.model.run import SCHEMA
-from abreast.report.terminal import inert
+from abreast.system.streams import one_line
 
 Status = Literal["ok", "note", "fault"]
 
@@ -49,7 +50,7 @@ class Checkup(msgspec.Struct, kw_only=True):
 
 
 def checkup_text(checkup: Checkup) -> str:
-    return "".join(f"{inert(line)}\n" for line in _lines(checkup))
+    return "".join(f"{one_line(line)}\n" for line in _lines(checkup))
 
 
 def _lines(checkup: Checkup) -> Iterator[str]:
@@ -76,3 +77,11 @@ def _what_it_resolves(way: Resolution) -> str:
         return f"{found}."
     roughly = "at most" if way.resolves < way.threshold else "about"
     return f"{found}; the threshold of {share(way.threshold)} takes {roughly} {duration(way.seconds_for_threshold)}."
+
+
+def restore() -> Checkup:
+    """Restore device clocks, for `doctor --restore`. It runs as a cancelled job ends, so this module loads little."""
+    restored, faults = restore_abandoned_clocks()
+    checks = [Check("device", "ok", f"Restored the clocks of {name}.") for name in restored]
+    checks += [Check("device", "fault", fault) for fault in faults]
+    return Checkup(passed=not faults, checks=checks or [Check("device", "ok", "No job has left clocks locked.")])

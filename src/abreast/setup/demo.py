@@ -4,7 +4,6 @@ import json
 import sys
 from pathlib import Path
 
-from abreast.config.flags import Request
 from abreast.model.report import Report, Verdict
 from abreast.system.git import Git
 
@@ -74,7 +73,7 @@ _EXPECTED = {
 }
 
 
-def make_demo(folder: Path, out: Path | None) -> Request:
+def make_demo(folder: Path) -> Path:
     project = folder / "project"
     project.mkdir()
     config = 'threshold = "5%"\nbudget = "25s"\n'
@@ -92,7 +91,7 @@ def make_demo(folder: Path, out: Path | None) -> Request:
         git("checkout", "-q", "-B", branch)
         git("add", "--all", "--force")
         git("commit", "-q", "--no-gpg-sign", "-m", branch)
-    return Request(project, revisions=["main"], out=out, cache=folder / "cache")
+    return project
 
 
 def surprises(report: Report) -> list[str]:

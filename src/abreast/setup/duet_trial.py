@@ -1,86 +1,81 @@
 """Trying whether benchmarks can run as duets, and writing the answer into the config."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
-from abreast.comparison import Progress, compare
-from abreast.config.flags import Request
-from abreast.config.settings import make_plan
+from abreast.config.cases import Case
+from abreast.config.flags import Flags, Revisions
+from abreast.config.settings import Settings
 from abreast.errors import AbreastError, InputError, Interrupted
+from abreast.model.job import Job
 from abreast.model.report import Report
+from abreast.runner.duets.suitability import obstacle_after_trial
+from abreast.runner.sample import sample
+from abreast.sampling.scheduler import Progress
 from abreast.system.files import write_atomically
+from abreast.verdict.decide import decide
+from abreast.verdict.methods.paired import Paired
+from abreast.workspace.project import Project
+from abreast.workspace.workspace import workspace
 
-_SECONDS_FOR_A_FIRST_TRIAL = 180.0
+_SECONDS_FOR_A_FIRST_TRIAL = 180.0  # A judgement of how long a new user will wait.
 _ROUNDS = 4  # The fewest that show a wait, and two rounds at a time.
 
 
-def against_itself(request: Request, rounds: int, settings: Mapping[str, object], progress: Progress) -> Report:
-    """The working tree on both sides, or the one revision that the request names."""
-    here = "." if make_plan(request).repository else "./"
-    twice = [*request.revisions, here][:1] * 2
-    settings = {**request.settings, **settings}
-    return compare(replace(request, revisions=twice, same=True, rounds=rounds, settings=settings, out=None), progress)
+def against_itself(project: Project, revision: str | None) -> Revisions:
+    """Return the revision, or else the working tree, as both sides."""
+    return Revisions([revision or ("." if project.repository else "./")] * 2, same=True)
 
 
-def adopt_duets(config: Path, names: list[str], progress: Progress) -> Iterator[str]:
-    """For a config that has just been written. Whatever goes wrong leaves it valid."""
-    request = Request(config.parent, config=config, only=names, settings={"deadline": _SECONDS_FOR_A_FIRST_TRIAL})
+def run_trial(project: Project, settings: Settings, revisions: Revisions, rounds: int, progress: Progress) -> Report:
+    with workspace(project, settings, revisions, progress) as sides:
+        report = decide(sample(sides, settings, rounds=rounds), Paired(), settings.policy)
+    if report.signal:
+        raise Interrupted(report.signal)
+    return report
+
+
+def obstacles_in(cases: Sequence[Case], trial: Report) -> dict[str, str | None]:
+    """Return by name why each benchmark is not safe as a duet, or None if every case of it is."""
+    found: dict[str, str | None] = {}
+    for case in cases:
+        found[case.name] = found.get(case.name) or obstacle_after_trial(trial, case.label, _ROUNDS)
+    return found
+
+
+def adopt_duets(config: Path, names: list[str], job: Job, progress: Progress) -> Iterator[str]:
+    """Try these benchmarks of a config that has just been written, and say what came of it. It stays valid."""
+    flags = Flags(only=names, measure="duet", deadline=_SECONDS_FOR_A_FIRST_TRIAL)
     try:
-        trial = against_itself(request, _ROUNDS, {"measure": "duet"}, progress)
-        if trial.sampling and (unread := trial.sampling.unread) and not trial.sampling.signal:
-            _write_key(config, unread, "read", "auto")
+        for may_retry in (True, False):
+            revisions = against_itself(project := Project.at(config.parent, config, job), None)
+            trial = run_trial(project, settings := project.settings(flags, revisions), revisions, _ROUNDS, progress)
+            if not (may_retry and trial.sampling and (unread := trial.sampling.unread)):
+                break
+            write_key(config, unread, "read", "auto")
             yield from (
-                f'{name} prints figures of {harness}, and so is given read = "auto".'
-                for name, harness in unread.items()
+                f'{name} prints figures of {tool}, and so is given read = "auto".' for name, tool in unread.items()
             )
-            trial = against_itself(request, _ROUNDS, {"measure": "duet"}, progress)
     except AbreastError as error:
         yield f"The benchmarks could not be tried: {error}"
         return
-    if trial.sampling and trial.sampling.signal:
-        raise Interrupted(trial.sampling.signal)
-    obstacles = obstacles_in(request, trial)
+    obstacles = obstacles_in(settings.cases, trial)
     if safe := [name for name, obstacle in obstacles.items() if not obstacle]:
-        write_duet(config, safe)
+        write_key(config, safe, "measure", "duet")
         yield f'Safe as duets, which decide far sooner, and so given measure = "duet": {", ".join(safe)}.'
     broken = {failure.benchmark: failure.message for failure in trial.failures if not failure.flaky}
     for name, obstacle in obstacles.items():
         if name in broken:
-            yield f"The benchmark {name} does not work ({broken[name]}). Mend it, then run `abreast doctor`."
+            yield f"The benchmark {name} does not work ({broken[name]}). Fix it, then run `abreast doctor`."
         elif obstacle:
             yield f"No duet for {name}: {obstacle}."
 
 
-def obstacles_in(request: Request, trial: Report) -> dict[str, str | None]:
-    """By name, why each benchmark is not safe as a duet. It is safe, None, only if every case of it is."""
-    found: dict[str, str | None] = {}
-    pairs = {row.benchmark: row.pairs for row in trial.rows if not row.secondary and row.pairs}
-    for case in make_plan(request).cases:
-        found[case.name] = found.get(case.name) or _obstacle(trial, case.label, pairs.get(case.label, 0))
-    return found
-
-
-def _obstacle(trial: Report, label: str, pairs: int) -> str | None:
-    failure = next((one for one in trial.failures if one.benchmark in (label, None)), None)
-    if trial.sampling and label in trial.sampling.unfit_for_duet and (not failure or failure.in_duet):
-        return trial.sampling.unfit_for_duet[label]
-    if failure:
-        return f"it failed: {failure.message}"
-    if any("gpu" in run.context.machine for run in trial.runs):
-        return "this machine has an accelerator, which the sides might share"
-    return None if pairs >= _ROUNDS else "too few rounds of it ran to tell"
-
-
-def write_duet(path: Path, names: Collection[str]) -> None:
-    _write_key(path, names, "measure", "duet")
-
-
-def _write_key(path: Path, names: Collection[str], key: str, value: str) -> None:
-    """Sets it on these benchmarks, and keeps the rest of the file as it is."""
+def write_key(path: Path, names: Collection[str], key: str, value: str) -> None:
+    """Set a key on these benchmarks, and keep the rest of the file as it is."""
     written = path.read_bytes()
     mark, body = (written[:3], written[3:]) if written.startswith(b"\xef\xbb\xbf") else (b"", written)
     has_crlf = b"\r\n" in body

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from abreast.config.load import find_config
 from abreast.errors import InputError
+from abreast.model.numbers import some_of
 from abreast.setup.config_text import config_text
 from abreast.setup.harnesses import Candidate, Findings, ProjectFiles, examine
 from abreast.setup.source import Address, InstallSource, address_of, source_for
@@ -137,19 +138,17 @@ def _what_was_found(findings: Findings) -> str:
     enabled = [one for one in findings.benchmarks if one.is_enabled]
     listed = [f"{one.name} ({one.harness or 'timed as a process'})" for one in enabled]
     found = (
-        f"Benchmarks: {_some(listed)}."
+        f"Benchmarks: {some_of(listed, 5)}."
         if listed
         else "No benchmark was found, and the gate fails until abreast.toml has one."
     )
     if guesses := [one.name for one in enabled if one.is_guess]:
-        found += f" Not tried, as only the name suggests a benchmark: {_some(guesses)}. Read each before you run it."
+        found += (
+            f" Not tried, as only the name suggests a benchmark: {some_of(guesses, 5)}. Read each before you run it."
+        )
     if disabled := [one.name for one in findings.benchmarks if not one.is_enabled]:
-        found += f" Left as a comment in abreast.toml, as it may do more than compute: {_some(disabled)}."
+        found += f" Left as a comment in abreast.toml, as it may do more than compute: {some_of(disabled, 5)}."
     return project + found
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
 def _where_abreast_comes_from(source: InstallSource) -> str:

@@ -13,8 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from abreast.errors import InputError
 from abreast.model.timeline import Step
-from abreast.stats.scale import MAD_TO_DEVIATION, Array, middle, noise_of, on_even_scale
-from abreast.verdict.decide import tidy
+from abreast.stats.ratios import rounded
+from abreast.stats.scale import MAD_TO_DEVIATION, Floats, median_of, noise_of, on_even_scale
 
 SHORTEST_LEVEL = 3
 
@@ -36,7 +36,7 @@ _STRAY, _NEARBY = 4.0, 30
 _SHORTEST_OBVIOUS_VISIT = 5
 
 
-def find_steps(points: Array) -> list[int]:
+def find_steps(points: Floats) -> list[int]:
     """The index of the first point after each step."""
     cuts: list[int] = []
     start = 0
@@ -47,16 +47,16 @@ def find_steps(points: Array) -> list[int]:
     return cuts + [start + cut for cut in _steps_in(points[start:])]
 
 
-def _steps_in(points: Array) -> list[int]:
+def _steps_in(points: Floats) -> list[int]:
     if len(points) < 2 * SHORTEST_LEVEL or not (gaps := np.abs(np.diff(points))).any():
         return []
     noise = max(noise_of(points) or float(gaps[gaps > 0].min()) / 20, float(gaps.max()) * 1e-12)
-    fit = _Fit((points - middle(points)) / noise)
+    fit = _Fit((points - median_of(points)) / noise)
     return fit.pruned(fit.relocated(fit.pruned(fit.cuts)))
 
 
 class _Fit:
-    def __init__(self, points: Array) -> None:
+    def __init__(self, points: Floats) -> None:
         self._points = points
         ticks = np.rint(points * _TICKS).astype(np.int64)
         running_median = np.sort(sliding_window_view(ticks, 3))[:, 1]
@@ -95,7 +95,7 @@ class _Fit:
             edges[place] = start + 1 + int(np.searchsorted(weight, weight[-1] / 2))
         return edges[1:-1]
 
-    def _strength(self, edges: np.ndarray) -> tuple[Array, Array]:
+    def _strength(self, edges: np.ndarray) -> tuple[Floats, Floats]:
         """For each step: from 1 up, it stands. And their sizes."""
         lengths = np.diff(edges)
         apart = np.diff(self._totals[edges], axis=0)
@@ -110,7 +110,7 @@ class _Fit:
         strength = evidence * (1 - memory) / (1 + memory) / needed
 
         # Evidence grows with a step's length but, past a point, not with its size.
-        spread = max(1.0, MAD_TO_DEVIATION * middle(np.abs(residuals)))
+        spread = max(1.0, MAD_TO_DEVIATION * median_of(np.abs(residuals)))
         lasts = lengths >= _SHORTEST_OBVIOUS_VISIT
         lasts[[0, -1]] = True
         sizes = np.abs(np.diff(levels))
@@ -119,7 +119,7 @@ class _Fit:
         return np.asarray(np.where(shorter < SHORTEST_LEVEL, -1 / (1 + np.abs(evidence)), strength)), sizes
 
 
-def _cheapest_path(costs: Array, penalty: float) -> tuple[list[int], list[int]]:
+def _cheapest_path(costs: Floats, penalty: float) -> tuple[list[int], list[int]]:
     """Viterbi's algorithm over points by levels: where the level changes, and the levels. It overwrites `costs`."""
     ceilings = []
     for previous, row in pairwise(costs):
@@ -134,7 +134,7 @@ def _cheapest_path(costs: Array, penalty: float) -> tuple[list[int], list[int]]:
     return starts[-2:0:-1], levels[::-1]
 
 
-def _surprise(residuals: np.ndarray) -> Array:
+def _surprise(residuals: np.ndarray) -> Floats:
     """Minus the log of the noise's density, at each of _DISTANCES."""
     near = (residuals >= 0) & (residuals <= 2 * _REACH)
     counts = np.bincount(residuals[near], minlength=len(_DISTANCES)) + _PRIOR_POINTS * _BELL / _BELL.sum()
@@ -143,14 +143,14 @@ def _surprise(residuals: np.ndarray) -> Array:
     return np.asarray(-np.log(density / density.max() + _RAREST))
 
 
-def _share_of_strays(residuals: Array, cuts: np.ndarray) -> Array:
+def _share_of_strays(residuals: Floats, cuts: np.ndarray) -> Floats:
     """Around each cut, the share of points that lie far from their own level."""
     so_far = np.concatenate([[0], np.cumsum(np.abs(residuals) > _STRAY)])
     first, last = np.maximum(cuts - _NEARBY, 0), np.minimum(cuts + _NEARBY, len(residuals))
     return np.asarray((so_far[last] - so_far[first]) / (last - first))
 
 
-def _memory(residuals: Array, edges: np.ndarray) -> float:
+def _memory(residuals: Floats, edges: np.ndarray) -> float:
     """How much of one run's deviation carries into the next."""
     lengths = np.diff(edges)
     clipped = np.clip(residuals, -2, 2)
@@ -175,7 +175,7 @@ def change_points(values: Iterable[float | None]) -> list[Step]:
     known = every[places]
     if not (cuts := find_steps(on_even_scale(known))):
         return []
-    levels = [middle(known[start:end]) for start, end in pairwise([0, *cuts, len(known)])]
+    levels = [median_of(known[start:end]) for start, end in pairwise([0, *cuts, len(known)])]
     return [
         Step(index=int(places[cut]), before=before, after=after, change=change_from(before, after))
         for cut, (before, after) in zip(cuts, pairwise(levels), strict=True)
@@ -184,4 +184,4 @@ def change_points(values: Iterable[float | None]) -> list[Step]:
 
 
 def change_from(before: float, after: float) -> float | None:
-    return tidy(after / before - 1) if before > 0 and math.isfinite(after / before) else None
+    return rounded(after / before - 1) if before > 0 and math.isfinite(after / before) else None

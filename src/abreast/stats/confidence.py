@@ -1,34 +1,34 @@
-"""How large a change is: an estimate, and an interval that may be read after every pair.
+"""A confidence sequence for the log ratio: an interval that may be read after every pair. See docs/statistics.md.
 
-Log ratios are taken to follow Student's t with two degrees of freedom and an unknown scale. A change is ruled out
-when the data are 20 times likelier under a fixed mixture of all changes than under that one.
+Log ratios are modelled as Student's t with two degrees of freedom and an unknown scale. A change is ruled out when the
+data are 20 times likelier under a fixed mixture of all changes than under that one. The mixture and the grids are
+judged by the coverage that benchmarks/intervals.py measures. Each function takes many series of one length, for speed.
 """
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from abreast.stats.ratios import UNBOUNDED, EquivalenceMargin, median
-
-Floats = NDArray[np.float64]
+from abreast.stats.scale import Floats
 
 CONFIDENCE = 0.95
-_LOG_ODDS_TO_RULE_OUT = -math.log(1 - CONFIDENCE)
-
-# The mixture: most commits change nothing. The rest spread as a Cauchy density two grains wide.
-SHARE_UNCHANGED = 0.9
-_SPREAD_IN_GRAINS = 2.0
-_STEPS = np.arange(-24, 25) / 24
-
-
-# If one side went first every time, a gap this large could still be the price of going second.
+# If one side always went first, a gap this large could still be an order effect. It is a judgement, and not fitted.
 LARGEST_ORDER_EFFECT = math.log(1.1)
+# The mixture: most commits change nothing. The rest follow a Cauchy density twice as wide as the resolution.
+SHARE_UNCHANGED = 0.9
+_PRIOR_WIDTH = 2.0
 
-_PLAIN_GAP_IN_SPREADS = 5
-_FEWEST_TO_TRUST = 3
+_LOG_ODDS_TO_RULE_OUT = -math.log(1 - CONFIDENCE)
+_STEPS = np.arange(-24, 25) / 24
+_TERMS_PER_PRODUCT = 16  # One logarithm serves this many terms, whose product still fits a double.
+# An order effect is corrected when the orders' medians are this many median deviations apart (over three standard
+# deviations), and trusted when each order has enough pairs for its median to survive an outlier.
+_ORDER_EFFECT_DEVIATIONS = 5
+_FEWEST_PER_ORDER = 3
 
 
 class Estimate(NamedTuple):
@@ -37,170 +37,127 @@ class Estimate(NamedTuple):
     high: float
 
 
-@lru_cache(maxsize=64)
-def _noise_scales(grain: float) -> Floats:
-    """Every size of noise that is entertained, each as likely as the next."""
-    return grain / 16 * 1.8 ** np.arange(math.ceil(math.log(16 / grain, 1.8)))
+def share_changed_below(change: Floats, resolution: float) -> Floats:
+    """Return the distribution function of the mixture's continuous part."""
+    return (1 - SHARE_UNCHANGED) * (0.5 + np.arctan(change / (_PRIOR_WIDTH * resolution)) / np.pi)
 
 
-def share_changed_below(change: Floats, grain: float) -> Floats:
-    return (1 - SHARE_UNCHANGED) * (0.5 + np.arctan(change / (_SPREAD_IN_GRAINS * grain)) / np.pi)
-
-
-def _log_likelihood(ratios: Floats, changes: Floats, grain: float) -> Floats:
-    """Up to a constant, and averaged over the scales."""
-    scales = _noise_scales(grain)[:, None]
-    squared_errors = (ratios[:, None, None] - changes) ** 2
-    by_scale = 2 * len(ratios) * np.log(scales) - 1.5 * np.log(2 * scales**2 + squared_errors).sum(axis=0)
-    best = by_scale.max(axis=0)
-    return np.asarray(best + np.log(np.exp(by_scale - best).sum(axis=0)))
-
-
-def estimate(ratios: list[float], band: EquivalenceMargin) -> Estimate:
-    middle = median(ratios)
-    spread = median([abs(ratio - middle) for ratio in ratios])
-    # Fine near the middle and coarse far from it, with the points that verdicts hang on exactly in place.
-    step = max(spread, band.grain / 16) / (3 * math.sqrt(len(ratios)))
-    reach = min(2 * UNBOUNDED, 50 * (max(ratios) - min(ratios)) + (3.0 if len(ratios) < 6 else band.grain))
-    offsets = step * np.sinh(_STEPS * math.asinh(reach / step))
-    changes = np.array(sorted({*(middle + offsets).tolist(), band.down, 0.0, band.up}))
-    log_fit = _log_likelihood(np.array(ratios), changes, band.grain)
-    log_fit -= log_fit.max()
-    fit = np.exp(log_fit)
-
-    borders = np.concatenate([changes[:1], (changes[1:] + changes[:-1]) / 2, changes[-1:]])
-    below = share_changed_below(borders, band.grain)
-    mixture = SHARE_UNCHANGED * fit[changes == 0][0] + fit @ (below[1:] - below[:-1])
-    above_cut = log_fit - (math.log(max(mixture, 1e-300)) - _LOG_ODDS_TO_RULE_OUT)
-    first, last = np.flatnonzero(above_cut >= 0)[[0, -1]].tolist()
-    low, high = _crossing(changes, above_cut, first, -1), _crossing(changes, above_cut, last, 1)
-
-    weights = fit * (borders[1:] - borders[:-1])
-    # When most pairs agree to the last digit, that figure is the answer.
-    value = middle if spread == 0 or len(ratios) < 3 else float(changes @ weights / weights.sum())
-    return Estimate(value, min(low, value), max(high, value))
-
-
-def estimate_each(series: list[list[float]], band: EquivalenceMargin) -> list[Estimate]:
-    """`estimate` for many series of one length, in single precision and far quicker."""
-    ratios, count, rows = np.array(series), len(series[0]), np.arange(len(series))
-    middle = np.median(ratios, axis=1, keepdims=True)
-    spread = np.median(abs(ratios - middle), axis=1, keepdims=True)
-    step = np.maximum(spread, band.grain / 16) / (3 * math.sqrt(count))
-    reach = np.minimum(2 * UNBOUNDED, 50 * np.ptp(ratios, axis=1, keepdims=True) + (3.0 if count < 6 else band.grain))
-    fixed = np.tile([band.down, 0.0, band.up], (len(series), 1))
-    changes = np.sort(np.hstack([middle + step * np.sinh(_STEPS * np.arcsinh(reach / step)), fixed]))
-
-    scales = _noise_scales(band.grain)[:, None, None]
-    widths, logs = (2 * scales**2).astype(np.float32), np.zeros((len(scales), *changes.shape), np.float32)
-    for ratio in ratios.T:
-        terms = ((ratio[:, None] - changes) ** 2).astype(np.float32) / widths
-        terms += 1
-        logs += np.log(terms, out=terms)
-    by_scale = -1.5 * logs - (count * np.log(scales)).astype(np.float32)
-    best = by_scale.max(axis=0)
-    log_fit = (best + np.log(np.exp(np.maximum(by_scale - best, -60)).sum(axis=0))).astype(float)
-    log_fit -= log_fit.max(axis=1, keepdims=True)
-    fit = np.exp(log_fit)
-
-    borders = np.hstack([changes[:, :1], (changes[:, 1:] + changes[:, :-1]) / 2, changes[:, -1:]])
-    mixture = SHARE_UNCHANGED * fit[rows, (changes == 0).argmax(axis=1)]
-    mixture += (fit * np.diff(share_changed_below(borders, band.grain))).sum(axis=1)
-    above_cut = log_fit - (np.log(np.maximum(mixture, 1e-300)) - _LOG_ODDS_TO_RULE_OUT)[:, None]
-    firsts = (above_cut >= 0).argmax(axis=1).tolist()
-    lasts = (changes.shape[1] - 1 - (above_cut[:, ::-1] >= 0).argmax(axis=1)).tolist()
-    weights = fit * np.diff(borders)
-    means = (changes * weights).sum(axis=1) / weights.sum(axis=1)
-    values = np.where((spread[:, 0] == 0) | (count < 3), middle[:, 0], means).tolist()
+def estimates(
+    series: Sequence[list[float]], head_first: Sequence[list[bool]], margin: EquivalenceMargin
+) -> list[Estimate]:
+    """Estimate each change, correcting for an order effect."""
+    corrected = {
+        place: own for place, pair in enumerate(zip(series, head_first, strict=True)) if (own := _corrected(*pair))
+    }
+    results = _estimates([*series, *corrected.values()], margin)
+    for place, adjusted in zip(corrected, results[len(series) :], strict=True):
+        plain, firsts = results[place], sum(head_first[place])
+        is_trusted = min(firsts, len(series[place]) - firsts) >= _FEWEST_PER_ORDER
+        results[place] = adjusted if is_trusted else _widened(plain, adjusted.low, adjusted.high)
     return [
-        Estimate(value, min(_crossing(own, heights, first, -1), value), max(_crossing(own, heights, last, 1), value))
-        for value, own, heights, first, last in zip(values, changes, above_cut, firsts, lasts, strict=True)
+        one
+        if len(set(firsts)) == 2
+        else _widened(one, one.value - LARGEST_ORDER_EFFECT, one.value + LARGEST_ORDER_EFFECT)
+        for one, firsts in zip(results, head_first, strict=False)
     ]
 
 
-def _crossing(changes: Floats, heights: Floats, inside: int, direction: int) -> float:
-    outside = inside + direction
-    if not 0 <= outside < len(changes):
-        return direction * math.inf
-    share = heights[inside] / (heights[inside] - heights[outside])
-    return float(changes[inside] + share * (changes[outside] - changes[inside]))
+def _widened(estimate: Estimate, low: float, high: float) -> Estimate:
+    return Estimate(estimate.value, min(estimate.low, low), max(estimate.high, high))
+
+
+def _corrected(ratios: list[float], head_first: list[bool]) -> list[float] | None:
+    """Return the ratios with both orders moved to the midpoint of their medians, or None if those are close."""
+    groups: tuple[list[float], list[float]] = ([], [])
+    for ratio, is_first in zip(ratios, head_first, strict=True):
+        groups[is_first].append(ratio)
+    if not all(groups):
+        return None
+    medians = [median(group) for group in groups]
+    residuals = [ratio - centre for group, centre in zip(groups, medians, strict=True) for ratio in group]
+    # The median of an odd number has a residual of zero, which says nothing of the noise.
+    deviation = median(sorted(map(abs, residuals))[sum(len(group) % 2 for group in groups) :] or [0.0])
+    if abs(medians[0] - medians[1]) <= _ORDER_EFFECT_DEVIATIONS * deviation:
+        return None
+    return [residual + sum(medians) / 2 for residual in residuals]
 
 
 @lru_cache(maxsize=64)
-def _screen_cells(band: EquivalenceMargin) -> tuple[Floats, Floats, Floats, Floats]:
+def _noise_scales(resolution: float) -> Floats:
+    """Return the grid of noise scales, which has a uniform prior."""
+    return resolution / 16 * 1.8 ** np.arange(math.ceil(math.log(16 / resolution, 1.8)))
+
+
+def _borders(changes: Floats) -> Floats:
+    return np.concatenate([changes[:, :1], (changes[:, 1:] + changes[:, :-1]) / 2, changes[:, -1:]], axis=1)
+
+
+def _log_likelihood(ratios: Floats, changes: Floats, resolution: float) -> Floats:
+    """Return it by series, scale and change, up to a constant."""
+    scales = _noise_scales(resolution)[:, None]
+    total: Floats = 2 * ratios.shape[1] * np.log(scales)
+    for start in range(0, ratios.shape[1], _TERMS_PER_PRODUCT):
+        errors = ratios[:, start : start + _TERMS_PER_PRODUCT, None, None] - changes[:, None, None]
+        total = total - 1.5 * np.log((2 * scales**2 + errors**2).prod(axis=1))
+    return total
+
+
+def _estimates(series: Sequence[list[float]], margin: EquivalenceMargin) -> list[Estimate]:
+    count, resolution = len(series[0]), margin.resolution
+    grids = []
+    for ratios in series:
+        centre = median(ratios)
+        deviation = median([abs(ratio - centre) for ratio in ratios])
+        step = max(deviation, resolution / 16) / (3 * math.sqrt(count))
+        span = min(2 * UNBOUNDED, 50 * (max(ratios) - min(ratios)) + (3.0 if count < 6 else resolution))
+        grids.append((centre, deviation, step, math.asinh(span / step), margin.down, 0.0, margin.up))
+    # Fine near the median and coarse far from it, with the points that verdicts depend on exactly in place.
+    grid = np.array(grids)
+    changes = np.concatenate([grid[:, :1] + grid[:, 2:3] * np.sinh(_STEPS * grid[:, 3:4]), grid[:, 4:]], axis=1)
+    changes.sort()
+
+    by_scale = _log_likelihood(np.array(series), changes, resolution)
+    best = by_scale.max(axis=1)
+    log_fit = best + np.log(np.exp(np.maximum(by_scale - best[:, None], -60)).sum(axis=1))
+    log_fit -= log_fit.max(axis=1, keepdims=True)
+    fit, borders = np.exp(log_fit), _borders(changes)
+    below = share_changed_below(borders, resolution)
+    mixture = SHARE_UNCHANGED * (fit * (changes == 0)).max(axis=1) + (fit * (below[:, 1:] - below[:, :-1])).sum(axis=1)
+    heights = log_fit - (np.log(np.maximum(mixture, 1e-300)) - _LOG_ODDS_TO_RULE_OUT)[:, None]
+    weights = fit * (borders[:, 1:] - borders[:, :-1])
+    means = ((changes * weights).sum(axis=1) / weights.sum(axis=1)).tolist()
+
+    results = []
+    for (centre, deviation, *_), mean, points, own in zip(
+        grids, means, changes.tolist(), heights.tolist(), strict=True
+    ):
+        value = centre if deviation == 0 or count < 3 else mean  # If most pairs agree exactly, that is the answer.
+        results.append(
+            _widened(Estimate(value, value, value), _bound(points, own, -1), _bound(points[::-1], own[::-1], 1))
+        )
+    return results
+
+
+def _bound(changes: list[float], heights: list[float], direction: int) -> float:
+    """Return where the heights first reach zero, by linear interpolation."""
+    inside = next(place for place, height in enumerate(heights) if height >= 0)
+    if not inside:
+        return direction * math.inf
+    share = heights[inside] / (heights[inside] - heights[inside - 1])
+    return changes[inside] + share * (changes[inside - 1] - changes[inside])
+
+
+@lru_cache(maxsize=64)
+def _screening_grid(margin: EquivalenceMargin) -> tuple[Floats, Floats]:
     inner = np.array([0.7, 0.45, 0.2])
-    changes = np.concatenate([[band.down], band.down * inner, [0.0], band.up * inner[::-1], [band.up]])
-    borders = np.concatenate([changes[:1], (changes[1:] + changes[:-1]) / 2, changes[-1:]])
-    mixture = np.diff(share_changed_below(borders, band.grain)) + SHARE_UNCHANGED * (changes == 0)
-    scales = _noise_scales(band.grain)
-    tallies = np.repeat([mixture, changes == band.down, changes == band.up], len(scales), axis=1)
-    scale = np.tile(scales, len(changes))
-    return np.repeat(changes, len(scales)), 2 * np.log(scale), 2 * scale**2, tallies
+    changes = np.concatenate([[margin.down], margin.down * inner, [0.0], margin.up * inner[::-1], [margin.up]])[None]
+    mixture = np.diff(share_changed_below(_borders(changes), margin.resolution)) + SHARE_UNCHANGED * (changes == 0)
+    return changes, np.concatenate([mixture, changes == margin.down, changes == margin.up]).T
 
 
-class Screen:
-    """A cheap running form of the same test, which says when it is worth working out the interval."""
-
-    def __init__(self, band: EquivalenceMargin) -> None:
-        self._change, self._offset, self._width, self._tallies = _screen_cells(band)
-        self._log_fit = np.zeros_like(self._change)
-        self._taken_in = 0
-        self._answer = False
-
-    def may_be_within_band(self, ratios: list[float]) -> bool:
-        """`ratios` only ever grows."""
-        if self._taken_in == len(ratios):
-            return self._answer
-        for ratio in ratios[self._taken_in :]:
-            self._log_fit += self._offset - 1.5 * np.log(self._width + (ratio - self._change) ** 2)
-        return self._decide(len(ratios), *(self._tallies @ np.exp(self._log_fit - self._log_fit.max())).tolist())
-
-    @staticmethod
-    def take_in_each(screens: list["Screen"], series: list[list[float]]) -> None:
-        """Makes the answer ready for many that have one band, and as many ratios."""
-        first = screens[0]
-        taken_in = np.array([screen._taken_in for screen in screens])
-        log_fits, ratios = np.array([screen._log_fit for screen in screens]), np.array(series)
-        for place in range(taken_in.min(), ratios.shape[1]):
-            behind = taken_in <= place
-            errors = ratios[behind, place, None] - first._change
-            log_fits[behind] += first._offset - 1.5 * np.log(first._width + errors**2)
-        tallies = np.exp(log_fits - log_fits.max(axis=1, keepdims=True)) @ first._tallies.T
-        for screen, log_fit, own in zip(screens, log_fits, tallies.tolist(), strict=True):
-            screen._log_fit = log_fit
-            screen._decide(ratios.shape[1], *own)
-
-    def _decide(self, taken_in: int, mixture: float, at_down: float, at_up: float) -> bool:
-        self._taken_in = taken_in
-        self._answer = mixture > 0.8 * math.exp(_LOG_ODDS_TO_RULE_OUT) * max(at_down, at_up)
-        return self._answer
-
-
-def estimate_over_orders(
-    ratios: list[float], head_went_first: list[bool], band: EquivalenceMargin, plain: Estimate | None = None
-) -> Estimate:
-    """Such a price splits the log ratios into two heaps. The true change lies midway, where few of them fall.
-
-    `plain` is the estimate without this allowance, if that is known already.
-    """
-    heaps: tuple[list[float], list[float]] = ([], [])
-    for ratio, head_first in zip(ratios, head_went_first, strict=True):
-        heaps[head_first].append(ratio)
-    if not all(heaps):
-        value, low, high = plain or estimate(ratios, band)
-        return Estimate(value, min(low, value - LARGEST_ORDER_EFFECT), max(high, value + LARGEST_ORDER_EFFECT))
-
-    middles = [median(heap) for heap in heaps]
-    misses = [abs(ratio - middle) for heap, middle in zip(heaps, middles, strict=True) for ratio in heap]
-    # A heap's middle misses by nothing, which says nothing of the noise.
-    spread = median(sorted(misses)[sum(len(heap) % 2 for heap in heaps) :] or [0.0])
-    if abs(middles[0] - middles[1]) <= _PLAIN_GAP_IN_SPREADS * spread:
-        return plain or estimate(ratios, band)
-
-    midway = sum(middles) / 2
-    levelled = [ratio - middle + midway for heap, middle in zip(heaps, middles, strict=True) for ratio in heap]
-    corrected = estimate(levelled, band)
-    if min(map(len, heaps)) >= _FEWEST_TO_TRUST:
-        return corrected
-    plain = plain or estimate(ratios, band)  # The smaller heap may be no more than an outlier.
-    return Estimate(plain.value, min(plain.low, corrected.low), max(plain.high, corrected.high))
+def may_be_equivalent(series: Sequence[list[float]], margin: EquivalenceMargin) -> list[bool]:
+    """Say for each series whether its interval is worth computing, by the same test on nine points, a little looser."""
+    changes, tallies = _screening_grid(margin)
+    by_scale = _log_likelihood(np.array(series), changes, margin.resolution)
+    fit = np.exp(by_scale - by_scale.max(axis=(1, 2), keepdims=True)).sum(axis=1)
+    return [mixture > 0.8 / (1 - CONFIDENCE) * max(edges) for mixture, *edges in fit.dot(tallies).tolist()]

@@ -1,31 +1,33 @@
-"""Proof that something changed, valid on any machine and readable after every pair.
+"""A test that something changed, valid under any noise and at any stopping time. See docs/statistics.md.
 
-A coin picks the order within each pair. If nothing changed, either of the pair's two values is then as likely to
-be head's, whatever the machine did. Betting on which is a fair game, so by Ville's inequality the chance that the
-stake ever multiplies by K is at most 1/K.
+The order within each pair is random. If nothing changed, the labels of its two values are therefore exchangeable,
+whatever the machine did. By Ville's inequality, the e-process then ever reaches 1 / alpha with probability at most
+alpha.
 """
 
 import math
 
-# A fifth of the stake simply backs the sign. That covers changes too small for the forecast to resolve.
+# These affect power only, never validity, and are checked by benchmarks/verdicts.py. The bet on the sign covers changes
+# too small for the betting model to resolve.
 _SIGN_SHARE = 0.2
-_SIGN_CHANCE = 0.98
+_SIGN_PROBABILITY = 0.98
+_MOST_CERTAIN = 0.999  # So that one outlier cannot erase all the evidence.
 
 
 class EProcess:
-    """What has become of a stake of 1 on one direction of change."""
+    """One-sided e-process for the null that a pair's labels are exchangeable: a mixture of two test martingales."""
 
     def __init__(self) -> None:
-        self._log_by_forecast = math.log(1 - _SIGN_SHARE)
+        self._log_by_model = math.log(1 - _SIGN_SHARE)
         self._log_by_sign = math.log(_SIGN_SHARE)
 
-    def settle(self, chance: float, gap: float) -> None:
-        """`chance` was given to what happened; `gap` is positive if the pair went in the direction backed."""
-        self._log_by_forecast += math.log(2 * min(max(chance, 0.001), 0.999))
+    def update(self, probability: float, gap: float) -> None:
+        """Add a pair. The model gave its labelling `probability`; `gap` is positive if it went the tested way."""
+        self._log_by_model += math.log(2 * min(max(probability, 1 - _MOST_CERTAIN), _MOST_CERTAIN))
         if gap:
-            self._log_by_sign += math.log(2 * (_SIGN_CHANCE if gap > 0 else 1 - _SIGN_CHANCE))
+            self._log_by_sign += math.log(2 * (_SIGN_PROBABILITY if gap > 0 else 1 - _SIGN_PROBABILITY))
 
     @property
     def log(self) -> float:
-        low, high = sorted([self._log_by_forecast, self._log_by_sign])
+        low, high = sorted([self._log_by_model, self._log_by_sign])
         return high + math.log1p(math.exp(low - high))

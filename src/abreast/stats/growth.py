@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from abreast.stats.confidence import Floats
+from abreast.stats.scale import Floats
 from abreast.stats.ttest import critical_value
 
 _SPREADS = 3.3  # One part in two thousand passes this by chance.

@@ -1,4 +1,7 @@
-"""The level that a series is held to: its latest, unless that is a regression which nobody has accepted."""
+"""The level that a stored series is held to: its latest, unless that is a regression which nobody has accepted.
+
+See docs/statistics.md. The constants were chosen on the recorded noise that benchmarks/nightly.py replays.
+"""
 
 import math
 from collections.abc import Set
@@ -8,107 +11,107 @@ from typing import NamedTuple
 import numpy as np
 
 from abreast.stats.changepoints import SHORTEST_LEVEL, find_steps
-from abreast.stats.scale import MAD_TO_DEVIATION, Array, middle
-from abreast.stats.ttest import Error, critical_value
+from abreast.stats.scale import MAD_TO_DEVIATION, Floats, median_of
+from abreast.stats.ttest import StandardError
 
 RUNS_FOR_NOISE = 100
 _FEWEST_FOR_ONE_SIDE = 10
 _LONGEST_TAIL = 12
 _MOST_LONE_REGRESSIONS = 3
-_PLAIN = 8.0  # Deviations of the usual noise, which spikes do not widen.
-_FREAK, _FEWEST_TO_SPOT_A_FREAK = 25.0, 4
-_WORTH_OF_ONE_SIDE = 0.8  # Half the points tell less of the noise than all of them would.
-_MEDIAN_VARIANCE = math.pi / 2
+_CLEAR_STEP = 8.0  # In robust standard deviations, which spikes do not widen.
+_OUTLIER, _FEWEST_TO_SPOT_AN_OUTLIER = 25.0, 4
+_DEGREES_PER_POINT_ON_ONE_SIDE = 0.8  # Half the points tell less of the noise than all of them would.
+_MEDIAN_VARIANCE = math.pi / 2  # Relative to the mean's, on normal data.
 
 
-class Standing(NamedTuple):
+class Level(NamedTuple):
     places: list[int]  # The points that make the level.
-    residuals: Array  # Of recent points, each from the level of its own time.
+    residuals: Floats  # Of recent points, each from the level of its own time.
     degrees: int
-    held_since: int | None  # The start of a regression that still stands.
-    ceiling: float = math.inf  # On the error, for when that regression is beyond doubt.
+    worse_since: int | None  # The start of a regression that still stands.
+    largest_error: float = math.inf  # For when that regression is beyond doubt.
 
-    def error(self, direction: int) -> Error | None:
-        """Of one more point's distance from the level. Noise is lopsided, so only the side in question counts."""
+    def error(self, direction: int) -> StandardError | None:
+        """Return the prediction error of one more point. Noise is skewed, so only the side in question counts."""
         if self.degrees < 2:
             return None
         is_many = len(self.residuals) >= _FEWEST_FOR_ONE_SIDE
         squares = np.sort(2 * np.maximum(direction * self.residuals, 0) ** 2 if is_many else self.residuals**2)
         variance = float(squares[:-1].sum()) / self.degrees
-        # One freak run must not blind the gate for weeks. A second is taken as a habit.
-        if self.degrees < _FEWEST_TO_SPOT_A_FREAK or squares[-1] <= _FREAK**2 * variance * (2 if is_many else 1):
+        # One extreme outlier must not widen the limit for weeks. A second one counts.
+        if self.degrees < _FEWEST_TO_SPOT_AN_OUTLIER or squares[-1] <= _OUTLIER**2 * variance * (2 if is_many else 1):
             variance += float(squares[-1]) / self.degrees
-        degrees = self.degrees * (_WORTH_OF_ONE_SIDE if is_many else 1)
-        return Error(min(self.ceiling, math.sqrt(variance * (1 + _MEDIAN_VARIANCE / len(self.places)))), degrees)
+        size = min(self.largest_error, math.sqrt(variance * (1 + _MEDIAN_VARIANCE / len(self.places))))
+        return StandardError(size, self.degrees * (_DEGREES_PER_POINT_ON_ONE_SIDE if is_many else 1))
 
 
-class Strictness(NamedTuple):
+class LevelRule(NamedTuple):
     runs: int  # How many make a level.
-    edge: float  # The smallest step that matters.
-    level: float  # The chance of a false alarm.
+    margin: float  # The smallest step that matters.
+    alpha: float
 
 
-def standing(
-    points: Array, terms: Strictness, *, start: int = 0, excused: int = 0, red: Set[int] = frozenset()
-) -> Standing:
-    """Larger points are worse.
+def level_of(
+    points: Floats, rule: LevelRule, *, start: int = 0, excused: int = 0, failed: Set[int] = frozenset()
+) -> Level:
+    """Find the level of points for which larger is worse.
 
-    Those before `start` only show the noise. Steps before `excused` are taken as they came. Those in `red` have failed
-    the gate.
+    Those before `start` only show the noise. Steps before `excused` count as accepted. Those in `failed` failed the
+    gate.
     """
-    red_tail = len(list(takewhile(red.__contains__, reversed(range(len(points))))))
-    end = len(points) - red_tail if red_tail < len(points) - start else len(points)
+    failed_tail = len(list(takewhile(failed.__contains__, reversed(range(len(points))))))
+    end = len(points) - failed_tail if failed_tail < len(points) - start else len(points)
     edges = sorted({0, start, end, len(points), *find_steps(points)})
     open_ended = [(first, last) for first, last in pairwise(edges) if last in (start, len(points))]
-    edges = sorted({*edges, *(last - _odd_tail(points[first:last], terms) for first, last in open_ended)})
+    edges = sorted({*edges, *(last - _shifted_tail(points[first:last], rule) for first, last in open_ended)})
     places: list[int] = []
-    held_since = None
+    worse_since = None
     for first, last in pairwise(edge for edge in edges if edge >= start):
         own = list(range(first, last))
-        gap = middle(points[first:last]) - middle(points[places[-terms.runs :]]) if places else 0.0
-        if first < excused or (gap < 0 and -gap >= terms.edge and first < end):
-            places, held_since = own, None
-        elif first >= end or (gap > 0 and gap >= terms.edge):
-            held_since = held_since or first
+        gap = median_of(points[first:last]) - median_of(points[places[-rule.runs :]]) if places else 0.0
+        if first < excused or (gap < 0 and -gap >= rule.margin and first < end):
+            places, worse_since = own, None
+        elif first >= end or (gap > 0 and gap >= rule.margin):
+            worse_since = worse_since or first
         else:
-            places, held_since = places + own, None
-    recent = max(0, len(points) - max(terms.runs, RUNS_FOR_NOISE))
+            places, worse_since = places + own, None
+    recent = max(0, len(points) - max(rule.runs, RUNS_FOR_NOISE))
     parts = [points[max(first, recent) : last] for first, last in pairwise(edges) if last > recent]
-    residuals = np.concatenate([part - middle(part) for part in parts])
-    usual = MAD_TO_DEVIATION * middle(np.abs(residuals))
-    residuals = np.delete(residuals, [place - recent for place in _mended(residuals, recent, red, usual, terms.edge)])
-    places = places[-terms.runs :]
-    is_plain = held_since is not None and middle(points[held_since:]) - middle(points[places]) > _PLAIN * usual
-    return Standing(
-        places, residuals, len(residuals) - len(parts), held_since, _PLAIN * usual / 4 if is_plain else math.inf
+    residuals = np.concatenate([part - median_of(part) for part in parts])
+    scale = MAD_TO_DEVIATION * median_of(np.abs(residuals))
+    residuals = np.delete(
+        residuals, [place - recent for place in _undone(residuals, recent, failed, scale, rule.margin)]
+    )
+    places = places[-rule.runs :]
+    is_clear = (
+        worse_since is not None and median_of(points[worse_since:]) - median_of(points[places]) > _CLEAR_STEP * scale
+    )
+    return Level(
+        places, residuals, len(residuals) - len(parts), worse_since, _CLEAR_STEP * scale / 4 if is_clear else math.inf
     )
 
 
-def _mended(residuals: Array, first: int, red: Set[int], usual: float, edge: float) -> list[int]:
-    """Regressions that were caught and undone are no noise: reds in a row, and a few that noise cannot explain."""
-    high = {place for place in red if place >= first and residuals[place - first] > edge}
+def _undone(residuals: Floats, first: int, failed: Set[int], scale: float, margin: float) -> list[int]:
+    """Return the regressions that were caught and undone, and so are no noise: consecutive failures, and huge ones."""
+    high = {place for place in failed if place >= first and residuals[place - first] > margin}
     in_a_row = {place for place in high if {place - 1, place + 1} & high}
-    alone = [place for place in high - in_a_row if residuals[place - first] > _FREAK * usual]
+    alone = [place for place in high - in_a_row if residuals[place - first] > _OUTLIER * scale]
     return [*in_a_row, *(alone if len(alone) <= _MOST_LONE_REGRESSIONS else [])]
 
 
-def critical_gap(error: Error, level: float) -> float:
-    return error.size * critical_value(level, min(int(error.degrees), 400))
-
-
-def _odd_tail(points: Array, terms: Strictness) -> int:
-    """How many of the last points stand apart, though they are too few to be found as a step."""
+def _shifted_tail(points: Floats, rule: LevelRule) -> int:
+    """Return how many of the last points stand apart, though they are too few to be found as a step."""
     for length in range(min(_LONGEST_TAIL, len(points) - 1), 0, -1):
         gaps = points[-length:] - points[-length - 1]
         if not (gaps.min() > 0 or (gaps.max() < 0 and length >= SHORTEST_LEVEL)):
             continue
         body, tail = points[:-length], points[-length:]
         direction = 1 if gaps[0] > 0 else -1
-        places = list(range(len(body)))[-terms.runs :]
-        if (nearest := (direction * (tail - middle(body[places]))).min()) < terms.edge:
+        places = list(range(len(body)))[-rule.runs :]
+        if (nearest := (direction * (tail - median_of(body[places]))).min()) < rule.margin:
             continue
-        residuals = np.concatenate([body - middle(body), tail - middle(tail)])
-        error = Standing(places, residuals, len(points) - 2, None).error(direction)
-        if nearest > (critical_gap(error, terms.level) if error else 3 * terms.edge):
+        residuals = np.concatenate([body - median_of(body), tail - median_of(tail)])
+        error = Level(places, residuals, len(points) - 2, None).error(direction)
+        if nearest > (error.critical_gap(rule.alpha) if error else 3 * rule.margin):
             return length
     return 0

@@ -1,238 +1,196 @@
-"""What the pairs of one series say so far, and how much another is worth."""
+"""The sequential test of one paired series: what its pairs show, and how much another would help.
+
+`alpha` here is the series' own share. See docs/statistics.md.
+"""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
-from abreast.model.report import FEWEST_TO_JUDGE, Evidence, Verdict
-from abreast.stats.betting import BettingModel, Posterior
-from abreast.stats.confidence import LARGEST_ORDER_EFFECT, Estimate, Screen, estimate_each, estimate_over_orders
+from abreast.model.report import FEWEST_TO_JUDGE, Evidence
+from abreast.stats.betting import BettingModel, observe, posteriors
+from abreast.stats.confidence import LARGEST_ORDER_EFFECT, Estimate, estimates, may_be_equivalent
 from abreast.stats.eprocess import EProcess
-from abreast.stats.ratios import ROUNDING, EquivalenceMargin, log_levels, log_ratio, median
-from abreast.stats.ttest import chance_of_gap
+from abreast.stats.ratios import ROUNDING, EquivalenceMargin, Finding, log_levels, log_ratio, median
+from abreast.stats.ttest import two_sample_p_value
 
-FEWEST_TO_CLEAR = 4
+FEWEST_TO_CLEAR = 4  # Two pairs in each order at best, so that one outlier cannot make a series look unchanged.
 
-_THIN_SHARE_OF_ALPHA = 0.15
-_WORTH_A_CLOSER_LOOK = 0.97
-_MANY = 16
-_WORTH_OF_GOOD_NEWS = 0.05
-_WORTH_OF_ANY_PAIR = 0.0001
+# The share of alpha for the t-test at the end. It costs the e-process under a quarter of a pair's evidence.
+_T_TEST_SHARE = 0.15
+# These guide the scheduler only, and are judged by the detection rates of benchmarks/verdicts.py.
+_LIKELY_EQUIVALENT = 0.97
+_PRIORITY_OF_IMPROVEMENT = 0.05
+_PRIORITY_OF_ANY_PAIR = 0.0001
+_MANY_PAIRS = 16
 _BATCH = 64  # Small enough for the processor's cache.
+_USUAL_PAIRS_FOR_PROOF = 12  # A pair at most doubles the e-process, and 2 ** 12 covers 20 series at an alpha of 1%.
 
 
-class Finding(NamedTuple):
-    verdict: Verdict
-    size: Estimate
+class Conclusion(NamedTuple):
+    finding: Finding
+    estimate: Estimate
     evidence: Evidence = "full"
 
 
-class Pairs:
-    """`level` below is the chance of a false alarm that this series may use: alpha over the number of series."""
+class PairedTest:
+    """`worse` is the sign of a regression, which only affects the priority."""
 
     def __init__(self, threshold: float, worse: int) -> None:
         self.worse = worse
         self.values: list[tuple[float, float]] = []
         self.ratios: list[float] = []
-        self.head_went_first: list[bool] = []
-        self.hold_to(threshold)
+        self.head_first: list[bool] = []
+        self.set_threshold(threshold)
 
     def __len__(self) -> int:
         return len(self.ratios)
 
-    def hold_to(self, threshold: float) -> None:
+    def set_threshold(self, threshold: float) -> None:
         self.threshold = threshold
-        self._band = EquivalenceMargin.around_zero(threshold)
-        self._forecast = BettingModel(self._band)
-        self._screen = Screen(self._band)
-        self._wealth = {1: EProcess(), -1: EProcess()}
-        self._size: Estimate | None = None
-        self._outlook: Posterior | None = None
-        self._worth = 0.0
-        self._taken_in = 0
-        self._next_look = 0  # Working out the interval costs more with every pair, so it is done ever less often.
+        self._margin = EquivalenceMargin.around_zero(threshold)
+        self._model = BettingModel(self._margin)
+        self._eprocesses = {1: EProcess(), -1: EProcess()}
+        self._observed = 0  # Pairs reach the model only when needed, which for a secondary series is once, at the end.
+        self._estimate: Estimate | None = None
+        self._priority = 0.0
+        self._next_look = 0  # The interval costs more with every pair, so it is computed ever less often.
 
     def add(self, base: float, head: float, *, head_first: bool, ratio: float | None = None) -> None:
         self.values.append((base, head))
         self.ratios.append(log_ratio(base, head) if ratio is None else ratio)
-        self.head_went_first.append(head_first)
-        self._size = self._outlook = None
-
-    @staticmethod
-    def work_ahead(many: Sequence[tuple["Pairs", float]], *, to_conclude: bool = False) -> None:
-        """Works out together what `worth`, or `finding`, would work out for each at its level."""
-        due = [(pairs, level) for pairs, level in many if pairs and (to_conclude or not pairs._keeps_worth())]
-        Pairs._take_in([pairs for pairs, _ in due])
-        if not to_conclude:
-            Pairs._look_out([pairs for pairs, _ in due])
-        wanted = [
-            pairs
-            for pairs, level in due
-            if pairs._size is None
-            and (
-                pairs._outlook is None
-                or to_conclude
-                or pairs._needs_a_look(pairs._proof_missing(level), pairs._outlook)
-            )
-        ]
-        for batch in _batches((pairs, len(pairs)) for pairs in wanted):
-            for pairs, plain in zip(batch, estimate_each([one.ratios for one in batch], batch[0]._band), strict=True):
-                pairs._size = estimate_over_orders(pairs.ratios, pairs.head_went_first, pairs._band, plain)
-
-    @staticmethod
-    def _take_in(many: Sequence["Pairs"]) -> None:
-        while behind := [pairs for pairs in many if pairs._taken_in < len(pairs)]:
-            for batch in _batches((pairs, pairs._taken_in) for pairs in behind):
-                levels = [pairs._next_levels() for pairs in batch]
-                for pairs, chances in zip(
-                    batch, BettingModel.take_each([one._forecast for one in batch], levels), strict=True
-                ):
-                    pairs._settle(*chances)
-
-    @staticmethod
-    def _look_out(many: Sequence["Pairs"]) -> None:
-        for batch in _batches((pairs, 0) for pairs in many):
-            for pairs, outlook in zip(
-                batch, BettingModel.outlook_of_each([one._forecast for one in batch]), strict=True
-            ):
-                pairs._outlook = outlook
-        for batch in _batches(
-            (pairs, len(pairs)) for pairs in many if pairs._outlook and pairs._seems_clear(pairs._outlook)
-        ):
-            Screen.take_in_each([one._screen for one in batch], [one.ratios for one in batch])
-
-    def worth(self, level: float) -> float:
-        """How much nearer to a verdict one more pair is expected to bring this series. Zero once it is decided."""
-        if not self._keeps_worth():
-            self._worth = self._worth_now(level)
-        return self._worth
-
-    def _keeps_worth(self) -> bool:
-        """After many pairs one more changes little, so the answer is worked out for every third."""
-        count = len(self.ratios)
-        return bool(count > _MANY and self._worth and count % 3 and count.bit_count() > 1)
-
-    def _worth_now(self, level: float) -> float:
-        missing = self._proof_missing(level)
-        outlook = self._outlook or self._forecast.outlook()
-        if self._needs_a_look(missing, outlook):
-            if self._is_decided(missing):
-                return 0.0  # The next look is not put off, or a pair that is already under way would reopen it.
-            self._next_look = len(self) + len(self) // 12
-        promise = {1: outlook.up / max(missing[1], 2.0), -1: outlook.down / max(missing[-1], 2.0)}
-        return promise[self.worse] + _WORTH_OF_GOOD_NEWS * promise[-self.worse] + _WORTH_OF_ANY_PAIR / len(self)
-
-    def finding(self, level: float) -> Finding:
-        """The verdict when sampling has ended. The thin test is valid only if this is read once."""
-        missing = self._proof_missing(level)
-        size = self.size
-        for direction in (1, -1):
-            if self._reaches_threshold(direction):
-                proven = missing[direction] <= 0
-                if proven or self._plain_gap(direction, level * _THIN_SHARE_OF_ALPHA):
-                    least = 0.0 if proven else self._band.edge(direction) * ROUNDING
-                    shown = (
-                        size._replace(low=max(size.low, least))
-                        if direction > 0
-                        else size._replace(high=min(size.high, -least))
-                    )
-                    return Finding(self._moved(direction), shown, "full" if proven else "thin")
-        return Finding(Verdict.UNCHANGED if self._cleared() else Verdict.INCONCLUSIVE, size)
-
-    def exact_finding(self) -> Finding:
-        """For a quantity without noise, whose first pair says it all."""
-        ratio = median(self.ratios)
-        direction = 1 if ratio > 0 else -1
-        moved = self._band.is_reached_by(ratio)
-        return Finding(self._moved(direction) if moved else Verdict.UNCHANGED, Estimate(ratio, ratio, ratio), "exact")
-
-    def more_to_settle(self) -> int | None:
-        """A rough count, if the estimate stays where it is. None if it is too near the threshold to say."""
-        size = self.size
-        if len(self) < FEWEST_TO_CLEAR or math.isinf(size.high - size.low):
-            return max(12 - len(self), FEWEST_TO_CLEAR)
-        edge = self._band.edge(1 if size.value > 0 else -1)
-        # A rough estimate near the threshold is most likely noise around no change.
-        room = abs(size.value) / 2 if abs(size.value) > 2 * edge else edge * 0.75
-        if not room:
-            return None
-        needed = len(self) * ((size.high - size.low) / 2 / room) ** 2
-        return max(math.ceil(needed) - len(self), len(self) // 2, 12 - len(self))
+        self.head_first.append(head_first)
+        self._estimate = None
 
     @property
-    def size(self) -> Estimate:
-        if self._size is None:
-            self._size = estimate_over_orders(self.ratios, self.head_went_first, self._band)
-        return self._size
+    def estimate(self) -> Estimate:
+        if self._estimate is None:
+            _compute_estimates([self])
+        assert self._estimate
+        return self._estimate
 
-    def _needs_a_look(self, missing: dict[int, float], outlook: Posterior) -> bool:
-        count = len(self.ratios)
-        if self._size is None and count < self._next_look:
-            return False
-        # The screen knows nothing of order effects, so now and then the interval is worked out regardless.
-        is_due = count >= _MANY and count.bit_count() == 1
-        if is_due or min(missing.values()) <= 0 or not self.threshold:
-            return True
-        return self._seems_clear(outlook) and self._screen.may_be_within_band(self.ratios)
+    def conclusion(self, alpha: float) -> Conclusion:
+        """Return the result once sampling has ended. The t-test is valid only if this is read once."""
+        _observe([self])
+        value, low, high = self.estimate
+        direction = 1 if value > 0 else -1
+        if self._margin.is_reached_by(value):
+            is_proven = self._evidence_missing(direction, alpha) <= 0
+            if is_proven or self._t_test_rejects(direction, alpha * _T_TEST_SHARE):
+                least = 0.0 if is_proven else self._margin.edge(direction) * ROUNDING
+                bounds = (max(low, least), high) if direction > 0 else (low, min(high, -least))
+                return Conclusion(Finding(direction), Estimate(value, *bounds), "full" if is_proven else "thin")
+        return Conclusion(Finding.EQUIVALENT if self._is_equivalent() else Finding.UNDECIDED, self.estimate)
 
-    def _seems_clear(self, outlook: Posterior) -> bool:
-        return len(self.ratios) >= FEWEST_TO_CLEAR and outlook.chance_within_band > _WORTH_A_CLOSER_LOOK
+    def exact_conclusion(self) -> Conclusion:
+        """Return the result for a quantity without noise."""
+        ratio = median(self.ratios)
+        finding = Finding(1 if ratio > 0 else -1) if self._margin.is_reached_by(ratio) else Finding.EQUIVALENT
+        return Conclusion(finding, Estimate(ratio, ratio, ratio), "exact")
 
-    def _is_decided(self, missing: dict[int, float]) -> bool:
-        # Proof says that something changed. Go on until it is also clearly no mere trifle.
-        for direction in (1, -1):
-            if missing[direction] <= 0 and self._reaches_threshold(direction):
-                nearest = self.size.low if direction > 0 else -self.size.high
-                return nearest >= self._band.edge(direction) / 2 or not self.threshold
-        return self._cleared()
+    def pairs_to_settle(self) -> int | None:
+        """Guess how many more pairs would decide it, if the estimate stays. None if the threshold is zero."""
+        value, low, high = self.estimate
+        least = _USUAL_PAIRS_FOR_PROOF - len(self)
+        if len(self) < FEWEST_TO_CLEAR or math.isinf(high - low):
+            return max(least, FEWEST_TO_CLEAR)
+        edge = self._margin.edge(1 if value > 0 else -1)
+        # A rough estimate near the threshold is most likely noise around no change.
+        if not (wanted := abs(value) / 2 if abs(value) > 2 * edge else edge * 0.75):
+            return None
+        return max(math.ceil(len(self) * ((high - low) / 2 / wanted) ** 2) - len(self), len(self) // 2, least)
 
-    def _moved(self, direction: int) -> Verdict:
-        return Verdict.REGRESSED if direction == self.worse else Verdict.IMPROVED
+    def _evidence_missing(self, direction: int, alpha: float) -> float:
+        return -math.log(alpha * (1 - _T_TEST_SHARE)) - self._eprocesses[direction].log
 
-    def _proof_missing(self, level: float) -> dict[int, float]:
-        # Taken in only when asked, which for most secondary series is once, at the end.
-        while self._taken_in < len(self.ratios):
-            self._settle(*self._forecast.take(*self._next_levels()))
-        needed = -math.log(level * (1 - _THIN_SHARE_OF_ALPHA))
-        return {1: needed - self._wealth[1].log, -1: needed - self._wealth[-1].log}
-
-    def _next_levels(self) -> tuple[float, float]:
-        return log_levels(min(self.values[self._taken_in]), self.ratios[self._taken_in])
-
-    def _settle(self, larger: float, smaller: float) -> None:
-        ratio = self.ratios[self._taken_in]
-        self._wealth[1].settle(larger, ratio)
-        self._wealth[-1].settle(smaller, -ratio)
-        self._taken_in += 1
-
-    def _reaches_threshold(self, direction: int) -> bool:
-        return self.size.value * direction > 0 and self._band.is_reached_by(self.size.value)
-
-    def _cleared(self) -> bool:
-        if len(self) < FEWEST_TO_CLEAR or len(set(self.head_went_first)) < 2:
+    def _is_equivalent(self) -> bool:
+        if len(self) < FEWEST_TO_CLEAR or len(set(self.head_first)) < 2:
             return False
         if not self.threshold:
             return not any(self.ratios)
-        return self._band.down < self.size.low and self.size.high < self._band.up
+        return self._margin.down < self.estimate.low and self.estimate.high < self._margin.up
 
-    def _plain_gap(self, direction: int, level: float) -> bool:
+    def _is_decided(self, alpha: float) -> bool:
+        value, low, high = self.estimate
+        direction = 1 if value > 0 else -1
+        if self._margin.is_reached_by(value) and self._evidence_missing(direction, alpha) <= 0:
+            # The e-process shows only that something changed. Go on until it is clearly half the threshold, too.
+            return (low if direction > 0 else -high) >= self._margin.edge(direction) / 2 or not self.threshold
+        return self._is_equivalent()
+
+    def _t_test_rejects(self, direction: int, alpha: float) -> bool:
         if len(self) < FEWEST_TO_JUDGE:
             return False
-        margin = self._band.edge(direction)
-        if len(set(self.head_went_first)) < 2:
-            margin = max(margin, LARGEST_ORDER_EFFECT)
+        margin = max(self._margin.edge(direction), LARGEST_ORDER_EFFECT if len(set(self.head_first)) < 2 else 0)
         origin = self.values[0][0]
-        base, head = (
-            [direction * log_ratio(origin, value) for value in side] for side in zip(*self.values, strict=True)
-        )
-        return chance_of_gap(base, head, margin) <= level
+        base, head = ([direction * log_ratio(origin, one) for one in side] for side in zip(*self.values, strict=True))
+        return two_sample_p_value(base, head, margin) <= alpha
 
 
-def _batches(staged: Iterable[tuple[Pairs, int]]) -> Iterator[list[Pairs]]:
-    """Each has one threshold, and is at one stage."""
+def priorities(alphas: dict[PairedTest, float]) -> list[float]:
+    """Return how much nearer to a verdict one more pair is expected to bring each test. It is zero once decided."""
+    # After many pairs one more changes little, so an open test is reconsidered at every third.
+    due = [
+        one
+        for one in alphas
+        if not (len(one) > _MANY_PAIRS and one._priority and len(one) % 3 and len(one).bit_count() > 1)
+    ]
+    _observe(due)
+    looks, screened = [], []
+    for batch in _batches(due, lambda _: 0):
+        for test, posterior in zip(batch, posteriors([one._model for one in batch]), strict=True):
+            count, missing = len(test), {sign: test._evidence_missing(sign, alphas[test]) for sign in (1, -1)}
+            gain = {1: posterior.up / max(missing[1], 2.0), -1: posterior.down / max(missing[-1], 2.0)}
+            test._priority = (
+                gain[test.worse] + _PRIORITY_OF_IMPROVEMENT * gain[-test.worse] + _PRIORITY_OF_ANY_PAIR / count
+            )
+            if test._estimate is None and count < test._next_look:
+                continue
+            # Screening ignores order effects, so at each power of two the interval is computed regardless.
+            if (count >= _MANY_PAIRS and count.bit_count() == 1) or min(missing.values()) <= 0 or not test.threshold:
+                looks.append(test)
+            elif count >= FEWEST_TO_CLEAR and posterior.within_margin > _LIKELY_EQUIVALENT:
+                screened.append(test)
+    for batch in _batches(screened, len):
+        looks += compress(batch, may_be_equivalent([one.ratios for one in batch], batch[0]._margin))
+    _compute_estimates(looks)
+    for test in looks:
+        if test._is_decided(alphas[test]):
+            test._priority = 0.0  # The next look is not put off, or a pair that is under way would reopen it.
+        else:
+            test._next_look = len(test) + len(test) // 12
+    return [test._priority for test in alphas]
+
+
+def prepare_conclusions(tests: Sequence[PairedTest]) -> None:
+    """Compute in batches what `conclusion` would compute for each test."""
+    _observe(tests)
+    _compute_estimates(tests)
+
+
+def _observe(tests: Sequence[PairedTest]) -> None:
+    while tests := [test for test in tests if test._observed < len(test)]:
+        for batch in _batches(tests, lambda test: test._observed):
+            pairs = [log_levels(min(one.values[one._observed]), one.ratios[one._observed]) for one in batch]
+            for test, (larger, smaller) in zip(batch, observe([one._model for one in batch], pairs), strict=True):
+                test._eprocesses[1].update(larger, test.ratios[test._observed])
+                test._eprocesses[-1].update(smaller, -test.ratios[test._observed])
+                test._observed += 1
+
+
+def _compute_estimates(tests: Sequence[PairedTest]) -> None:
+    for batch in _batches((test for test in tests if test._estimate is None), len):
+        found = estimates([one.ratios for one in batch], [one.head_first for one in batch], batch[0]._margin)
+        for test, estimate in zip(batch, found, strict=True):
+            test._estimate = estimate
+
+
+def _batches(tests: Iterable[PairedTest], stage: Callable[[PairedTest], int]) -> Iterator[list[PairedTest]]:
+    """Group the tests that have one threshold and are at one stage."""
     alike = defaultdict(list)
-    for pairs, stage in staged:
-        alike[pairs.threshold, stage].append(pairs)
+    for test in tests:
+        alike[test.threshold, stage(test)].append(test)
     for group in alike.values():
         yield from (group[start : start + _BATCH] for start in range(0, len(group), _BATCH))

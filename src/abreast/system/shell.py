@@ -110,3 +110,11 @@ class _Filler:
             parts += [self.fill(re.sub(r"[\\$`]", r"\\\g<0>", body) if is_quoted else body, "<<"), f"{_END}\n"]
             position = end.end()
         return "".join(parts), position
+
+
+def split_words(text: str) -> list[str]:
+    """Split a text as a shell would, without running one."""
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise InputError(f"{text!r} cannot be split into words ({str(error).lower()}); check its quotes") from None

@@ -57,3 +57,7 @@ def say(*lines: str, stderr: bool = False) -> None:
 def one_line(text: str) -> str:
     """Return the text with a space for each line break, control character and change of writing direction."""
     return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]", " ", text)
+
+
+def log_lines(log: str) -> list[str]:
+    return [one_line(f"  | {line.expandtabs()}") for line in log.splitlines()]

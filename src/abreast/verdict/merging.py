@@ -1,23 +1,30 @@
-"""One report from several: the shards of a suite, and its testbeds."""
+"""Joining reports: the shards of a suite, and its testbeds."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from abreast.errors import InputError
-from abreast.model.report import Ending, Geomean, Report, Row, Sampling, Shard, Side, Testbed, Verdict
-from abreast.model.run import Run, Series, label
-from abreast.stats.sequential import Pairs
-from abreast.verdict.decide import apply_gate, worst_first
-from abreast.verdict.geomean import judged_mean
-from abreast.verdict.policy import DEFAULT_THRESHOLD, Gate
+from abreast.model.diagnostics import Diagnostic, note, problem, warning
+from abreast.model.report import SHARED_GATE_KEYS, Ending, Report, Sampling, Shard, Side
+from abreast.model.run import Run
+from abreast.verdict.decide import (
+    concluded,
+    decide_suite,
+    empty_report,
+    narrowed_to,
+    testbed_of,
+    unmeasured_rows,
+    worst_first,
+)
+from abreast.verdict.geomean import IDENTICAL, Mean, Member, geometric_mean
+from abreast.verdict.matching import told_apart
+from abreast.verdict.policy import Gate
+from abreast.verdict.samples import BASE
 
-T = TypeVar("T")
-
-SHARD_NOTE = "This is shard "
 _WORST_ENDING_LAST: tuple[Ending, ...] = ("decided", "budget", "deadline", "interrupted", "error")
 
 
@@ -25,31 +32,41 @@ class Part(NamedTuple):
     source: str  # Where it was read from.
     report: Report
 
+    @property
+    def shard(self) -> Shard:
+        assert self.report.shard
+        return self.report.shard
 
-def join(parts: Sequence[Part], expected: Sequence[str] = (), lost: Sequence[str] = ()) -> Report:
-    """`expected` are testbeds that must be there, and `lost` says of each path that held no report why not."""
+
+def join(parts: Sequence[Part], expected: Mapping[str, Sequence[str]], problems: Sequence[Diagnostic] = ()) -> Report:
+    """Return one report for all the parts. `expected` has the testbeds that must be there, and why each may not be."""
     sides = _common_sides(parts)
-    for part in parts:
-        _adopt(part, sides)
-    suites = [join_shards(group, sides) for group in shard_groups([part for part in parts if part.report.shard])]
+    parts = [Part(part.source, _with_common_names(part, sides)) for part in parts]
+    suites = [_join_shards(group, sides) for group in _shard_groups([part for part in parts if part.report.shard])]
     suites += [part for part in parts if not part.report.shard]
     _refuse_repeats(suites)
     seen = {testbed.name for suite in suites for testbed in suite.report.testbeds}
-    suites += [Part(name, _dead(name, sides)) for name in dict.fromkeys(expected) if name not in seen]
-    reports = [suite.report for suite in suites]
-    whole = concatenated(reports, sides)
-    whole.testbeds = _testbeds(reports)
-    if len(whole.testbeds) > 1:
-        whole.problems = distinct(f"{one.name}: {problem}" for one in whole.testbeds for problem in one.problems)
-        whole.warnings = _by_testbed(reports)
-    whole.warnings += _on_different_edits(parts)
-    whole.problems += lost
-    whole.passed = bool(reports) and all(report.passed for report in reports) and not whole.problems
-    return whole
+    reports = [suite.report for suite in suites] + [
+        _absent(name, why, sides) for name, why in expected.items() if name not in seen
+    ]
+    by_name = defaultdict(list)
+    for report in reports:
+        for testbed in report.testbeds:
+            by_name[testbed.name].append(
+                (narrowed_to(report, testbed.name, testbed.problems, passed=testbed.passed), testbed)
+            )
+    testbeds = [
+        testbed_of(_concatenated([section for section, _ in own], sides), name, own[0][1].machine)
+        for name, own in by_name.items()
+    ]
+    whole = replace(_concatenated(reports, sides), testbeds=sorted(testbeds, key=lambda one: (one.passed, one.name)))
+    if len(testbeds) > 1:
+        whole = replace(whole, diagnostics=list(_naming_testbeds(whole, reports)))
+    return concluded(whole, *_about_edits(parts), *problems)
 
 
 def _common_sides(parts: Sequence[Part]) -> list[Side]:
-    """Baselines may differ from testbed to testbed, as each has a history of its own. Heads may not."""
+    """Return the sides of the whole. Each testbed may have a baseline of its own, but all must have the same heads."""
     if not parts:
         return [Side(name="base"), Side(name="head")]
     first = parts[0]
@@ -71,42 +88,126 @@ def _common_sides(parts: Sequence[Part]) -> list[Side]:
     return sides
 
 
-def _on_different_edits(parts: Sequence[Part]) -> list[str]:
-    """Only a warning, since a job may well edit its checkout for its own machine."""
-    sources = list({tuple(side.edits for side in part.report.sides): part.source for part in parts}.values())
-    both = " and ".join(sources[:2])
-    return [f"{both} measured different uncommitted edits, so no one tree has these results."] if sources[1:] else []
-
-
-def _adopt(part: Part, sides: Sequence[Side]) -> None:
-    """Gives its sides their common names, and everything in it a testbed."""
+def _with_common_names(part: Part, sides: Sequence[Side]) -> Report:
+    """Return the report with the sides' common names, and a testbed on everything in it."""
     report = part.report
     names = {own.name: common.name for own, common in zip(report.sides, sides, strict=True)}
     known = [report.shard.testbed if report.shard else None, *(row.testbed for row in report.rows)]
     testbed = next(filter(None, [*known, *(run.context.testbed for run in reversed(report.runs))]), part.source)
-    means = report.shard.means if report.shard else []
-    for group in (report.rows, report.geomeans, report.failures, report.order, report.explanations, means):
-        for item in group:
-            item.side = names.get(item.side, item.side)
-    for placed in (report.rows, report.geomeans, report.failures, [run.context for run in report.runs]):
-        for one in placed:
-            one.testbed = one.testbed or testbed
-    if (base := report.sides[0]).commit != sides[0].commit and base.commit:
-        report.notes.append(f"On {testbed}, base is {base.name} ({base.commit[:12]}).")
-    if not report.testbeds:
-        machine = report.runs[-1].context.machine if report.runs else {}
-        report.testbeds = [Testbed(name=testbed, passed=report.passed, machine=machine, problems=report.problems)]
 
+    def renamed(items: Sequence[Any]) -> list[Any]:
+        items = [replace(item, testbed=item.testbed or testbed) if hasattr(item, "testbed") else item for item in items]
+        return [
+            replace(item, side=names.get(item.side, item.side)) if hasattr(item, "side") else item for item in items
+        ]
 
-def _dead(testbed: str, sides: Sequence[Side]) -> Report:
-    problems = [f"The testbed {testbed} delivered no report. Its job failed, ran out of time or never started."]
-    return Report(
-        passed=False,
-        problems=problems,
-        sides=list(sides),
-        rows=not_measured("every benchmark", {}, f"{testbed} delivered no report", testbed, sides),
-        testbeds=[Testbed(name=testbed, passed=False, problems=problems)],
+    base = report.sides[BASE]
+    other_base = [note("other-base", f"On {testbed}, base is {base.name} ({(base.commit or '')[:12]}).")]
+    return replace(
+        report,
+        rows=renamed(report.rows),
+        geomeans=renamed(report.geomeans),
+        failures=renamed(report.failures),
+        order=renamed(report.order),
+        explanations=renamed(report.explanations),
+        shard=report.shard and replace(report.shard, means=renamed(report.shard.means)),
+        runs=[replace(run, context=renamed([run.context])[0]) for run in report.runs],
+        diagnostics=[*report.diagnostics, *(other_base if base.commit not in (None, sides[BASE].commit) else [])],
+        testbeds=report.testbeds
+        or [testbed_of(report, testbed, report.runs[-1].context.machine if report.runs else {})],
     )
+
+
+def _shard_groups(parts: Sequence[Part]) -> list[list[Part]]:
+    """Group shards by testbed. Hosted runners differ from job to job, so unnamed testbeds count as one if they can."""
+    unnamed = [part.shard for part in parts if not part.shard.testbed_was_named]
+    are_one = len({shard.index for shard in unnamed}) == len(unnamed)
+    groups: dict[str | None, list[Part]] = defaultdict(list)
+    for part in sorted(parts, key=lambda part: part.shard.index):
+        groups[part.shard.testbed if part.shard.testbed_was_named or not are_one else None].append(part)
+    for first, *others in groups.values():
+        places = {first.shard.index: first}
+        for part in others:
+            if part.shard.plan != first.shard.plan:
+                raise InputError(
+                    f"{first.source} and {part.source} are shards of different plans, so a benchmark may be in both "
+                    "or in neither. Give every shard the same config, flags, number of shards and --durations file."
+                )
+            if part.report.sides[BASE].commit != first.report.sides[BASE].commit:
+                raise InputError(
+                    f"{first.source} and {part.source} have different bases; give every shard the same commit"
+                )
+            if (other := places.setdefault(part.shard.index, part)) is not part:
+                raise InputError(
+                    f"{other.source} and {part.source} are both shard {part.shard.index} on one testbed; "
+                    "leave one out, or name their machines apart with --testbed"
+                )
+    return list(groups.values())
+
+
+def _join_shards(parts: Sequence[Part], sides: Sequence[Side]) -> Part:
+    reports, shard = [part.report for part in parts], parts[0].shard
+    suite, testbed = _concatenated(reports, sides), reports[0].testbeds[0].name
+    rows = list(suite.rows)
+    diagnostics = [
+        replace(one, text=f"Shard {part.shard.index} of {shard.count}: {one.text}")
+        if one.severity == "problem"
+        else one
+        for part in parts
+        for one in part.report.diagnostics
+        if one.code != "shard"
+    ]
+    for index in sorted(set(range(1, shard.count + 1)) - {part.shard.index for part in parts}):
+        missed, which = (
+            [one for one in shard.benchmarks if one.shard == index],
+            f"{index} of {shard.count} delivered no report",
+        )
+        what = f"{len(missed)} benchmark{'s are' if len(missed) != 1 else ' is'} missing from head"
+        diagnostics.append(problem("missing-report", f"Shard {which}, so {what}. Run it again."))
+        rows += [
+            row
+            for one in missed
+            for row in unmeasured_rows(one.name, one.params, f"missing: shard {which}", testbed, sides)
+        ]
+    rows, runs = told_apart(rows, suite.runs)
+    suite = decide_suite(
+        replace(suite, rows=rows, runs=runs, diagnostics=diagnostics),
+        {side.name: _mean_of_shards(parts, side.name) for side in sides[1:]},
+        Gate(enabled=shard.gate_enabled, **{key: getattr(shard, key) for key in SHARED_GATE_KEYS}),
+    )
+    machines = {one.name: one.machine for report in reports for one in report.testbeds}
+    is_mean_passing = not any(mean.fails for mean in suite.geomeans)
+    testbeds = [
+        testbed_of(
+            narrowed_to(suite, name, suite.problems if name == testbed else [], passed=is_mean_passing), name, machine
+        )
+        for name, machine in machines.items()
+    ]
+    geomeans = [replace(mean, testbed=testbed if len(machines) == 1 else None) for mean in suite.geomeans]
+    return Part(parts[0].source, replace(suite, testbeds=testbeds, geomeans=geomeans))
+
+
+def _mean_of_shards(parts: Sequence[Part], side: str) -> Mean | None:
+    members, alpha = [], 0.0
+    for part in parts:
+        share = next((one for one in part.shard.means if one.side == side), None)
+        mean = next((one for one in part.report.geomeans if one.side == side), None)
+        alpha += share.alpha if share else 0
+        if mean and share and share.pairs:
+            values, head_first = [pair[:2] for pair in share.pairs], [pair[2] for pair in share.pairs]
+            members.append(Member(math.log1p(mean.change), 1, share.exact, None, values, head_first, mean.series))
+        else:  # A shard's mean has already counted its benchmarks that needed no run.
+            members += [
+                IDENTICAL for row in part.report.rows if row.evidence == "identical" and row.gates and row.side == side
+            ]
+    return geometric_mean(members, parts[0].shard.geomean, alpha)
+
+
+def _absent(testbed: str, reasons: Sequence[str], sides: Sequence[Side]) -> Report:
+    usual = f"The testbed {testbed} delivered no report. Its job failed, ran out of time or never started."
+    report = empty_report(sides, *(problem("missing-report", text) for text in reasons or [usual]))
+    rows = unmeasured_rows("every benchmark", {}, f"{testbed} delivered no report", testbed, sides)
+    return replace(report, rows=rows, testbeds=[testbed_of(report, testbed, {})])
 
 
 def _refuse_repeats(suites: Sequence[Part]) -> None:
@@ -120,60 +221,43 @@ def _refuse_repeats(suites: Sequence[Part]) -> None:
                 )
 
 
-def _testbeds(reports: Sequence[Report]) -> list[Testbed]:
-    joined: dict[str, Testbed] = {}
-    for testbed in (testbed for report in reports for testbed in report.testbeds):
-        own = joined.setdefault(testbed.name, replace(testbed, problems=[]))
-        own.passed &= testbed.passed
-        own.problems += testbed.problems
-    return sorted(joined.values(), key=lambda testbed: (testbed.passed, testbed.name))
+def _naming_testbeds(whole: Report, reports: Sequence[Report]) -> Iterator[Diagnostic]:
+    """Return the diagnostics with the testbed named in each problem, and in each warning that not all reports gave."""
+    yield from (problem("testbed", f"{one.name}: {text}") for one in whole.testbeds for text in one.problems)
+    for one in whole.diagnostics:
+        givers = [report.testbeds[0].name for report in reports if one in report.diagnostics]
+        if one.severity == "warning" and len(givers) < len(reports):
+            yield replace(one, text=f"{', '.join(dict.fromkeys(givers))}: {one.text}")
+        elif one.severity != "problem":
+            yield one
 
 
-def _by_testbed(reports: Sequence[Report]) -> list[str]:
-    """A warning that only some gave says which."""
-    givers = defaultdict(list)
-    for report in reports:
-        for warning in report.warnings:
-            givers[warning].append(report)
-    return [
-        warning
-        if len(own) == len(reports)
-        else f"{', '.join(distinct(one.testbeds[0].name for one in own))}: {warning}"
-        for warning, own in givers.items()
-    ]
+def _about_edits(parts: Sequence[Part]) -> list[Diagnostic]:
+    """Warn if the parts measured different edits. A job may well edit its checkout for its own machine."""
+    sources = list({tuple(side.edits for side in part.report.sides): part.source for part in parts}.values())
+    text = f"{' and '.join(sources[:2])} measured different uncommitted edits, so no one tree has these results."
+    return [warning("different-edits", text)] if sources[1:] else []
 
 
-def distinct(items: Iterable[T]) -> list[T]:
-    return list(dict.fromkeys(items))
-
-
-def not_measured(name: str, params: dict[str, str], reason: str, testbed: str, sides: Sequence[Side]) -> list[Row]:
-    row = Row(name=name, params=params, metric="time", side="", verdict=Verdict.NOT_MEASURED, reason=reason)
-    return [replace(row, side=side.name, testbed=testbed, benchmark=label(name, params)) for side in sides[1:]]
-
-
-def concatenated(reports: Sequence[Report], sides: Sequence[Side]) -> Report:
-    unfounded = [report.no_baseline for report in reports if report.no_baseline]
-    return Report(
-        passed=False,
-        warnings=distinct(warning for report in reports for warning in report.warnings),
-        problems=distinct(problem for report in reports for problem in report.problems),
-        notes=distinct(note for report in reports for note in report.notes),
-        sides=list(sides),
-        rows=sorted((row for report in reports for row in report.rows), key=worst_first),
+def _concatenated(reports: Sequence[Report], sides: Sequence[Side]) -> Report:
+    whole = replace(
+        empty_report(sides),
+        diagnostics=list(dict.fromkeys(one for report in reports for one in report.diagnostics)),
+        rows=worst_first([row for report in reports for row in report.rows]),
         geomeans=[mean for report in reports for mean in report.geomeans],
         failures=[failure for report in reports for failure in report.failures],
         sampling=_sampling([report.sampling for report in reports if report.sampling]),
         runs=_runs(reports, len(sides)),
         order=[turn for report in reports for turn in report.order],
-        no_baseline=" ".join(distinct(unfounded)) or None,
+        no_baseline=" ".join(dict.fromkeys(report.no_baseline for report in reports if report.no_baseline)) or None,
         origin=next((report.origin for report in reports if report.origin), None),
         explanations=[explanation for report in reports for explanation in report.explanations],
     )
+    return concluded(whole, parts=reports)
 
 
 def _runs(reports: Sequence[Report], sides: int) -> list[Run]:
-    """For each testbed in turn, one for each side."""
+    """Return a run for each side, of each testbed in turn."""
     joined: dict[tuple[str | None, int], Run] = {}
     for report in reports:
         for place, run in enumerate(report.runs if len(report.runs) % sides == 0 else ()):
@@ -186,7 +270,7 @@ def _runs(reports: Sequence[Report], sides: int) -> list[Run]:
 
 
 def _sampling(parts: Sequence[Sampling]) -> Sampling | None:
-    """Runs and seconds add up. A budget or a seed is each job's own."""
+    """Add up runs and seconds. A budget or a seed is each job's own."""
     if not parts:
         return None
     slowest: dict[str, float] = defaultdict(float)
@@ -204,111 +288,6 @@ def _sampling(parts: Sequence[Sampling]) -> Sampling | None:
         measures={name: measure for part in parts for name, measure in part.measures.items()},
         unread={name: harness for part in parts for name, harness in part.unread.items()},
         unfit_for_duet={name: reason for part in parts for name, reason in part.unfit_for_duet.items()},
-        duet_would_help=distinct(name for part in parts for name in part.duet_would_help),
+        duet_would_help=list(dict.fromkeys(name for part in parts for name in part.duet_would_help)),
         throttled_pairs=sum(part.throttled_pairs for part in parts),
     )
-
-
-def _shard_of(part: Part) -> Shard:
-    assert part.report.shard
-    return part.report.shard
-
-
-def shard_groups(parts: Sequence[Part]) -> list[list[Part]]:
-    """Hosted runners differ from job to job, so shards on testbeds that nobody named belong together if they can."""
-    unnamed = [_shard_of(part) for part in parts if not _shard_of(part).testbed_was_named]
-    are_one = len({shard.index for shard in unnamed}) == len(unnamed)
-    groups: dict[str | None, list[Part]] = defaultdict(list)
-    for part in sorted(parts, key=lambda part: _shard_of(part).index):
-        shard = _shard_of(part)
-        groups[shard.testbed if shard.testbed_was_named or not are_one else None].append(part)
-    for first, *others in groups.values():
-        places = {_shard_of(first).index: first}
-        for part in others:
-            _refuse_misfit(first, part)
-            if (twin := places.setdefault(_shard_of(part).index, part)) is not part:
-                raise InputError(
-                    f"{twin.source} and {part.source} are both shard {_shard_of(part).index} on one testbed; "
-                    "leave one out, or name their machines apart with --testbed"
-                )
-    return list(groups.values())
-
-
-def _refuse_misfit(first: Part, part: Part) -> None:
-    if _shard_of(part).plan != _shard_of(first).plan:
-        raise InputError(
-            f"{first.source} and {part.source} are shards of different plans, so a benchmark may be in both or in "
-            "neither. Give every shard the same config, flags, number of shards and --durations file."
-        )
-    if part.report.sides[0].commit != first.report.sides[0].commit:
-        raise InputError(f"{first.source} and {part.source} have different bases; give every shard the same commit")
-
-
-def join_shards(parts: Sequence[Part], sides: Sequence[Side]) -> Part:
-    reports, shard = [part.report for part in parts], _shard_of(parts[0])
-    suite = concatenated(reports, sides)
-    testbed = reports[0].testbeds[0].name
-    suite.notes = [note for note in suite.notes if not note.startswith(SHARD_NOTE)]
-    suite.problems = [
-        f"Shard {_shard_of(one).index} of {shard.count}: {text}" for one in parts for text in one.report.problems
-    ]
-    for index in sorted(set(range(1, shard.count + 1)) - {_shard_of(part).index for part in parts}):
-        missed = [planned for planned in shard.benchmarks if planned.shard == index]
-        what = f"{len(missed)} benchmark{'s are' if len(missed) != 1 else ' is'} missing from head"
-        suite.problems.append(f"Shard {index} of {shard.count} delivered no report, so {what}. Run it again.")
-        reason = f"missing: shard {index} of {shard.count} delivered no report"
-        suite.rows += [row for one in missed for row in not_measured(one.name, one.params, reason, testbed, sides)]
-    _tell_apart(suite)
-    suite.geomeans = [mean for side in sides[1:] if (mean := _suite_mean(reports, side.name, shard.geomean))]
-    gate = Gate(
-        enabled=shard.gate_enabled,
-        geomean=shard.geomean,
-        min_regressions=shard.min_regressions,
-        proof_suffices=shard.proof_suffices,
-        fail_on_inconclusive=shard.fail_on_inconclusive,
-        fail_on_removed=shard.fail_on_removed,
-        accept_removed=shard.accept_removed,
-    )
-    apply_gate(suite, gate)
-    machines = {one.name: one.machine for report in reports for one in report.testbeds}
-    for name, machine in machines.items():
-        failed = any(row.fails for row in suite.rows if row.testbed == name) or any(one.fails for one in suite.geomeans)
-        problems = suite.problems if name == testbed else []
-        suite.testbeds.append(Testbed(name=name, passed=not (failed or problems), machine=machine, problems=problems))
-    for mean in suite.geomeans:
-        mean.testbed = testbed if len(machines) == 1 else None
-    return Part(parts[0].source, suite)
-
-
-def _tell_apart(suite: Report) -> None:
-    """As within one race: series of one name from different benchmarks get a `benchmark` parameter."""
-    counts = Counter((row.label, row.metric, row.side) for row in suite.rows)
-    clashes = {key[:2] for key, count in counts.items() if count > 1}
-    named: list[Row | Series] = [*suite.rows, *(series for run in suite.runs for series in run.series)]
-    for one in named:
-        if (label(one.name, one.params), one.metric) in clashes:
-            one.params = one.params | {"benchmark": one.benchmark or ""}
-
-
-def _suite_mean(reports: Sequence[Report], side: str, threshold: float | None) -> Geomean | None:
-    """Its k-th pair is the mean of the shards' k-th pairs, weighted by their series."""
-    shares = [share for report in reports if report.shard for share in report.shard.means if share.side == side]
-    means = [next((mean for mean in report.geomeans if mean.side == side), None) for report in reports]
-    known = [(mean, share) for mean, share in zip(means, shares, strict=False) if mean and share.pairs]
-    if not known:
-        return None
-    # A shard that has a mean has counted its own benchmarks that needed no run.
-    idle = [report for report, mean in zip(reports, means, strict=True) if not mean]
-    series = sum(mean.series for mean, _ in known)
-    series += sum(row.evidence == "identical" and row.gates and row.side == side for one in idle for row in one.rows)
-    exact = all(share.exact for _, share in known)
-    lengths = [len(share.pairs) for _, share in known if exact or not share.exact]
-    pairs = Pairs(DEFAULT_THRESHOLD if threshold is None else threshold, worse=1)
-    for k in range(min(lengths)):
-        own = [(mean.series / series, share.pairs[min(k, len(share.pairs) - 1)]) for mean, share in known]
-        base = math.prod(pair[0] ** weight for weight, pair in own)
-        head = math.prod(pair[1] ** weight for weight, pair in own)
-        pairs.add(base, head, head_first=next(share for _, share in known if exact or not share.exact).pairs[k][2])
-    change = math.expm1(sum(mean.series * math.log1p(mean.change) for mean, _ in known) / series)
-    finding = pairs.exact_finding() if exact else pairs.finding(sum(share.level for share in shares))
-    return judged_mean(Geomean(side=side, series=series, change=change, threshold=threshold), finding, len(pairs))

@@ -1,13 +1,15 @@
 """What counts as a regression, and what fails the gate."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from abreast.errors import InputError
 from abreast.model.amounts import parse_amount
 from abreast.model.patterns import matches
-from abreast.model.run import OVER_ANCHOR, Series, label
+from abreast.model.run import OVER_ANCHOR, Series
 from abreast.model.units import Better
+from abreast.stats.ratios import log_ratio
 
 DEFAULT_THRESHOLD = 0.03
 DEFAULT_ALPHA = 0.01
@@ -47,7 +49,7 @@ class Rule:
             parse_amount(self.absolute)
 
     def covers(self, series: Series, benchmark_names: Sequence[str]) -> bool:
-        names = (series.name, label(series.name, series.params), *benchmark_names)
+        names = (series.name, series.label, *benchmark_names)
         if self.benchmark not in (None, *benchmark_names[:1]):
             return False
         return matches(self.metric, series.metric, series.metric.removesuffix(OVER_ANCHOR)) and matches(
@@ -87,12 +89,16 @@ class Terms:
 
     @property
     def worse(self) -> int:
-        """The sign of a change for the worse."""
+        """The sign of a regression."""
         return -1 if self.better == "higher" else 1
 
     def threshold_at(self, base: float | None) -> float:
-        """A change must pass both the relative and the absolute limit."""
+        """Return the relative threshold with the absolute one worked in, since a change must pass both."""
         return min(max(self.threshold, self.absolute / abs(base)), 1e9) if base else self.threshold
+
+    def log_ratio(self, base: float, head: float) -> float:
+        """Return the log ratio. Around zero no ratio can express the absolute limit, so a smaller gap is a tie."""
+        return 0.0 if base * head <= 0 and abs(head - base) < self.absolute else log_ratio(base, head)
 
 
 @dataclass(frozen=True)
@@ -107,14 +113,22 @@ class Policy:
         _require(are_rules, f"rules must be a list of abreast.Rule, not {self.rules!r:.80}")
         _require(isinstance(self.gate, Gate), f"gate must be an abreast.Gate, not {self.gate!r:.80}")
 
+    def alpha_for(self, series: int, heads: int, share: float = 1.0) -> float:
+        """Return the false-alarm rate for one of so many series, or for their mean, by Bonferroni's correction."""
+        return self.gate.alpha * share / max(1, (series + (self.gate.geomean is not None)) * heads)
+
     def names_of(self, case: str | None) -> list[str]:
-        """A benchmark's names as `terms` takes them, from the label of one of its cases."""
+        """Return a benchmark's name, and the label of the case of it that is given."""
         if case is None:
             return []
-        names = (rule.benchmark for rule in self.rules if rule.benchmark and case.startswith(f"{rule.benchmark}["))
-        return [next(names, case.partition("[")[0] if case.endswith("]") else case), case]
+        names = (
+            rule.benchmark for rule in self.rules if rule.benchmark and f"{case}[".startswith(f"{rule.benchmark}[")
+        )
+        return [max(names, key=len, default=None) or re.sub(r"\[[^\[=]+=.*\]$", "", case), case]
 
-    def terms(self, series: Series, benchmark_names: Sequence[str]) -> Terms:
+    def terms(self, series: Series, case: str | None) -> Terms:
+        """Return what a series is held to. `case` is the label of the case that gave it."""
+        benchmark_names = self.names_of(case) if self.rules else []
         terms = Terms(self.threshold, series.better, secondary=series.secondary, counts=not series.secondary)
         for rule in self.rules:
             if rule.covers(series, benchmark_names):

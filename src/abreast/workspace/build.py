@@ -17,19 +17,21 @@ from abreast.workspace.environment import Invocation, SideEnvironment
 from abreast.workspace.logs import LogFile, last_lines
 
 
-def build(site: SideEnvironment, home: PurePosixPath, log: LogFile) -> None:
+def build(environment: SideEnvironment, home: PurePosixPath, log: LogFile) -> None:
     """`home` is the config's folder within the side."""
-    if site.recipe.install:
-        _make_environment(site, site.recipe.install, _project_at(site.root, home), log)
-    if command := site.recipe.build:
+    if environment.recipe.install:
+        _make_environment(environment, environment.recipe.install, _project_at(environment.root, home), log)
+    if command := environment.recipe.build:
         log.write(f"$ {shown(command)}\n".encode(errors="replace"))
-        finished = site.run(Invocation(command, home, {"root": str(site.root)}), stdout=log.write, stderr=log.write)
-        _require(finished, f"The build of {site.name} failed: `{shown(command)}` {finished.ending}.", log)
+        finished = environment.run(
+            Invocation(command, home, {"root": str(environment.root)}), stdout=log.write, stderr=log.write
+        )
+        _require(finished, f"The build of {environment.name} failed: `{shown(command)}` {finished.ending}.", log)
 
 
-def installed_versions(site: SideEnvironment) -> dict[str, str]:
+def installed_versions(environment: SideEnvironment) -> dict[str, str]:
     """Of the packages that came from an index. The project itself is expected to differ."""
-    records = site.venv.glob("lib/*/site-packages/*.dist-info") if site.recipe.install else ()
+    records = environment.venv.glob("lib/*/environment-packages/*.dist-info") if environment.recipe.install else ()
     names = [record.stem.rpartition("-") for record in records if not (record / "direct_url.json").exists()]
     return {name: version for name, _, version in names}
 
@@ -47,20 +49,24 @@ def _require(finished: Finished, message: str, log: LogFile) -> None:
         raise JobError(f"{message} The whole log is in {log.path}", last_lines(finished.tail))
 
 
-def _make_environment(site: SideEnvironment, install: list[str], project: Path, log: LogFile) -> None:
+def _make_environment(environment: SideEnvironment, install: list[str], project: Path, log: LogFile) -> None:
     def uv(*args: str) -> None:
         log.write(f"$ uv {shlex.join(args)}\n".encode(errors="replace"))
         argv = [find_uv_bin(), *args]
-        finished = run(argv, cwd=project, env=site.env, stdout=log.write, stderr=log.write, deadline=site.deadline)
-        _require(finished, f"The Python environment of {site.name} could not be made: uv {finished.ending}.", log)
+        finished = run(
+            argv, cwd=project, env=environment.env, stdout=log.write, stderr=log.write, deadline=environment.deadline
+        )
+        _require(
+            finished, f"The Python environment of {environment.name} could not be made: uv {finished.ending}.", log
+        )
 
     # Made afresh, which takes uv moments, so that no dependency of an earlier commit lingers.
-    remove(site.venv)
-    version = ["--python", site.recipe.python_version] if site.recipe.python_version else []
-    uv("venv", *version, str(site.venv))
-    options = ["--python", str(site.venv / "bin" / "python")]
+    remove(environment.venv)
+    version = ["--python", environment.recipe.python_version] if environment.recipe.python_version else []
+    uv("venv", *version, str(environment.venv))
+    options = ["--python", str(environment.venv / "bin" / "python")]
     if (project / "uv.lock").exists():
-        pins = site.slot / "constraints.txt"
+        pins = environment.slot / "constraints.txt"
         uv(
             "export",
             "-q",

@@ -8,8 +8,7 @@ from pathlib import Path
 from abreast.config.schema import Command
 from abreast.config.templates import to_argv
 from abreast.errors import InputError
-from abreast.runner.command import CommandBenchmark
-from abreast.sampling.benchmark import Measurement
+from abreast.sampling.executor import Measurement
 from abreast.system.files import stamp
 from abreast.system.shell import fill
 from abreast.workspace.case_runner import CaseRunner
@@ -17,34 +16,31 @@ from abreast.workspace.case_runner import CaseRunner
 Written = dict[str, str]  # The files that a build wrote and that a benchmark's command names, with their stamps.
 
 
-def build_cases(
-    benchmarks: Sequence[CommandBenchmark], side: int, done: dict[str, Written], announce: Callable[[str], None]
-) -> None:
-    """Adds to `done`, and skips what is in it. A build that fails is that benchmark's failure alone."""
+def build_cases(runners: Sequence[CaseRunner], done: dict[str, Written], announce: Callable[[str], None]) -> None:
+    """Run one side's builds that are not in `done`, and add them. One that fails is that benchmark's failure alone."""
     built: dict[str, CaseRunner] = {}
     failed: dict[str, Measurement] = {}
-    for benchmark in benchmarks:
-        station = benchmark.stations[side]
-        if not (command := station.case.table.build) or not station.folder.is_dir():
+    for runner in runners:
+        if not (command := runner.case.table.build) or not runner.folder.is_dir():
             continue
-        key = _key(station, command)
+        key = _key(runner, command)
         if key not in built and key not in failed and not (key in done and _is_intact(done[key])):
-            announce(f"Building {station.case.label} on {station.site.name}")
+            announce(f"{runner.case.label} on {runner.environment.name}")
             done.pop(key, None)
-            result = _build(station, command)
+            result = _build(runner, command)
             if isinstance(result, Measurement):
                 failed[key] = result
             else:
                 done[key] = result
-                _refuse_overwrites(station, result, {other: done[k] for k, other in built.items()})
+                _refuse_overwrites(runner, result, {other: done[k] for k, other in built.items()})
         if key in failed:
-            benchmark.unbuilt[side] = failed[key]
+            runner.unbuilt = failed[key]
         else:
-            built.setdefault(key, station)
+            built.setdefault(key, runner)
 
 
-def _key(station: CaseRunner, command: Command) -> str:
-    step = station.step(command)
+def _key(runner: CaseRunner, command: Command) -> str:
+    step = runner.step(command)
     facts = (to_argv(command, step.values), str(step.folder), {k: fill(v, step.values) for k, v in step.env.items()})
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
@@ -53,20 +49,20 @@ def _is_intact(written: Written) -> bool:
     return all(stamp(Path(path)) == was for path, was in written.items())
 
 
-def _build(station: CaseRunner, command: Command) -> Measurement | Written:
-    watched = station.named_paths(station.case.table.run)
+def _build(runner: CaseRunner, command: Command) -> Measurement | Written:
+    watched = runner.named_paths(runner.case.table.run)
     before = {path: stamp(path) for path in watched}
-    finished = station.site.run(replace(station.step(command), timeout=station.case.table.build_timeout))
-    if failure := station.failure_in(finished, "build"):
+    finished = runner.environment.run(replace(runner.step(command), timeout=runner.case.table.build_timeout))
+    if failure := runner.failure_in(finished, "build"):
         return failure._replace(final=True)
     return {str(path): stamp(path) for path in watched if stamp(path) != before[path] and path.is_file()}
 
 
-def _refuse_overwrites(station: CaseRunner, written: Written, earlier: dict[CaseRunner, Written]) -> None:
+def _refuse_overwrites(runner: CaseRunner, written: Written, earlier: dict[CaseRunner, Written]) -> None:
     """Runs of different cases take turns, so all of them would run whatever was built last."""
     for other, theirs in earlier.items():
         if shared := written.keys() & theirs.keys():
             raise InputError(
-                f"the build of {station.case.label} overwrites {Path(min(shared)).name}, which {other.case.label} "
+                f"the build of {runner.case.label} overwrites {Path(min(shared)).name}, which {other.case.label} "
                 "runs. Have each write to a path of its own, such as {scratch}/program."
             )

@@ -15,7 +15,7 @@ from abreast.errors import InputError
 from abreast.formats.collector import param_text
 from abreast.formats.read_options import listed
 from abreast.model.run import Outcome
-from abreast.sampling.benchmark import Measurement
+from abreast.sampling.executor import Measurement
 from abreast.system import secrets
 from abreast.system.outputs import require_ours
 from abreast.system.process import Finished
@@ -25,18 +25,17 @@ from abreast.workspace.environment import Invocation, SideEnvironment
 from abreast.workspace.layout import Layout
 from abreast.workspace.logs import LogFile, file_name, last_lines
 
-DEFAULT_TIMEOUT = 3600.0
 SKIP_CODE = 77  # As in Automake and Meson.
 _LARGEST_LOG = 1024 * 1024
 _LONGEST_FILE_NAME = 255
 
 
 class CaseRunner:
-    def __init__(self, case: Case, site: SideEnvironment, timeout: float, out: Path | None) -> None:
+    def __init__(self, case: Case, environment: SideEnvironment, out: Path | None) -> None:
         self.case = case
-        self.site = site
-        self.folder = site.root / case.folder
-        self.scratch = site.slot / "cases" / hashlib.sha256(case.label.encode(errors="replace")).hexdigest()[:12]
+        self.environment = environment
+        self.folder = environment.root / case.folder
+        self.scratch = environment.slot / "cases" / hashlib.sha256(case.label.encode(errors="replace")).hexdigest()[:12]
         self.scratch.mkdir(parents=True, exist_ok=True)
         self.layout: Layout | None = None
         self.output = self.scratch / "output"
@@ -45,14 +44,14 @@ class CaseRunner:
         self.values = {"output": str(self.output)}
         if not case.from_command_line:
             self.values |= case.params | {
-                "root": str(site.root),
+                "root": str(environment.root),
                 "scratch": str(self.scratch),
                 "stdout": str(self.stdout),
             }
         self._env = {name: param_text(value) for name, value in case.table.env.items()}
         secrets.declare(self._env)
-        self._timeout = timeout
-        own = f"{file_name(site.name)}/{file_name(case.label)}"
+        self.unbuilt: Measurement | None = None  # The failure of its own build.
+        own = f"{file_name(environment.name)}/{file_name(case.label)}"
         log = out and out / "logs" / f"{own}.log"
         self._artifacts = None
         if out and log:
@@ -60,18 +59,18 @@ class CaseRunner:
             self._artifacts = Artifacts(out / "files" / own, log) if case.table.artifacts else None
         self._log = LogFile(log, _LARGEST_LOG)
 
-    def twin(self, number: int) -> "CaseRunner":
-        """The same, for one of several runs at a time: its layout, and what it prints and writes, are its own."""
-        twin = copy.copy(self)
-        twin.output, twin.stdout, twin.stderr = (
+    def copy_for(self, number: int) -> "CaseRunner":
+        """Return a copy for one of several runs at a time, with a layout and output files of its own."""
+        other = copy.copy(self)
+        other.output, other.stdout, other.stderr = (
             path.with_name(f"{path.name}{number}") for path in (self.output, self.stdout, self.stderr)
         )
-        own = {"output": str(twin.output), "stdout": str(twin.stdout)}
-        twin.values = {name: own.get(name, value) for name, value in self.values.items()}
-        return twin
+        own = {"output": str(other.output), "stdout": str(other.stdout)}
+        other.values = {name: own.get(name, value) for name, value in self.values.items()}
+        return other
 
     def device_variables(self) -> dict[str, str]:
-        env = self.site.variables_for(self.step(self.case.table.run))
+        env = self.environment.variables_for(self.step(self.case.table.run))
         return {name: value for name, value in env.items() if name.endswith("VISIBLE_DEVICES")}
 
     def set_variables(self, variables: Mapping[str, str]) -> None:
@@ -85,9 +84,9 @@ class CaseRunner:
 
     def path_of(self, written: str) -> Path:
         """Return where a file that the command names is for this side."""
-        path, tree = fill(written, self.values), self.site.tree
+        path, tree = fill(written, self.values), self.environment.tree
         if tree and any(path in word for word in words(self.case.table.run, self.values)):
-            (part,), moved = tree.command_for(self.site.root, [path])
+            (part,), moved = tree.command_for(self.environment.root, [path])
             path = fill(part, moved)
         return self.folder / path
 
@@ -96,7 +95,7 @@ class CaseRunner:
         """Make sure that the file holds only what the run inside writes. Outside the slot, leave it as it was."""
         if result_file.exists() and not result_file.is_file():
             raise InputError(f"{self.case.label} is to be read from {result_file}; name a plain file")
-        if result_file.parent.resolve().is_relative_to(self.site.slot):
+        if result_file.parent.resolve().is_relative_to(self.environment.slot):
             result_file.unlink(missing_ok=True)
             yield
             return
@@ -114,7 +113,7 @@ class CaseRunner:
                 result_file.resolve().unlink(missing_ok=True)
 
     def step(self, command: Command) -> Invocation:
-        return Invocation(command, self.case.folder, self.values, self._env, self._timeout, layout=self.layout)
+        return Invocation(command, self.case.folder, self.values, self._env, self.case.timeout, layout=self.layout)
 
     def failure_in(self, finished: Finished, step_name: str) -> Measurement | None:
         """Logs a step, and says what its ending means for the benchmark if it did not succeed."""
@@ -138,7 +137,7 @@ class CaseRunner:
 
     def file_left_out(self) -> str | None:
         """A file that the command names, and that only the user's own tree has."""
-        tree, root = self.site.tree, self.site.root
+        tree, root = self.environment.tree, self.environment.root
         named = (
             path for path in self.named_paths(self.case.table.run) if path.is_relative_to(root) and not path.exists()
         )
@@ -157,8 +156,8 @@ class CaseRunner:
         table = self.case.table
         named = [path for command in (table.build, table.setup, table.run) for path in self.named_paths(command)]
         for path in [self.folder, *named]:
-            if path.is_relative_to(self.site.root) and not path.exists():
-                inner = path.relative_to(self.site.root)
+            if path.is_relative_to(self.environment.root) and not path.exists():
+                inner = path.relative_to(self.environment.root)
                 if any(head.has_source(inner) for head in heads):
                     return str(inner)
         return None

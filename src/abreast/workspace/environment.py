@@ -3,7 +3,7 @@
 import random
 import re
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -11,6 +11,8 @@ from pathlib import Path, PurePosixPath
 from abreast.config.schema import Command
 from abreast.config.sides import Recipe
 from abreast.config.templates import to_argv
+from abreast.model.diagnostics import Diagnostic, warning
+from abreast.system.git import Git
 from abreast.system.process import Finished, ProcessHook, Sink, run
 from abreast.system.shell import fill
 from abreast.system.tree import ProcessTree
@@ -43,12 +45,12 @@ class SideEnvironment:
     root: Path
     slot: Path
     recipe: Recipe
-    has_source: Callable[[Path], bool]  # For a path within the side.
+    is_checkout: bool
     tree: WorkingTree | None
     guard: ImportGuard | None
     deadline: float | None
-    chance: random.Random  # For layouts.
-    warnings: list[str]
+    layouts: random.Random
+    diagnostics: list[Diagnostic]
 
     @property
     def venv(self) -> Path:
@@ -118,17 +120,35 @@ class SideEnvironment:
                 # Its exit code is not looked at: after a normal end there is usually nothing left to stop.
                 stop = to_argv(self.recipe.stop, launch)
                 if run(stop, cwd=self.root, env=env, timeout=CLEANUP_TIMEOUT, cleanup=True).timed_out:
-                    self.warn(f"The stop command of {self.name} timed out, so something may still be running.")
+                    self.warn(
+                        "stop-timed-out",
+                        f"The stop command of {self.name} timed out, so something may still be running.",
+                    )
             if "env_file" in launch:
                 Path(launch["env_file"]).unlink(missing_ok=True)
 
-    def check_imports(self, sites: Sequence["SideEnvironment"]) -> None:
+    def check_imports(self, environments: Sequence["SideEnvironment"]) -> None:
         if self.guard:
-            self.guard.check(self.name, [site.guard for site in sites if site.guard and site.source != self.source])
+            self.guard.check(
+                self.name,
+                [
+                    environment.guard
+                    for environment in environments
+                    if environment.guard and environment.source != self.source
+                ],
+            )
 
-    def warn(self, warning: str) -> None:
-        if warning not in self.warnings:
-            self.warnings.append(warning)
+    def warn(self, code: str, text: str, benchmark: str | None = None) -> None:
+        if (found := warning(code, text, benchmark)) not in self.diagnostics:
+            self.diagnostics.append(found)
+
+    def has_source(self, path: Path) -> bool:
+        """Whether the side has this file as a part of its source, and not from a build."""
+        if not (self.root / path).exists():
+            return False
+        return not self.is_checkout or bool(
+            Git(self.root).maybe("ls-files", "--recurse-submodules", "--", f":(literal){path}")
+        )
 
     def _argv(self, step: Invocation) -> list[str]:
         command, values = step.command, step.values

@@ -17,8 +17,8 @@ class Layout(NamedTuple):
     shifts_heap: bool
 
     @classmethod
-    def drawn(cls, chance: random.Random, *, shifts_heap: bool) -> "Layout":
-        return cls(chance.randrange(_PAGE), chance.choice(_HASH_SEEDS), shifts_heap)
+    def drawn(cls, generator: random.Random, *, shifts_heap: bool) -> "Layout":
+        return cls(generator.randrange(_PAGE), generator.choice(_HASH_SEEDS), shifts_heap)
 
     def variables(self, env: Mapping[str, str]) -> dict[str, str]:
         """Those to add to `env`."""

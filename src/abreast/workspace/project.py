@@ -1,67 +1,134 @@
-"""Taking the gate's settings from another commit than the one that is being judged."""
+"""The project that a command runs in: its config, its repository and its CI job."""
 
-from pathlib import Path
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 
-from abreast.config.base_config import gate_differences, measuring_differences, with_gate_of
-from abreast.config.load import parse_config
+from abreast.config.base_config import BaseConfig
+from abreast.config.flags import Flags, Revisions
+from abreast.config.load import config_for, parse_config
+from abreast.config.places import ConfigFile
 from abreast.config.schema import Config
+from abreast.config.settings import Location, Settings, resolve
 from abreast.errors import InputError
+from abreast.machine.facts import context_here
+from abreast.model.job import Job
+from abreast.system import signals
+from abreast.system.git import Git
 from abreast.system.repository import Repository
+from abreast.workspace.checkout.change import Change, change_in
+from abreast.workspace.checkout.deepen import Clone
 
 
-def config_at(repository: Repository, commit: str, path: Path) -> Config | None:
-    """The config of that commit in the same folder, also if it has since moved into or out of pyproject.toml."""
-    path = path.absolute().parent.resolve() / path.name
-    if not path.is_relative_to(repository.root):
-        return None
-    usual = ("abreast.toml", "pyproject.toml")
-    folders = [path.parent, *(folder for folder in path.parent.parents if folder.is_relative_to(repository.root))]
-    for candidate in [folder / name for folder in folders for name in usual] if path.name in usual else [path]:
-        name = candidate.relative_to(repository.root)
-        text = repository.git.maybe("cat-file", "blob", f"{commit}:{name}")
-        if text is not None and (candidate.name != "pyproject.toml" or "abreast" in text):
-            shown = Path(f"commit {commit[:12]}") / name
-            if loaded := parse_config(text.removeprefix("\ufeff"), shown):
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    config: Config
+    file: ConfigFile  # Its text is empty if there is none.
+    job: Job
+
+    @classmethod
+    def at(cls, folder: Path, config: Path | None, job: Job) -> "Project":
+        return cls(folder.resolve(), *config_for(folder.resolve(), config), job)
+
+    @cached_property
+    def repository(self) -> Repository | None:
+        return Repository.containing(Git(self.folder))
+
+    @property
+    def clone(self) -> Clone | None:
+        """The repository as one that may be fetched into, which only a CI job's is."""
+        return Clone(self.repository, self.job) if self.repository and self.job.service else None
+
+    @cached_property
+    def _change_of_job(self) -> Change | None:
+        days = self.config.ci.look_back_days
+        return change_in(self.repository, self.job, self.config.default_branch, days) if self.repository else None
+
+    def change(self, revisions: Revisions) -> Change | None:
+        """Return the sides that the CI job implies, if none were named."""
+        is_implied = not revisions.revisions and (self.job.event == "comment" or not revisions.alone)
+        return self._change_of_job if is_implied else None
+
+    def settings(self, flags: Flags, revisions: Revisions) -> Settings:
+        """Find base's config, if its gate may count, and resolve the settings."""
+        started, base_config, gate_from = time.monotonic(), None, flags.gate_from or self.config.ci.gate_from
+        with signals.deferred():
+            if (
+                self.repository
+                and not revisions.alone
+                and (gate_from or self.job.pull_request or self.job.event == "merge-queue")
+            ):
+                base = (
+                    change.base if (change := self.change(revisions)) else self._base_commit(self.repository, revisions)
+                )
+                if gate_from == "base" and not base:
+                    raise InputError(
+                        "the gate's settings are to come from base, which is no commit here; name a revision"
+                    )
+                base_config = self.base_config(base, flags.gate_from)
+            top = self.repository.root if self.repository else self.folder
+            here = _within(top, self.folder)
+            home = (
+                _within(top, self.file.path.absolute().parent.resolve()) if self.file.text and self.repository else here
+            )
+            location = Location(self.file, self.folder, home, here)
+            return resolve(
+                flags,
+                self.config,
+                base_config,
+                location,
+                started=started,
+                testbed=lambda: context_here(None).testbed or "",
+            )
+
+    def base_config(self, base: str | None, gate_from: str | None) -> BaseConfig:
+        """Return the config whose gate counts. Base's own `gate_from` does, or a change could drop that key."""
+        config, fault = None, None
+        try:
+            config = self.config_at(base) if base else None
+        except InputError as error:
+            fault = str(error)
+        source = gate_from or (config and config.ci.gate_from) or self.config.ci.gate_from or "head"
+        if (
+            self.repository
+            and source not in ("base", "head")
+            and not (config := self.config_at(self.repository.resolve(source)))
+        ):
+            raise InputError(
+                f"{source} has no {self.file.path.name} to take the gate's settings from; name another revision"
+            )
+        return BaseConfig(source, config, fault)
+
+    def config_at(self, commit: str) -> Config | None:
+        """Return that commit's config in the same folder, also if it has since moved into or out of pyproject.toml."""
+        path, usual = self.file.path.absolute(), ("abreast.toml", "pyproject.toml")
+        for candidate in [folder / name for folder in path.parents for name in usual] if path.name in usual else [path]:
+            text = self.text_at(commit, candidate) or ""
+            is_config = text and (candidate.name != "pyproject.toml" or "abreast" in text)
+            if is_config and (loaded := parse_config(text, Path(f"commit {commit[:12]}") / candidate.name)):
                 return loaded.config
-    return None
+        return None
+
+    def text_at(self, commit: str, path: Path) -> str | None:
+        """Return a file of the working tree as that commit has it."""
+        path = path.absolute().parent.resolve() / path.name
+        if not (self.repository and path.is_relative_to(self.repository.root)):
+            return None
+        text = self.repository.git.maybe("cat-file", "blob", f"{commit}:{path.relative_to(self.repository.root)}")
+        return text and text.removeprefix("\ufeff")
+
+    def _base_commit(self, repository: Repository, revisions: Revisions) -> str | None:
+        name = next(iter(revisions.revisions), "base")
+        revision = table.rev if (table := self.config.side.get(name)) else None if name == "base" else name
+        try:
+            if revision is None:
+                return repository.merge_base("HEAD", self.config.default_branch or repository.default_branch())
+            return self.clone.get(revision) if self.clone else repository.find(revision)
+        except InputError:
+            return None
 
 
-def guarded(
-    config: Config, path: Path, repository: Repository, base: str | None, gate_from: str | None, warnings: list[str]
-) -> Config:
-    """`base` is the commit that the change is to join. Its `gate_from` counts, or a change could drop the key."""
-    try:
-        of_base = config_at(repository, base, path) if base else None
-    except InputError as error:
-        if (gate_from or config.ci.gate_from) == "base":
-            warnings.append(f"The gate's settings are this change's own, as base's config does not load: {error}")
-        of_base = None
-    source = gate_from or (of_base and of_base.ci.gate_from) or config.ci.gate_from or "head"
-    if source not in ("base", "head"):
-        if (trusted := config_at(repository, repository.resolve(source), path)) is None:
-            raise InputError(f"{source} has no {path.name} to take the gate's settings from; name another revision")
-    elif (trusted := of_base) is None:
-        return config
-    if differences := ", ".join(gate_differences(config, trusted)):
-        warnings.append(f"This change alters the gate's settings ({differences}). {_whose(source)}.")
-    if differences := ", ".join(measuring_differences(config, trusted)):
-        warnings.append(f"This change alters what is measured, on both sides: see {differences} in {path.name}.")
-    return config if source == "head" else with_gate_of(config, trusted)
-
-
-def guarded_limits(
-    text: str, path: Path, repository: Repository, commit: str | None, source: str, warnings: list[str]
-) -> str:
-    """The limits are settings of the gate too, so they come from where those do."""
-    if not (commit and path.resolve().is_relative_to(repository.root)):
-        return text
-    name = path.resolve().relative_to(repository.root)
-    theirs = (repository.git.maybe("cat-file", "blob", f"{commit}:{name}") or "").removeprefix("\ufeff")
-    if not theirs or theirs.split() == text.split():
-        return text
-    warnings.append(f"This change alters the limits in {path.name}. {_whose(source)}.")
-    return text if source == "head" else theirs
-
-
-def _whose(source: str) -> str:
-    return "Its own were used" if source == "head" else f"Those of {source} were used"
+def _within(top: Path, folder: Path) -> PurePosixPath:
+    return PurePosixPath(folder.relative_to(top)) if folder.is_relative_to(top) else PurePosixPath()

@@ -6,16 +6,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from abreast.config.schema import RecipeTable, SideTable
-from abreast.config.settings import Plan
-from abreast.config.sides import Recipe, recipe_of
+from msgspec import structs
+
+from abreast.config.flags import Revisions
+from abreast.config.schema import SideTable
+from abreast.config.settings import Settings
+from abreast.config.sides import Recipe
 from abreast.errors import InputError
+from abreast.model.diagnostics import Diagnostic, warning
+from abreast.model.numbers import some_of
 from abreast.model.report import Side
 from abreast.workspace.checkout.change import Change
 from abreast.workspace.checkout.compose import merge
-from abreast.workspace.checkout.deepen import Clone
 from abreast.workspace.checkout.pool import Pool
 from abreast.workspace.checkout.snapshot import Snapshot, snapshot
+from abreast.workspace.project import Project
 
 WORKING_TREE = "."
 
@@ -34,35 +39,44 @@ class SideSource:
     def identity(self) -> str:
         return self.commit or str(self.folder)
 
+    def change_side(self, **facts: str | None) -> None:
+        self.side = structs.replace(self.side, **facts)
+
 
 class Resolver:
-    def __init__(self, plan: Plan, pool: Pool | None, leave_out: Sequence[Path], warnings: list[str]) -> None:
-        self._plan = plan
-        self._maybe_pool = pool
-        self._leave_out = leave_out
-        self._warnings = warnings
+    def __init__(
+        self,
+        project: Project,
+        settings: Settings,
+        revisions: Revisions,
+        pool: Pool | None,
+        leave_out: Sequence[Path],
+        diagnostics: list[Diagnostic],
+    ) -> None:
+        self._project, self._settings, self._revisions = project, settings, revisions
+        self._maybe_pool, self._leave_out, self._diagnostics = pool, leave_out, diagnostics
+        self._clone = project.clone
 
     def sources(self) -> list[SideSource]:
-        names = self._plan.request.revisions
-        self._warnings += self._plan.warnings
-        if self._plan.request.alone:
+        names = self._revisions.revisions
+        if self._revisions.alone:
             return [self._source(names[0] if names else None, "head", [])]
         heads = [self._source(name, "head", []) for name in names[1:]] or [self._source(None, "head", [])]
         base = self._source(names[0] if names else None, "base", heads)
         sources = [base, *heads]
         _name_apart(sources)
         for head in heads:
-            if self._plan.request.merge or (self._change and not self._change.checked_out):
+            if self._revisions.merge or (self._change and not self._change.checked_out):
                 self._merge(base, head)
-            if head.recipe == base.recipe and not self._plan.request.same:
-                self._refuse_twins(base, head)
+            if head.recipe == base.recipe and not self._revisions.same:
+                self._refuse_same(base, head)
         return sources
 
     @property
     def _pool(self) -> Pool:
         if self._maybe_pool is None:
             raise InputError(
-                f"{self._plan.request.folder} is not in a git repository; run abreast in one, "
+                f"{self._project.folder} is not in a git repository; run abreast in one, "
                 "or name two folders that are already built, as in `abreast compare ./old ./new -- ./bench`"
             )
         return self._maybe_pool
@@ -74,61 +88,57 @@ class Resolver:
     @cached_property
     def _change(self) -> Change | None:
         """A job on a branch that edits its checkout means to measure those edits."""
-        change, job = self._plan.change, self._plan.job
+        change, job = self._project.change(self._revisions), self._project.job
         return None if change and job.branch and self._working_tree.edited else change
 
-    @property
-    def _clone(self) -> Clone | None:
-        """Only a CI job's clone is added to."""
-        return Clone(self._pool.repository, self._plan.job) if self._plan.job.service else None
-
     def _source(self, given: str | None, role: str, heads: Sequence[SideSource]) -> SideSource:
-        request, tables = self._plan.request, self._plan.config.side
+        tables = self._settings.config.side
         named = tables.get(given) if given else None
         # [side.base] and [side.head] apply to whatever takes that place, unless it has a table of its own.
         table = named or tables.get(role) or SideTable()
-        env = request.base_env if role == "base" else request.head_env
-        recipe = recipe_of(self._plan.config, table, request.recipe, RecipeTable(env=dict(env)))
+        recipe = self._settings.recipe(table, role)
         revision = given
         if named or given is None:
             if table.path is not None:
-                with self._plan.file.at("side", given or role, "path"):
+                with self._project.file.at("side", given or role, "path"):
                     return _folder(
-                        given or table.path, self._plan.file.path.parent / Path(table.path).expanduser(), recipe
+                        given or table.path, self._project.file.path.parent / Path(table.path).expanduser(), recipe
                     )
             revision = table.rev or (None if (given or role) == "base" else WORKING_TREE)
         elif self._is_folder(given):
-            return _folder(given, request.folder / given, recipe)
+            return _folder(given, self._project.folder / given, recipe)
         source = self._default_base(heads, recipe) if revision is None else self._revision(revision, recipe)
         if revision == WORKING_TREE and role == "head" and self._change:
             source = _head_of(self._change, source)
-        source.side.name = given if named and given else source.side.name
+        source.change_side(name=given if named and given else source.side.name)
         return source
 
     def _is_folder(self, name: str) -> bool:
         if name.startswith(("/", "./", "../")) or name.endswith("/"):
             return True
-        is_there = name != WORKING_TREE and os.path.isdir(self._plan.request.folder / name)  # noqa: PTH112
-        return is_there and not (self._plan.repository and self._plan.repository.find(name))
+        is_there = name != WORKING_TREE and os.path.isdir(self._project.folder / name)  # noqa: PTH112
+        return is_there and not (self._project.repository and self._project.repository.find(name))
 
     def _revision(self, revision: str, recipe: Recipe) -> SideSource:
         repository = self._pool.repository
         if revision != WORKING_TREE:
-            commit = (self._clone and self._clone.get(revision)) or repository.resolve(revision, self._plan.config.side)
+            commit = (self._clone and self._clone.get(revision)) or repository.resolve(
+                revision, self._settings.config.side
+            )
             return SideSource(Side(name=revision, commit=commit), recipe, commit)
         tree = self._working_tree
         edited = tree.commit != tree.head
-        number = self._plan.job.pull_request if self._plan.job.event == "pull-request" else None
+        number = self._project.job.pull_request if self._project.job.event == "pull-request" else None
         name = "working tree" if edited else repository.branch() or (f"PR {number}" if number else "HEAD")
         return SideSource(Side(name=name, commit=tree.head, edited=edited, edits=tree.edits), recipe, tree.commit)
 
     def _default_base(self, heads: Sequence[SideSource], recipe: Recipe) -> SideSource:
         repository = self._pool.repository
-        change, job = self._change, self._plan.job
-        if change and (change.merged or not (self._plan.request.merge and job.pull_request)):
+        change, job = self._change, self._project.job
+        if change and (change.merged or not (self._revisions.merge and job.pull_request)):
             return SideSource(Side(name=change.base_name, commit=change.base), recipe, change.base)
-        branch = (change and change.base_name) or self._plan.config.default_branch or repository.default_branch()
-        if self._plan.request.merge:
+        branch = (change and change.base_name) or self._settings.config.default_branch or repository.default_branch()
+        if self._revisions.merge:
             return self._revision(branch, recipe)
         commit = repository.merge_base((heads[0].side.commit if heads else None) or repository.resolve("HEAD"), branch)
         return SideSource(Side(name=branch, commit=commit), recipe, commit)
@@ -139,21 +149,19 @@ class Resolver:
         if self._clone and self._pool.repository.is_shallow and base.side.commit and head.side.commit:
             self._clone.merge_base(head.side.commit, base.side.commit)
         head.commit = merge(self._pool, base.commit, head.commit, base.side.name, head.side.name)
-        head.side.merged_into = base.side.commit
+        head.change_side(merged_into=base.side.commit)
 
-    def _refuse_twins(self, base: SideSource, head: SideSource) -> None:
+    def _refuse_same(self, base: SideSource, head: SideSource) -> None:
         same = head.identity == base.identity
         if head.side.edited and head.side.commit == base.commit:
             # The config is no part of what is measured.
-            config, root = self._plan.file.path.absolute(), self._pool.repository.root
+            config, root = self._project.file.path.absolute(), self._pool.repository.root
             changed = [*self._working_tree.edited, *self._working_tree.untracked]
             changed = [path for path in changed if root / path != config or config.name == "pyproject.toml"]
             same = not changed
             if changed and not self._working_tree.edited:
-                listed = ", ".join(changed[:3]) + (", ..." if len(changed) > 3 else "")
-                self._warnings.append(
-                    f"The working tree differs from {base.side.name} only in untracked files: {listed}."
-                )
+                text = f"The working tree differs from {base.side.name} only in untracked files: {some_of(changed)}."
+                self._diagnostics.append(warning("only-untracked", text))
         if same and head.side.merged_into and head.side.commit != base.commit:
             raise InputError(f"merging {head.side.name} into {base.side.name} changes nothing; it is merged already")
         if same:
@@ -178,8 +186,7 @@ def _head_of(change: Change, working_tree: SideSource) -> SideSource:
     side = Side(name=change.head_name, commit=change.head, merged_into=change.base if change.merged else None)
     if not change.checked_out:
         return SideSource(side, working_tree.recipe, change.head)
-    side.edited = working_tree.side.edited
-    return SideSource(side, working_tree.recipe, working_tree.commit)
+    return SideSource(structs.replace(side, edited=working_tree.side.edited), working_tree.recipe, working_tree.commit)
 
 
 def _folder(name: str, path: Path, recipe: Recipe) -> SideSource:
@@ -194,7 +201,8 @@ def _folder(name: str, path: Path, recipe: Recipe) -> SideSource:
 def _name_apart(sources: Sequence[SideSource]) -> None:
     taken: set[str] = set()
     for place, source in enumerate(sources, start=1):
-        source.side.name = source.side.name.encode(errors="replace").decode()
-        while source.side.name in taken:
-            source.side.name += f" ({place})"
-        taken.add(source.side.name)
+        name = source.side.name.encode(errors="replace").decode()
+        while name in taken:
+            name += f" ({place})"
+        source.change_side(name=name)
+        taken.add(name)

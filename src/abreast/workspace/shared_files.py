@@ -6,17 +6,19 @@ from pathlib import PurePosixPath
 
 from abreast.config.cases import inside
 from abreast.config.schema import FilesTable
-from abreast.config.settings import Plan
+from abreast.config.settings import Settings
 from abreast.errors import InputError
+from abreast.formats.read_options import listed
+from abreast.model.diagnostics import Diagnostic, note, warning
 from abreast.model.spelling import did_you_mean
 from abreast.workspace.checkout.compose import files_in, with_files
 from abreast.workspace.checkout.pool import Pool, is_local, without_password
 from abreast.workspace.revisions import SideSource
 
 
-def share_files(plan: Plan, pool: Pool | None, sources: Sequence[SideSource], warnings: list[str]) -> list[str]:
-    """Changes the sources' commits, and returns notes that say which files came from where."""
-    if not (plan.config.files or plan.request.head_files):
+def share_files(settings: Settings, pool: Pool | None, sources: Sequence[SideSource]) -> list[Diagnostic]:
+    """Change the sources' commits, and return notes that say which files came from where."""
+    if not (settings.config.files or settings.head_files):
         return []
     if pool is None or not all(source.commit for source in sources):
         raise InputError(
@@ -24,23 +26,27 @@ def share_files(plan: Plan, pool: Pool | None, sources: Sequence[SideSource], wa
         )
     notes = []
     trees = {pool.tree_of(source.identity) for source in sources}
-    for index, table in enumerate(plan.config.files):
-        with plan.file.at("files", index):
+    for index, table in enumerate(settings.config.files):
+        with settings.location.file.at("files", index):
             if table.repository:
-                notes.append(_from_repository(plan, pool, sources, table, table.repository))
+                notes.append(_from_repository(settings, pool, sources, table, table.repository))
             else:
                 notes += _from_side(
-                    pool, sources, table.from_side or "", [str(inside(plan.home, path)) for path in _paths(table)]
+                    pool,
+                    sources,
+                    table.from_side or "",
+                    [str(inside(settings.location.home, path)) for path in listed(table.paths)],
                 )
-    if plan.request.head_files:
-        notes += _from_side(pool, sources, "head", [str(inside(plan.here, path)) for path in plan.request.head_files])
+    if settings.head_files:
+        notes += _from_side(
+            pool, sources, "head", [str(inside(settings.location.here, path)) for path in settings.head_files]
+        )
+    found = [note("shared-files", text) for text in notes]
     if len(trees) > 1 and len({(pool.tree_of(source.identity), repr(source.recipe)) for source in sources}) == 1:
-        warnings.append("The sides differ only in the files that they now share, so both run the same code.")
-    return notes
-
-
-def _paths(table: FilesTable) -> list[str]:
-    return [table.paths] if isinstance(table.paths, str) else table.paths
+        found.append(
+            warning("same-code", "The sides differ only in the files that they now share, so both run the same code.")
+        )
+    return found
 
 
 def _from_side(pool: Pool, sources: Sequence[SideSource], name: str, paths: list[str]) -> list[str]:
@@ -55,12 +61,12 @@ def _from_side(pool: Pool, sources: Sequence[SideSource], name: str, paths: list
     return [f"Every side has {', '.join(paths)} from {by_name[name].side.name}."]
 
 
-def _from_repository(plan: Plan, pool: Pool, sources: Sequence[SideSource], table: FilesTable, url: str) -> str:
+def _from_repository(settings: Settings, pool: Pool, sources: Sequence[SideSource], table: FilesTable, url: str) -> str:
     if is_local(url) and "://" not in url:
-        url = posixpath.normpath(plan.file.path.absolute().parent / url)
+        url = posixpath.normpath(settings.location.file.path.absolute().parent / url)
     commit = pool.fetch(url, table.rev, "the benchmark files")
-    files = _files(pool, commit, _paths(table), without_password(url))
-    into = inside(plan.home, table.into)
+    files = _files(pool, commit, listed(table.paths), without_password(url))
+    into = inside(settings.location.home, table.into)
     for source in sources:
         source.commit = with_files(pool, source.identity, files, into, replacing=[])
         source.other_urls.append(url)

@@ -1,197 +1,237 @@
-"""Getting each side checked out and built in its slot."""
+"""The sides of one job, each checked out and built in a slot that is locked for it."""
 
 import hashlib
 import os
 import random
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from abreast.config.settings import Plan
-from abreast.errors import GitError
-from abreast.runner.command import CommandBenchmark
-from abreast.system.files import remove
+from abreast.config.base_config import case_differences
+from abreast.config.flags import Revisions
+from abreast.config.settings import Settings
+from abreast.errors import GitError, InputError
+from abreast.model.diagnostics import Diagnostic, warning
+from abreast.model.job import Job
+from abreast.model.numbers import amount, some_of
+from abreast.model.report import Side
+from abreast.model.run import label
+from abreast.sampling.scheduler import Progress
+from abreast.system import signals
+from abreast.system.files import disk_usage, remove
 from abreast.system.git import Git
 from abreast.system.outputs import write_output
-from abreast.verdict.adjustments import ConfigDiff
+from abreast.verdict.samples import BASE, ConfigDiff
 from abreast.workspace.build import build, installed_versions
 from abreast.workspace.case_builds import build_cases
 from abreast.workspace.case_runner import CaseRunner
 from abreast.workspace.checkout.pool import Pool
 from abreast.workspace.checkout.sync import sync, tracked_state
-from abreast.workspace.config_diff import alterations_since
 from abreast.workspace.environment import SideEnvironment
 from abreast.workspace.isolation.imports import ImportGuard
+from abreast.workspace.isolation.libraries import check_libraries
 from abreast.workspace.isolation.path_remapping import WorkingTree
 from abreast.workspace.logs import LogFile, file_name
+from abreast.workspace.project import Project
 from abreast.workspace.revisions import Resolver, SideSource
 from abreast.workspace.shared_files import share_files
-from abreast.workspace.slots import Need, Slot, claim, open_project
+from abreast.workspace.slots import DEFAULT_LIMIT, Need, Slot, cache_folder, claim, open_project, trim
 from abreast.workspace.variables import toolchain_facts
 
 
 @dataclass
 class Workspace:
-    """The sides of one comparison, each in its locked slot."""
-
-    plan: Plan
+    settings: Settings
+    job: Job
+    progress: Progress
     pool: Pool | None
     sources: Sequence[SideSource]
     slots: list[Slot]
-    sites: list[SideEnvironment]
-    notes: list[str]
+    environments: list[SideEnvironment]
+    config_diff: ConfigDiff
+    diagnostics: list[Diagnostic]
 
-    def prepare(self, side: int, benchmarks: Sequence[CommandBenchmark], say: Callable[[str], None]) -> None:
-        source, slot, site = self.sources[side], self.slots[side], self.sites[side]
+    def __post_init__(self) -> None:
+        # By case, and then by side.
+        self.runners = [
+            [CaseRunner(case, one, self.settings.out) for one in self.environments] for case in self.settings.cases
+        ]
+        self.building: str | None = None  # The name of the side whose build has not ended.
+
+    @property
+    def sides(self) -> list[Side]:
+        return [source.side for source in self.sources]
+
+    def build(self) -> None:
+        """Check out and build each side, unless its slot has that build already."""
+        for side, environment in enumerate(self.environments if self.runners else ()):
+            self.building, runners = environment.name, [runners[side] for runners in self.runners]
+            self._prepare(self.sources[side], self.slots[side], environment, runners)
+            if self.settings.config.isolate and len({one.source for one in self.environments}) > 1:
+                check_libraries(runners)
+        self.building = None
+
+    def version_differences(self) -> Iterator[Diagnostic]:
+        base, *heads = self.environments
+        for head in heads:
+            old, new = installed_versions(base), installed_versions(head)
+            if gaps := [
+                f"{name} {old[name]} to {new[name]}" for name in sorted(old) if new.get(name, old[name]) != old[name]
+            ]:
+                yield warning(
+                    "dependencies-differ",
+                    f"Dependencies differ from {base.name} to {head.name}: {', '.join(gaps)}. If the change did not "
+                    "ask for that, pin them, or run `abreast clean` to install both sides afresh.",
+                )
+
+    def _prepare(
+        self, source: SideSource, slot: Slot, environment: SideEnvironment, runners: Sequence[CaseRunner]
+    ) -> None:
         if source.commit is None or self.pool is None:
-            remove(site.caches)  # Nothing tells whether the folder has changed since they were filled.
-            build_cases(benchmarks, side, {}, say)
+            remove(environment.caches)  # Nothing tells whether the folder has changed since they were filled.
+            build_cases(runners, {}, self.progress.building)
             return
-        git = Git(site.root)
+        git = Git(environment.root)
         if slot.state.built == source.commit and slot.state.tracked == tracked_state(git):
-            say(f"{site.name} is ready from an earlier run")
+            self.progress.say(f"{environment.name} is ready from an earlier run")
         else:
             slot.state.built, slot.state.steps = None, {}
             slot.save()
-            self._check_out(self.pool, source, site, say)
-            stale = self._remove_products(side, benchmarks)
-            self._build(site, say)
+            self._check_out(self.pool, source, environment)
+            stale = _remove_products(environment, runners)
+            self._run_build(environment)
             if not all(path.exists() for path in stale):
-                say(f"An incremental build of {site.name} did not remake what the benchmarks run; starting afresh")
-                remove(site.root)
-                self._check_out(self.pool, source, site, say)
-                self._build(site, say)
-            slot.state.built = source.commit
-            slot.state.tracked = tracked_state(git)
-            slot.save()
-        if any(case.table.build for case in self.plan.cases):
-            build_cases(benchmarks, side, slot.state.steps, say)
-            slot.state.tracked = tracked_state(git)
-            slot.save()
-
-    def version_gaps(self) -> list[str]:
-        base, *heads = self.sites
-        warnings = []
-        for head in heads:
-            old, new = installed_versions(base), installed_versions(head)
-            gaps = [
-                f"{name} {old[name]} to {new[name]}"
-                for name in sorted(old.keys() & new.keys())
-                if old[name] != new[name]
-            ]
-            if gaps:
-                warnings.append(
-                    f"Dependencies differ from {base.name} to {head.name}: {', '.join(gaps)}. If the change did not "
-                    "ask for that, pin them, or run `abreast clean` to install both sides afresh."
+                self.progress.say(
+                    f"An incremental build of {environment.name} did not remake what the benchmarks run; rebuilding"
                 )
-        return warnings
+                remove(environment.root)
+                self._check_out(self.pool, source, environment)
+                self._run_build(environment)
+            slot.state.built, slot.state.tracked = source.commit, tracked_state(git)
+            slot.save()
+        if any(runner.case.table.build for runner in runners):
+            build_cases(runners, slot.state.steps, self.progress.building)
+            slot.state.tracked = tracked_state(git)
+            slot.save()
 
-    @cached_property
-    def alterations(self) -> ConfigDiff:
-        return alterations_since(self.sources[0].side.commit, self.plan)
-
-    def _remove_products(self, side: int, benchmarks: Sequence[CommandBenchmark]) -> list[Path]:
-        """A program that an earlier commit built, and that this one no longer does, must not be measured.
-
-        Returns those that the side's build should now make again.
-        """
-        site = self.sites[side]
-        stations = [benchmark.stations[side] for benchmark in benchmarks]
-        named = {path: station for station in stations for path in station.named_paths(station.case.table.run)}
-        programs = []
-        for path, station in named.items():
-            is_inside = path.is_file() and path.parent.resolve().is_relative_to(site.root)
-            if is_inside and _is_program(path, station) and not site.has_source(path.relative_to(site.root)):
-                path.unlink()
-                programs += [] if station.case.table.build or station.case.table.setup else [path]
-        return programs
-
-    def _check_out(self, pool: Pool, source: SideSource, site: SideEnvironment, say: Callable[[str], None]) -> None:
-        say(f"Checking out {site.name}")
-        remove(site.caches)
+    def _check_out(self, pool: Pool, source: SideSource, environment: SideEnvironment) -> None:
+        self.progress.say(f"Checking out {environment.name}")
+        remove(environment.caches)
         builds = bool(
-            site.recipe.build or site.recipe.install or any(table.build for table in self.plan.config.benchmark)
+            source.recipe.build or source.recipe.install or any(one.build for one in self.settings.config.benchmark)
         )
         try:
-            sync(pool, site.root, source.identity, keep_untracked=builds, other_urls=source.other_urls)
+            sync(pool, environment.root, source.identity, keep_untracked=builds, other_urls=source.other_urls)
         except GitError:
-            remove(site.root)  # Something has damaged it, and it is only a cache.
-            sync(pool, site.root, source.identity, keep_untracked=builds, other_urls=source.other_urls)
+            remove(environment.root)  # Something has damaged it, and it is only a cache.
+            sync(pool, environment.root, source.identity, keep_untracked=builds, other_urls=source.other_urls)
 
-    def _build(self, site: SideEnvironment, say: Callable[[str], None]) -> None:
-        if not (site.recipe.build or site.recipe.install):
+    def _run_build(self, environment: SideEnvironment) -> None:
+        if not (environment.recipe.build or environment.recipe.install):
             return
-        log = site.slot / "build.log"
-        say(f"Building {site.name}; its log is {log}")
-        started = time.monotonic()
+        path, started = environment.slot / "build.log", time.monotonic()
+        self.progress.building(environment.name, str(path))
         try:
-            with closing(LogFile(log)) as file:
-                build(site, self.plan.home, file)
+            with closing(LogFile(path)) as log:
+                build(environment, self.settings.location.home, log)
         finally:
-            if out := self.plan.request.out:
-                write_output(out / "logs" / file_name(site.name) / "build.txt", log.read_bytes())
-        say(f"Built {site.name} in {time.monotonic() - started:.1f} s")
+            if out := self.settings.out:
+                write_output(out / "logs" / file_name(environment.name) / "build.txt", path.read_bytes())
+        self.progress.say(f"Built {environment.name} in {time.monotonic() - started:.1f} s")
 
 
-def set_stage(
-    plan: Plan, cache: Path, stack: ExitStack, *, seed: int, deadline: float | None, warnings: list[str]
-) -> Workspace:
-    """Resolves the sides and claims a slot for each, until `stack` is closed. Nothing is built yet."""
-    request, repository = plan.request, plan.repository
-    project = open_project(cache, repository.git_dir if repository else request.folder, stack)
-    pool = Pool(project / "pool", repository) if repository else None
-    sources = Resolver(plan, pool, [cache, *([request.out.resolve()] if request.out else [])], warnings).sources()
-    notes = share_files(plan, pool, sources, warnings)
-    if pool:
-        pool.stop_at(deadline)
-    toolchain = toolchain_facts()
-    needs = [
-        Need(_digest(source.recipe, str(source.folder), str(plan.home), toolchain), source.commit, is_base=place == 0)
-        for place, source in enumerate(sources)
-    ]
-    slots = claim(project, needs, stack)
-    tree = WorkingTree(plan.repository.root, plan.repository.ignores) if plan.repository else None
-    other_roots = [*([tree.root] if tree else []), *(source.folder for source in sources if source.folder)]
-    chance = random.Random(seed)
-    sites = []
-    for source, slot in zip(sources, slots, strict=True):
-        root = source.folder or slot.folder / "src"
-        sites.append(
-            SideEnvironment(
-                name=source.side.name,
-                is_base=source is sources[0] and not request.alone,
-                source=source.identity,
-                root=root,
-                slot=slot.folder,
-                recipe=source.recipe,
-                has_source=_source_finder(root, is_checkout=source.folder is None),
-                tree=tree,
-                guard=ImportGuard(slot.folder, root, other_roots, tree) if plan.config.isolate else None,
-                deadline=deadline,
-                chance=chance,
-                warnings=warnings,
+@contextmanager
+def workspace(project: Project, settings: Settings, revisions: Revisions, progress: Progress) -> Iterator[Workspace]:
+    """Resolve the sides and lock a slot for each. Inside, a signal takes effect only where it is safe to stop."""
+    cache = settings.cache or cache_folder()
+    with signals.deferred():
+        with ExitStack() as stack:
+            yield (sides := _claim(project, settings, revisions, progress, cache, stack))
+            if signals.received():
+                return
+            for slot in sides.slots:
+                slot.state.size = disk_usage(slot.folder)
+                slot.save()
+        limit = DEFAULT_LIMIT if settings.config.slots.limit is None else settings.config.slots.limit
+        if {slot.folder for slot in sides.slots}.intersection(trim(cache, limit).removed):
+            progress.say(
+                f"The builds do not fit in {amount(limit, 'B')}, so not all are kept; raise limit under [slots]."
             )
+
+
+def _claim(
+    project: Project, settings: Settings, revisions: Revisions, progress: Progress, cache: Path, stack: ExitStack
+) -> Workspace:
+    repository, diagnostics = project.repository, list(settings.diagnostics)
+    folder = open_project(cache, repository.git_dir if repository else project.folder, stack)
+    pool = Pool(folder / "pool", repository) if repository else None
+    leave_out = [cache, *([settings.out.resolve()] if settings.out else [])]
+    sources = Resolver(project, settings, revisions, pool, leave_out, diagnostics).sources()
+    diagnostics += share_files(settings, pool, sources)
+    config_diff = ConfigDiff() if revisions.same else _config_diff(project, settings, sources[BASE].side, diagnostics)
+    if pool:
+        pool.stop_at(settings.deadline)
+    facts = (str(settings.location.home), toolchain_facts())
+    needs = [
+        Need(_digest(one.recipe, str(one.folder), *facts), one.commit, is_base=one is sources[BASE]) for one in sources
+    ]
+    slots = claim(folder, needs, stack)
+    tree = WorkingTree(repository.root, repository.ignores) if repository else None
+    other_roots = [*([tree.root] if tree else []), *(source.folder for source in sources if source.folder)]
+    layouts = random.Random(settings.seed)
+    environments = [
+        SideEnvironment(
+            name=source.side.name,
+            is_base=source is sources[BASE] and not revisions.alone,
+            source=source.identity,
+            root=root,
+            slot=slot.folder,
+            recipe=source.recipe,
+            is_checkout=source.folder is None,
+            tree=tree,
+            guard=ImportGuard(slot.folder, root, other_roots, tree) if settings.config.isolate else None,
+            deadline=settings.deadline,
+            layouts=layouts,
+            diagnostics=diagnostics,
         )
-    return Workspace(plan, pool, sources, slots, sites, notes)
+        for source, slot in zip(sources, slots, strict=True)
+        for root in [source.folder or slot.folder / "src"]
+    ]
+    return Workspace(settings, project.job, progress, pool, sources, slots, environments, config_diff, diagnostics)
 
 
-def _is_program(path: Path, station: CaseRunner) -> bool:
-    """As against a file that the command writes: it can be run, or is what an interpreter is given."""
-    first, *rest = station.named_paths(station.case.table.run)
+def _config_diff(project: Project, settings: Settings, base: Side, diagnostics: list[Diagnostic]) -> ConfigDiff:
+    diff = ConfigDiff()
+    with suppress(InputError):  # Nothing is known of a config that does not load.
+        if base.commit and settings.config.benchmark and (earlier := project.config_at(base.commit)):
+            diff = case_differences(project.config, earlier, project.file, settings.location.home)
+    if not (diff.dropped and settings.covers_dropped):
+        return replace(diff, dropped=())
+    if not settings.is_gate_trusted:
+        names = some_of([label(*case) for case in diff.dropped], 10)
+        diagnostics.append(warning("dropped", f"The config on {base.name} also has {names}, which this one lacks."))
+    return diff if settings.is_gate_trusted else replace(diff, dropped=())
+
+
+def _remove_products(environment: SideEnvironment, runners: Sequence[CaseRunner]) -> list[Path]:
+    """Remove the programs that an earlier commit built, and return those that the side's build should make again."""
+    named = {path: runner for runner in runners for path in runner.named_paths(runner.case.table.run)}
+    programs = []
+    for path, runner in named.items():
+        is_inside = path.is_file() and path.parent.resolve().is_relative_to(environment.root)
+        if is_inside and _is_program(path, runner) and not environment.has_source(path.relative_to(environment.root)):
+            path.unlink()
+            programs += [] if runner.case.table.build or runner.case.table.setup else [path]
+    return programs
+
+
+def _is_program(path: Path, runner: CaseRunner) -> bool:
+    """Whether it can be run, or is what an interpreter is given, as against a file that the command writes."""
+    first, *rest = runner.named_paths(runner.case.table.run)
     return os.access(path, os.X_OK) or (rest[:1] == [path] and not first.exists())
 
 
 def _digest(*facts: object) -> str:
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
-
-
-def _source_finder(root: Path, *, is_checkout: bool) -> Callable[[Path], bool]:
-    def has_source(path: Path) -> bool:
-        if not (root / path).exists():
-            return False
-        return not is_checkout or bool(Git(root).maybe("ls-files", "--recurse-submodules", "--", f":(literal){path}"))
-
-    return has_source

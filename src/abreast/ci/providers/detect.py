@@ -4,14 +4,10 @@ import os
 
 from abreast.ci.providers import actions, gitlab, jenkins
 from abreast.ci.providers.ticket import ticket_here
-from abreast.model.job import Job, Origin
+from abreast.model.job import Job
 
 
 def job_here() -> Job:
     job = actions.detect(os.environ) or gitlab.detect(os.environ) or jenkins.detect(os.environ) or Job()
     ticket = ticket_here() if job.service else None
     return ticket.applied_to(job) if ticket else job
-
-
-def origin_here() -> Origin:
-    return job_here().origin()

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable, Iterator, Set
 from functools import cached_property
-from pathlib import Path
 
 from abreast.ci.context import CiContext
 from abreast.ci.publish import chat, mail
@@ -12,27 +11,26 @@ from abreast.ci.publish.alarms import Memory, alarms_of, is_of_one_push, still_s
 from abreast.ci.publish.issue import issue_title, keep_issue
 from abreast.config.schema import MailTable
 from abreast.errors import AbreastError, JobError
-from abreast.history.store.store import open_stores
 from abreast.model.report import Report
 from abreast.report.comment import Links, comment
 from abreast.report.email import letter_text
 
 
-def has_listeners(setting: CiContext) -> bool:
-    return bool(setting.config.publish.mail or os.environ.get(chat.VARIABLE))
+def has_listeners(context: CiContext) -> bool:
+    return bool(context.config.publish.mail or os.environ.get(chat.VARIABLE))
 
 
 class Alerts:
-    def __init__(self, report: Report, setting: CiContext, links: Links, store: str | None, dry_run: bool) -> None:
-        self._report, self._setting, self._links = report, setting, links
-        self._store, self._dry_run, self._say = store, dry_run, setting.say
-        self._branch = setting.job.branch or (report.origin and report.origin.branch) or None
+    def __init__(self, report: Report, context: CiContext, links: Links, store: str | None, dry_run: bool) -> None:
+        self._report, self._context, self._links = report, context, links
+        self._store, self._dry_run, self._say = store, dry_run, context.say
+        self._branch = context.job.branch or (report.origin and report.origin.branch) or None
         self._scope = f"{links.suite} on {self._branch or 'any branch'}{' by push' if is_of_one_push(report) else ''}"
         self._told: dict[str, Set[str]] = {}
         self._memory_fault: AbreastError | OSError | None = None
 
     def channels(self, *, has_forge: bool) -> Iterator[tuple[str, Callable[[], None]]]:
-        settings = self._setting.config.publish
+        settings = self._context.config.publish
         if has_forge and settings.issue:
             yield "issue", self._issue
         if table := settings.mail:
@@ -44,9 +42,9 @@ class Alerts:
 
     def _issue(self) -> None:
         title = issue_title(self._report, self._links, self._branch)
-        settings = self._setting.config.publish
+        settings = self._context.config.publish
         if not self._dry_run:
-            if done := keep_issue(self._setting.forge, self._report, self._links, self._scope, title, settings):
+            if done := keep_issue(self._context.forge, self._report, self._links, self._scope, title, settings):
                 self._say(f"{done}.")
         elif alarms_of(self._report):
             self._say(f"Would open or update the issue {title!r}:\n\n{comment(self._report, self._links)}")
@@ -87,10 +85,8 @@ class Alerts:
     @cached_property
     def _memory(self) -> Memory | None:
         """Without it, alerting twice is better than not alerting."""
-        history = self._setting.config.history
-        location = (self._store, Path.cwd()) if self._store else (history.store, self._setting.config_folder)
         try:
-            return Memory(open_stores([location], history.store_branch, self._setting.repository)[0], self._scope)
+            return Memory(self._context.archive(self._store).stores[0], self._scope)
         except (AbreastError, OSError) as error:
             self._memory_fault = error
             return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from abreast.ci.context import CiContext
@@ -14,6 +14,7 @@ from abreast.ci.publish.alerts import Alerts, has_listeners
 from abreast.ci.publish.comments import Thread
 from abreast.ci.publish.step_outputs import tell_runner, verdict_word
 from abreast.ci.publish.subject import check_is_in, commit_for, job_of_finished_run
+from abreast.config.flags import PublishOptions
 from abreast.errors import EXIT_NOT_DONE, EXIT_PASSED, InputError, JobError
 from abreast.model.report import Report
 from abreast.report.comment import Links, comment
@@ -26,33 +27,24 @@ _STATES: dict[str, State] = {"passed": "success", "failed": "failure", "not-done
 _LONGEST_DESCRIPTION = 140
 
 
-@dataclass(frozen=True)
-class PublishOptions:
-    dry_run: bool = False
-    alert: bool | None = None  # None leaves it to the kind of job.
-    store: str | None = None
-    exit_zero: bool = False
-    token_is_optional: bool = False
-
-
-def publish(report: Report, setting: CiContext, wishes: PublishOptions) -> int:
+def publish(report: Report, context: CiContext, options: PublishOptions) -> int:
     if report.shard and report.shard.count > 1:
         raise InputError("the report is of one shard, which says nothing of the suite; join them with `abreast merge`")
-    if not (setting.job.service or setting.job.pull_request) and report.origin and report.origin.pull_request:
+    if not (context.job.service or context.job.pull_request) and report.origin and report.origin.pull_request:
         raise InputError(
             f"the report says that it is for a pull request; if so, pass --pull-request {report.origin.pull_request}"
         )
-    if not (setting.job.service or setting.place or has_listeners(setting)):
-        if not wishes.dry_run:
+    if not (context.job.service or context.place or has_listeners(context)):
+        if not options.dry_run:
             raise InputError(
                 "there is nowhere to publish to. Outside CI, name the repository with --forge and --url, "
                 "or set up [publish.mail] or ABREAST_WEBHOOK_URL; --dry-run shows what would be sent."
             )
-        setting.say("There is no mail or chat, and no forge (--forge, --url). A comment would be:\n")
-        setting.say(comment(report, setting.links(None)))
-    publisher = _Publisher(report, setting, wishes)
+        context.say("There is no mail or chat, and no forge (--forge, --url). A comment would be:\n")
+        context.say(comment(report, context.links(None)))
+    publisher = _Publisher(report, context, options)
     publisher.send()
-    code = EXIT_PASSED if wishes.exit_zero else report.exit_code
+    code = EXIT_PASSED if options.exit_zero else report.exit_code
     return code or (EXIT_NOT_DONE if publisher.has_failed else EXIT_PASSED)
 
 
@@ -65,30 +57,30 @@ def check_renders(report: Report, path: Path) -> None:
         raise InputError(f"{path} holds figures that make no sense ({error}); measure again") from None
 
 
-def following(setting: CiContext, claimed: int | None) -> CiContext | None:
-    """In a job that follows another's end, the setting of that other job. None if there is nothing to do for it."""
-    if setting.job.event != "finished-run" or setting.job.pull_request:
-        return setting
-    forge = setting.forge
-    job = job_of_finished_run(setting.job, forge, claimed) if isinstance(forge, GitHub) else None
+def following(context: CiContext, claimed: int | None) -> CiContext | None:
+    """In a job that follows another's end, the context of that other job. None if there is nothing to do for it."""
+    if context.job.event != "finished-run" or context.job.pull_request:
+        return context
+    forge = context.forge
+    job = job_of_finished_run(context.job, forge, claimed) if isinstance(forge, GitHub) else None
     if job is None:
-        setting.say("The run that has finished is not that of an open pull request from a fork; nothing to publish.")
-    return replace(setting, job=job) if job else None
+        context.say("The run that has finished is not that of an open pull request from a fork; nothing to publish.")
+    return replace(context, job=job) if job else None
 
 
-def set_status(setting: CiContext, commit: str, state: State, description: str) -> None:
-    link = setting.job.link if is_plain_link(setting.job.link) else None
-    setting.forge.set_status(commit, setting.status_name, state, _short(description), link)
+def set_status(context: CiContext, commit: str, state: State, description: str) -> None:
+    link = context.job.link if is_plain_link(context.job.link) else None
+    context.forge.set_status(commit, context.status_name, state, _short(description), link)
 
 
-def announce(setting: CiContext, state: State, description: str) -> None:
+def announce(context: CiContext, state: State, description: str) -> None:
     """A status that no verdict depends on, so that failing to set it stops nothing."""
-    job = setting.job
-    if setting.config.publish.status and setting.place and (commit := job.head or job.commit):
+    job = context.job
+    if context.config.publish.status and context.place and (commit := job.head or job.commit):
         try:
-            set_status(setting, commit, state, description)
+            set_status(context, commit, state, description)
         except JobError as error:
-            setting.say(f"No status was set: {error}")
+            context.say(f"No status was set: {error}")
 
 
 def _short(description: str) -> str:
@@ -98,18 +90,18 @@ def _short(description: str) -> str:
 
 
 class _Publisher:
-    def __init__(self, report: Report, setting: CiContext, wishes: PublishOptions) -> None:
-        self._report, self._setting, self._wishes = report, setting, wishes
-        self._job, self._say = setting.job, setting.say
-        self._commit = commit_for(report, setting.job)
-        self._links = _with_what_the_report_knows(setting.links(self._commit), report, setting)
-        self._forge_is_closed = setting.place is None
+    def __init__(self, report: Report, context: CiContext, options: PublishOptions) -> None:
+        self._report, self._context, self._options = report, context, options
+        self._job, self._say = context.job, context.say
+        self._commit = commit_for(report, context.job)
+        self._links = _with_what_the_report_knows(context.links(self._commit), report, context)
+        self._forge_is_closed = context.place is None
         self._is_superseded = False
         self.has_failed = False
 
     def send(self) -> None:
-        settings = self._setting.config.publish
-        if not self._wishes.dry_run:
+        settings = self._context.config.publish
+        if not self._options.dry_run:
             with self._trying("job summary"):
                 tell_runner(self._report, self._links)
         if (number := self._job.pull_request) and settings.comment != "off":
@@ -120,19 +112,19 @@ class _Publisher:
             with self._trying("status"):
                 self._status(self._commit)
         if self._alerts_apply():
-            alerts = Alerts(self._report, self._setting, self._links, self._wishes.store, self._wishes.dry_run)
+            alerts = Alerts(self._report, self._context, self._links, self._options.store, self._options.dry_run)
             for name, send in alerts.channels(has_forge=not self._forge_is_closed):
                 with self._trying(name):
                     send()
 
     def _comment(self, number: int) -> None:
-        if self._wishes.dry_run:
+        if self._options.dry_run:
             self._say(f"Would comment on pull request {number}:\n\n{comment(self._report, self._links)}")
             return
-        if self._setting.place is None and self._wishes.token_is_optional:
+        if self._context.place is None and self._options.token_is_optional:
             self._say("No comment: the job does not say where the repository is; name it with --forge and --url.")
             return
-        forge, links = self._setting.forge, self._links
+        forge, links = self._context.forge, self._links
         head = forge.pull_request(number).head
         if (commit := self._commit) is None:
             raise InputError("the report names no commit, so it cannot be shown to be the pull request's")
@@ -145,26 +137,26 @@ class _Publisher:
             self._is_superseded = commit == head
             self._say(f"Pull request {number} has a newer report, which stays.")
             return
-        in_place = self._setting.config.publish.comment == "edit"
+        in_place = self._context.config.publish.comment == "edit"
         done = thread.write(comment(self._report, links), commit, self._job.run, in_place=in_place)
         self._say(f"{done} on pull request {number}.")
 
     def _status(self, commit: str) -> None:
         state, description = _STATES[verdict_word(self._report)], headline(self._report, str)
-        what = f"the status {self._setting.status_name} of {commit[:12]} to {state}"
-        if self._wishes.dry_run and not self._forge_is_closed:
+        what = f"the status {self._context.status_name} of {commit[:12]} to {state}"
+        if self._options.dry_run and not self._forge_is_closed:
             self._say(f"Would set {what}: {_short(description)}")
         elif not self._forge_is_closed:
-            set_status(self._setting, commit, state, description)
+            set_status(self._context, commit, state, description)
             self._say(f"Set {what}.")
 
     def _alerts_apply(self) -> bool:
         job, origin = self._job, self._report.origin
         if job.pull_request or (origin and origin.pull_request) or job.event == "merge-queue":
             return False
-        if self._wishes.alert is not None:
-            return self._wishes.alert
-        default_branch = self._setting.config.default_branch or job.default_branch
+        if self._options.alert is not None:
+            return self._options.alert
+        default_branch = self._context.config.default_branch or job.default_branch
         return job.event == "schedule" or (job.event != "manual" and default_branch in (None, job.branch))
 
     @contextmanager
@@ -177,7 +169,7 @@ class _Publisher:
             self._say(f"No {what}: {error}. {self._why_refused() if on_forge else ''}".strip())
             # A pull request's token is often meant to be read-only.
             is_expected = self._job.event == "pull-request" and (self._job.fork or isinstance(error, Refused))
-            self.has_failed |= not (is_expected or (isinstance(error, NoToken) and self._wishes.token_is_optional))
+            self.has_failed |= not (is_expected or (isinstance(error, NoToken) and self._options.token_is_optional))
         except (JobError, OSError) as error:
             self._say(f"No {what}: {error}")
             self.has_failed = True
@@ -188,15 +180,15 @@ class _Publisher:
         return "The token needs to write to pull requests, statuses and issues."
 
 
-def _with_what_the_report_knows(links: Links, report: Report, setting: CiContext) -> Links:
+def _with_what_the_report_knows(links: Links, report: Report, context: CiContext) -> Links:
     """A link from a pull request's report could lead anywhere, so only one into the repository's own pages is taken."""
     if (origin := report.origin) is None:
         return links
-    home = setting.place and setting.place.url
+    home = context.place and context.place.url
     is_safe = (
         home and origin.link and origin.link.startswith(f"{home}/") and not {".", "%"} & set(origin.link[len(home) :])
     )
-    run = links.run or (origin.link if is_safe or not (origin.pull_request or setting.job.pull_request) else None)
-    if setting.job.service:
+    run = links.run or (origin.link if is_safe or not (origin.pull_request or context.job.pull_request) else None)
+    if context.job.service:
         return replace(links, run=run)
     return replace(links, run=run, requester=origin.requester, only=tuple(origin.only))

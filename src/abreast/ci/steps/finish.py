@@ -1,131 +1,130 @@
 """`abreast ci finish`: join what the measuring jobs left, store it and publish it. It runs no project code."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from abreast.ci.context import CiContext, RunCommand
+from msgspec import structs
+
+from abreast.ci.context import CiContext
 from abreast.ci.providers.ticket import ticket_here
-from abreast.ci.publish.publish import PublishOptions, check_renders, following, publish
+from abreast.ci.publish.publish import check_renders, following, publish
 from abreast.ci.publish.step_outputs import set_outputs
 from abreast.ci.publish.subject import commit_for
-from abreast.ci.steps.measure import accept_by_label, without_rows
 from abreast.ci.steps.start import announce_skip
+from abreast.config.flags import Facts, PublishOptions, Query
 from abreast.errors import EXIT_NOT_DONE, EXIT_PASSED, AbreastError, InputError
+from abreast.history.dashboard.build import write_site
+from abreast.history.record import described, record, runs_of
+from abreast.model.diagnostics import Diagnostic, problem, warning_lines
 from abreast.model.job import dig
 from abreast.model.report import Report
-from abreast.report.saved import load_report, load_untrusted, write_report
-from abreast.workspace.checkout.deepen import Clone
-
-
-@dataclass(frozen=True)
-class Finishing:
-    parts: Path
-    out: Path
-    record: bool = False
-    site: Path | None = None
+from abreast.report.saved import load_untrusted, write_joined
+from abreast.verdict.decide import concluded
+from abreast.verdict.merging import Part, join
 
 
 def finish(
-    setting: CiContext, how: Finishing, wishes: PublishOptions, run: RunCommand, show: Callable[[Report], None]
+    context: CiContext,
+    options: PublishOptions,
+    folder: Path,
+    out: Path,
+    show: Callable[[Report], None],
+    *,
+    record_runs: bool,
+    site: Path | None,
 ) -> int:
-    paths = sorted([*how.parts.glob("report.json"), *how.parts.glob("*/report.json")])
+    paths = sorted([*folder.glob("report.json"), *folder.glob("*/report.json")])
     parts, faults = _load(paths)
-    claimed = next((part.origin.pull_request for part in parts.values() if part.origin), None)
-    if (followed := following(setting, claimed)) is None:
+    if (
+        followed := following(
+            context, next((one.report.origin.pull_request for one in parts if one.report.origin), None)
+        )
+    ) is None:
         return EXIT_PASSED
-    setting = followed
-    if setting.is_skipped:
-        announce_skip(setting)
+    context = followed
+    if context.is_skipped:
+        announce_skip(context)
         set_outputs({"verdict": "skipped"})
         return EXIT_PASSED
-    if not paths and dig(setting.job.payload, "workflow_run.conclusion") in ("success", "cancelled", "skipped"):
-        setting.say("That run measured nothing, so there is nothing to publish.")
+    if not paths and dig(context.job.payload, "workflow_run.conclusion") in ("success", "cancelled", "skipped"):
+        context.say("That run measured nothing, so there is nothing to publish.")
         return EXIT_PASSED
-    for part in parts.values():
-        commit_for(part, setting.job)
+    for part in parts:
+        commit_for(part.report, context.job)
 
-    how.out.mkdir(parents=True, exist_ok=True)
-    report = _joined(setting, parts, how.out, run, show)
-    report.problems += faults
-    report.passed &= not faults
-    accept_by_label(report, setting)
-    write_report(report, how.out)
-    set_outputs({"report": str(how.out.absolute())})
-    stored = wishes.dry_run or _store(setting, how, parts, wishes, run)
-    return publish(report, setting, wishes) or (EXIT_PASSED if stored else EXIT_NOT_DONE)
+    origin = next((part.report.origin for part in parts if part.report.origin), context.job.origin())
+    report = structs.replace(_joined(context, parts), origin=structs.replace(origin, part=None))
+    show(report := concluded(report, *faults, accept_label=context.accept_label))
+    is_done = _attempt(context, "Writing the report", lambda: write_joined(report, out))
+    set_outputs({"report": str(out.absolute())})
+    if not options.dry_run:
+        is_done &= _store(context, options, parts if record_runs else [], site)
+    return publish(report, context, options) or (EXIT_PASSED if is_done else EXIT_NOT_DONE)
 
 
-def _load(paths: list[Path]) -> tuple[dict[Path, Report], list[str]]:
-    parts, faults = {}, []
+def _load(paths: Sequence[Path]) -> tuple[list[Part], list[Diagnostic]]:
+    parts, faults = [], []
     for path in paths:
         try:
             check_renders(report := load_untrusted(path), path)
-            parts[path] = report
+            parts.append(Part(str(path.parent), report))
         except InputError as error:
-            faults.append(str(error))
+            faults.append(problem("bad-report", str(error)))
     return parts, faults
 
 
-def _joined(
-    setting: CiContext, parts: dict[Path, Report], out: Path, run: RunCommand, show: Callable[[Report], None]
-) -> Report:
-    """A job that ended before it measured anything has a report without rows, whose sides are not the real ones."""
+def _joined(context: CiContext, parts: Sequence[Part]) -> Report:
+    """Join the parts. A job that ended before it measured anything left a report without rows, which says why."""
     owed = ticket.parts if (ticket := ticket_here()) else {}
-    measured = [path for path, part in parts.items() if part.rows]
-    delivered = {part.origin.part for part in parts.values() if part.origin}
-    several = len(owed) > 1 or len(parts) > 1
-    problems = [
-        f"{part.origin.part}: {problem}" if several and part.origin and part.origin.part else problem
-        for part in parts.values()
-        if not part.rows
-        for problem in part.problems
-    ]
-    if measured and several:
-        expected = [f"--expect={testbed}" for testbed in dict.fromkeys(owed.values()) if testbed]
-        run(["merge", *map(str, measured), *expected, f"--out={out}"])
-        report = load_report(out)
-        explained = tuple(
-            f"{owed.get(part.origin.part or '')}: "
-            for part in parts.values()
-            if part.origin and not part.rows and part.problems
-        )
-        report.problems = [
-            one for one in report.problems if not (one.startswith(explained) and "delivered no report" in one)
-        ] + problems
-        report.passed &= not problems
-    else:
-        if len(parts) == 1 and not several:
-            (report,) = parts.values()
+    if len(parts) == 1 and len(owed) <= 1:
+        return parts[0].report
+    measured = [part for part in parts if part.report.rows]
+    seen = {row.testbed for part in measured for row in part.report.rows}
+    expected: dict[str, list[str]] = {
+        testbed: [] for testbed in owed.values() if testbed and testbed not in seen and measured
+    }
+    others: list[str] = []
+    for report in (part.report for part in parts if not part.report.rows):
+        name = report.origin and report.origin.part
+        if (testbed := owed.get(name or "")) in expected:
+            expected[testbed or ""] += report.problems
         else:
-            missing = [name for name in owed if name not in delivered]
-            lost = f"No report came from {', '.join(missing) if several else 'the job that measures'}; see its log."
-            report = without_rows(setting, lost)
-            report.problems = problems + ([lost] if missing or not problems else [])
-        show(report)
-    report.origin = next((part.origin for part in parts.values() if part.origin), setting.job.origin())
-    report.origin.part = None
-    return report
+            others += [f"{name}: {text}" if name else text for text in report.problems]
+    if measured:
+        return join(measured, expected, [problem("job-failed", text) for text in others])
+    delivered = {part.report.origin.part for part in parts if part.report.origin}
+    missing = [name for name in owed if name not in delivered]
+    lost = f"No report came from {', '.join(missing) if len(owed) > 1 else 'the job that measures'}; see its log."
+    return context.report_without_rows(*others, *([lost] if missing or not others else []))
 
 
-def _store(
-    setting: CiContext, how: Finishing, parts: dict[Path, Report], wishes: PublishOptions, run: RunCommand
-) -> bool:
-    """What a fork's code wrote stays out of the history, and so does a run of only some benchmarks."""
-    job = setting.job
-    flags = [*setting.config_flags(), *([f"--store={wishes.store}"] if wishes.store else [])]
-    commands = []
-    if how.record and not (job.fork or job.only):
-        commands += [["record", str(path), *flags] for path, part in parts.items() if part.runs]
-    if how.site and not job.pull_request:
-        commands.append(["site", f"--out={how.site}", *flags])
-    if commands and setting.repository and job.service:
-        Clone(setting.repository, job).complete()
-    stored = True
-    for command in commands:
-        try:
-            stored &= run(command) == EXIT_PASSED
-        except AbreastError as error:
-            setting.say(f"abreast {command[0]} failed: {error}")
-            stored = False
-    return stored
+def _store(context: CiContext, options: PublishOptions, parts: Sequence[Part], site: Path | None) -> bool:
+    """Record the runs and write the dashboard. A fork's runs stay out of the history, and so do partial ones."""
+    job, is_done = context.job, True
+    parts = [] if job.fork or job.only else [part for part in parts if part.report.runs]
+    site = None if job.pull_request else site
+    if (parts or site) and context.project.clone:
+        context.project.clone.complete()
+
+    def store(part: Part) -> None:
+        archive = context.archive(options.store)
+        lines = described(record(archive, runs_of(part.report, part.source), Facts()), archive)
+        context.say("\n".join([*warning_lines(archive.diagnostics), *lines]))
+
+    for part in parts:
+        is_done &= _attempt(context, "Recording the run", partial(store, part))
+    if site:
+        archive = context.archive(options.store)
+        is_done &= _attempt(context, "Writing the dashboard", lambda: context.say(write_site(archive, Query(), site)))
+    return is_done
+
+
+def _attempt(context: CiContext, what: str, work: Callable[[], None]) -> bool:
+    """Do work whose failure must not keep the verdict from being published."""
+    try:
+        work()
+    except AbreastError as error:
+        context.say(f"{what} failed: {error}")
+        return False
+    return True

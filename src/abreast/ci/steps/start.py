@@ -18,7 +18,6 @@ from abreast.ci.publish.step_outputs import set_outputs
 from abreast.ci.steps.commands import Asked, command_in
 from abreast.ci.steps.machines import MatrixEntry
 from abreast.config.cases import cases_in
-from abreast.config.places import ConfigFile
 from abreast.errors import InputError, JobError
 from abreast.model.job import as_number, dig
 from abreast.model.patterns import matches
@@ -29,24 +28,24 @@ class _NoRun(Exception):
     pass
 
 
-def start(setting: CiContext, entries: list[MatrixEntry]) -> None:
-    if not setting.job.service:
+def start(context: CiContext, entries: list[MatrixEntry]) -> None:
+    if not context.job.service:
         raise InputError("this is no CI job; to measure here, run `abreast compare`")
     try:
-        ticket = _ticket(setting)
-        setting = replace(setting, job=ticket.applied_to(setting.job))
-        if setting.is_skipped:
-            announce_skip(setting)
-            raise _NoRun(f"the pull request has the label {setting.config.ci.skip_label}")
+        ticket = _ticket(context)
+        context = replace(context, job=ticket.applied_to(context.job))
+        if context.is_skipped:
+            announce_skip(context)
+            raise _NoRun(f"the pull request has the label {context.config.ci.skip_label}")
     except _NoRun as reason:
-        setting.say(f"No run: {reason}.")
+        context.say(f"No run: {reason}.")
         set_outputs({"run": "false"})
         return
-    job = setting.job
+    job = context.job
     ticket.parts = {entry.part: entry.testbed for entry in entries}
     if not job.only and not (job.fork and job.event == "pull-request"):
-        announce(setting, "pending", "Measuring")
-    setting.say(f"A run starts, in {', '.join(ticket.parts)}.")
+        announce(context, "pending", "Measuring")
+    context.say(f"A run starts, in {', '.join(ticket.parts)}.")
     set_outputs(
         {
             "run": "true",
@@ -59,17 +58,17 @@ def start(setting: CiContext, entries: list[MatrixEntry]) -> None:
     )
 
 
-def announce_skip(setting: CiContext) -> None:
+def announce_skip(context: CiContext) -> None:
     """A required status that is never set would block the merge."""
-    announce(setting, "success", f"Skipped by the label {setting.config.ci.skip_label}; nothing was measured")
+    announce(context, "success", f"Skipped by the label {context.config.ci.skip_label}; nothing was measured")
 
 
-def _ticket(setting: CiContext) -> Ticket:
-    job, keys = setting.job, setting.config.ci
+def _ticket(context: CiContext) -> Ticket:
+    job, keys = context.job, context.config.ci
     action = job.payload.get("action")
     match job.event:
         case "comment":
-            return _for_comment(setting)
+            return _for_comment(context)
         case "pull-request":
             label = dig(job.payload, "label.name")
             if not job.may_fetch_head:
@@ -80,28 +79,28 @@ def _ticket(setting: CiContext) -> Ticket:
                 raise _NoRun("that label is not one of abreast's")
         case "merge-queue":
             if found := re.search(r"/pr-(\d+)-\w+$", str(dig(job.payload, "merge_group.head_ref"))):
-                return Ticket(labels=list(setting.forge.pull_request(int(found[1])).labels))
+                return Ticket(labels=list(context.forge.pull_request(int(found[1])).labels))
         case "push" if job.payload.get("deleted"):
             raise _NoRun("the branch was deleted")
     return Ticket(labels=list(job.labels))
 
 
-def _for_comment(setting: CiContext) -> Ticket:
-    job = setting.job
-    asked = command_in(str(dig(job.payload, "comment.body")), setting.config.ci.words)
+def _for_comment(context: CiContext) -> Ticket:
+    job = context.job
+    asked = command_in(str(dig(job.payload, "comment.body")), context.config.ci.words)
     if job.payload.get("action") != "created" or not (job.pull_request and job.requester and asked):
         raise _NoRun("this is no new comment on a pull request that asks for one")
-    forge = setting.forge
+    forge = context.forge
     assert isinstance(forge, GitHub)  # Only Actions start jobs from comments.
-    if not _may_ask(setting, forge, job.requester):
+    if not _may_ask(context, forge, job.requester):
         raise _NoRun(f"{job.requester} has no write permission")
     request = forge.pull_request(job.pull_request)
-    objection = _objection(asked, request, setting.config.ci.words[0]) or _unknown_pattern(asked, setting)
+    objection = _objection(asked, request, context.config.ci.words[0]) or _unknown_pattern(asked, context)
     try:
         if comment_id := as_number(dig(job.payload, "comment.id")):
             forge.react(comment_id, "confused" if objection else "eyes")
     except ServiceError as error:
-        setting.say(f"No reaction: {error}")
+        context.say(f"No reaction: {error}")
     if objection:
         body = marked(f"Nothing was run: {objection}.", scope="reply")
         with suppress(Refused):
@@ -116,8 +115,8 @@ def _for_comment(setting: CiContext) -> Ticket:
     )
 
 
-def _may_ask(setting: CiContext, forge: GitHub, user: str) -> bool:
-    listed = [name.lower() for name in setting.config.ci.users]
+def _may_ask(context: CiContext, forge: GitHub, user: str) -> bool:
+    listed = [name.lower() for name in context.config.ci.users]
     try:
         return user.lower() in listed or forge.may_write(user)
     except Refused as error:
@@ -142,13 +141,13 @@ def _objection(asked: Asked, request: PullRequest, word: str) -> str | None:
     return None
 
 
-def _unknown_pattern(asked: Asked, setting: CiContext) -> str | None:
+def _unknown_pattern(asked: Asked, context: CiContext) -> str | None:
     """As in "/perf please", which is not worth a runner."""
     if not asked.patterns:
         return None
-    home = PurePosixPath(setting.config_folder.relative_to("/"))
+    home = PurePosixPath(context.project.file.path.absolute().parent.relative_to("/"))
     try:
-        cases = cases_in(setting.config.benchmark, ConfigFile(setting.config_folder, ""), home)
+        cases = cases_in(context.config.benchmark, context.project.file, home)
     except InputError:
         return None
     for pattern in asked.patterns if cases else ():

@@ -8,16 +8,22 @@ from pathlib import Path
 import msgspec
 from markupsafe import Markup
 
+from abreast.config.flags import Query
+from abreast.config.settings import policy_of
 from abreast.errors import InputError
+from abreast.history.archive import Archive
 from abreast.history.dashboard.badge import badge
 from abreast.history.dashboard.calendar import RECENT_RUNS, Calendar, days_before_newest
 from abreast.history.dashboard.catalog import all_steps, catalog, members_of
 from abreast.history.dashboard.overview import overview
 from abreast.history.dashboard.testbed import RUNS_IN_A_FILE, Testbed
+from abreast.history.query import select_runs
+from abreast.model.numbers import counted
 from abreast.model.timeline import Timeline
 from abreast.report.html.assets import asset, render
 from abreast.system.files import write_atomically
 from abreast.system.secrets import masked_bytes
+from abreast.verdict.policy import Policy
 
 TOP_FILES = ("index.html", "site.css", "site.js", "icon.svg", "badge.svg")
 DATA_FILE = re.compile(r"data/(overview|catalog|steps|runs-\d+|(trace|values)-\d+-\d+)\.js")
@@ -30,8 +36,26 @@ _SCRIPTS = (
 )
 
 
+def write_site(archive: Archive, query: Query, folder: Path, *, title: str = "Benchmarks", days: int = 30) -> str:
+    """Write the dashboard of the stored runs, and return the start of a sentence that says so."""
+    check_folder(folder)
+    selection = select_runs(archive, query)
+    if not (timelines := selection.timelines()):
+        archive.warn("no-runs", selection.why_empty())
+    build_site(timelines, folder, policy_of(archive.config, archive.project.file), title=title, days=days)
+    series = counted(len({trace.key for timeline in timelines for trace in timeline.traces}), "series")
+    runs = counted(sum(len(timeline.runs) for timeline in timelines), "run")
+    return f"Made a dashboard of {series} from {runs} on {counted(len(timelines), 'testbed')}"
+
+
 def build_site(
-    timelines: Sequence[Timeline], folder: Path, *, title: str, days: int = 30, now: datetime | None = None
+    timelines: Sequence[Timeline],
+    folder: Path,
+    policy: Policy,
+    *,
+    title: str,
+    days: int = 30,
+    now: datetime | None = None,
 ) -> None:
     now = now or datetime.now(UTC)
     check_folder(folder)
@@ -40,7 +64,7 @@ def build_site(
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}; name another folder with --out") from None
     written = set()
-    for name, content in _files([one for one in timelines if one.runs], title, days, now):
+    for name, content in _files([one for one in timelines if one.runs], policy, title, days, now):
         write_atomically(
             folder / name, masked_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
         )
@@ -64,11 +88,13 @@ def check_folder(folder: Path) -> None:
         )
 
 
-def _files(timelines: Sequence[Timeline], title: str, days: int, now: datetime) -> Iterator[tuple[str, str | bytes]]:
+def _files(
+    timelines: Sequence[Timeline], policy: Policy, title: str, days: int, now: datetime
+) -> Iterator[tuple[str, str | bytes]]:
     build = f"{now:%Y%m%d%H%M%S%f}"
     calendars = [Calendar(timeline) for timeline in timelines]
     since = days_before_newest(calendars, days)
-    testbeds = [Testbed(place, timeline, calendars[place], since) for place, timeline in enumerate(timelines)]
+    testbeds = [Testbed(place, timeline, calendars[place], since, policy) for place, timeline in enumerate(timelines)]
     members = members_of(testbeds)
     first_page = overview(members) | {
         "testbeds": [testbed.summary() for testbed in testbeds],

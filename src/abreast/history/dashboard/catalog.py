@@ -14,11 +14,11 @@ class Member(NamedTuple):
     title: str  # Different for each series, since links name it.
     testbed: Testbed
     number: int
-    standing: SeriesStatus
+    status: SeriesStatus
 
     @property
     def naming(self) -> Record:
-        return {"series": self.title, "unit": self.standing.trace.unit}
+        return {"series": self.title, "unit": self.status.trace.unit}
 
 
 def members_of(testbeds: Sequence[Testbed]) -> list[Member]:
@@ -26,13 +26,13 @@ def members_of(testbeds: Sequence[Testbed]) -> list[Member]:
     taken: set[str] = set()
     members = []
     for testbed in testbeds:
-        for number, standing in enumerate(testbed.standings):
-            trace = standing.trace
+        for number, status in enumerate(testbed.statuses):
+            trace = status.trace
             key = (trace.name, *sorted(trace.params.items()), trace.metric, trace.unit)
             if key not in titles:
                 titles[key] = next(title for title in _titles(trace, len(taken)) if title not in taken)
                 taken.add(titles[key])
-            members.append(Member(titles[key], testbed, number, standing))
+            members.append(Member(titles[key], testbed, number, status))
     return members
 
 
@@ -47,7 +47,7 @@ def _titles(trace: Trace, count: int) -> Iterator[str]:
 def catalog(members: Sequence[Member]) -> list[Record]:
     series: dict[str, Record] = {}
     for member in members:
-        trace = member.standing.trace
+        trace = member.status.trace
         facts = {
             "title": member.title,
             "label": trace.label,
@@ -59,14 +59,14 @@ def catalog(members: Sequence[Member]) -> list[Record]:
             "secondary": trace.secondary,
             "traces": [],
         }
-        status = member.testbed.status(member.standing) | {"number": member.number}
+        status = member.testbed.record_of(member.status) | {"number": member.number}
         series.setdefault(member.title, facts)["traces"].append(status)
     return list(series.values())
 
 
 def all_steps(members: Sequence[Member]) -> list[Record]:
     return [
-        member.naming | member.testbed.step(member.standing, step) | {"secondary": member.standing.trace.secondary}
+        member.naming | member.testbed.step(member.status, step) | {"secondary": member.status.trace.secondary}
         for member in members
-        for step in member.standing.trace.steps
+        for step in member.status.trace.steps
     ]

@@ -16,8 +16,8 @@ _Found = tuple[Member, Shift]
 
 
 def overview(members: Sequence[Member]) -> Record:
-    primary = [member for member in members if not member.standing.trace.secondary]
-    steps = [(member, step) for member in primary for step in member.standing.recent_steps]
+    primary = [member for member in members if not member.status.trace.secondary]
+    steps = [(member, step) for member in primary for step in member.status.recent_steps]
     return {
         "worse": _steps([(member, step) for member, step in steps if step.worse]),
         "better": _steps([(member, step) for member, step in steps if step.worse is False]),
@@ -27,13 +27,13 @@ def overview(members: Sequence[Member]) -> Record:
         "red": _series(primary, "red"),
         "drifting": _series(primary, "drifting"),
         "watch": _series(primary, "watch"),
-        "judged": sum(member.standing.noise is not None for member in primary),
+        "judged": sum(member.status.noise is not None for member in primary),
     }
 
 
 def _stands(found: _Found) -> bool:
     member, step = found
-    return member.standing.is_open(step) if step.worse else not member.standing.is_undone(step)
+    return member.status.is_open(step) if step.worse else not member.status.is_undone(step)
 
 
 def _rank(found: _Found) -> tuple[bool, float]:
@@ -52,7 +52,7 @@ def _steps(steps: Sequence[_Found]) -> Record:
             {
                 "total": len(group),
                 "steps": [
-                    member.naming | member.testbed.step(member.standing, step) | {"spark": member.standing.spark(step)}
+                    member.naming | member.testbed.step(member.status, step) | {"spark": member.status.spark(step)}
                     for member, step in group[:_MOST_STEPS_OF_A_COMMIT]
                 ],
             }
@@ -62,8 +62,8 @@ def _steps(steps: Sequence[_Found]) -> Record:
 
 
 def _series(members: Sequence[Member], state: State) -> Record:
-    found = [member for member in members if member.standing.state == state and member.standing.is_active]
+    found = [member for member in members if member.status.state == state and member.status.is_active]
     return {
         "series": len(found),
-        "first": [member.naming | member.testbed.status(member.standing) for member in found[:_MOST_SERIES]],
+        "first": [member.naming | member.testbed.record_of(member.status) for member in found[:_MOST_SERIES]],
     }

@@ -1,39 +1,57 @@
-"""How one series stands today on one testbed."""
+"""The state of each series today. Whether one is worse is for `decide` to say, as it is in `abreast check`."""
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
-from abreast.model.timeline import Shift, Trace
+from abreast.model.report import Row, Verdict
+from abreast.model.run import Run
+from abreast.model.timeline import Shift, Timeline, Trace
 from abreast.stats.ratios import ROUNDING
+from abreast.verdict.decide import decide
+from abreast.verdict.methods.history import Basis, DriftReference, History, HistoryRule
+from abreast.verdict.policy import Policy
+from abreast.verdict.samples import Samples
 
 State = Literal["failing", "gone", "worse", "red", "drifting", "watch", "better", "steady", "young"]
 
 FEWEST_FOR_NOISE = 8
 _SPARK_POINTS = 60
-_DEVIATIONS = 4
-_RUNS_FOR_A_LEVEL = 10
-_GAPS_MISSED = 3
+_GAPS_MISSED = 3  # A series is gone after this many of its usual gaps between runs. A judgement.
+_RULE = HistoryRule("last", 20)  # The one that the workflows use.
 
 
 class SeriesStatus:
-    def __init__(self, trace: Trace, first_recent: int, newest_commit: int) -> None:
-        """Both are runs: the first that is recent, and the first of the newest commit."""
+    def __init__(
+        self, trace: Trace, row: Row | None, basis: Basis, first_recent: int, newest_commit: int, imported: int
+    ) -> None:
+        """`row` and `basis` are of its latest value. The others are runs, of which `imported` is the first to count."""
         self.trace = trace
         self.measured = np.flatnonzero(np.isfinite(trace.values))
         self.seen = sorted({*self.measured[-_SPARK_POINTS:].tolist(), *trace.failures})
         self.latest = float(trace.values[self.measured[-1]]) if len(self.measured) else None
         self.noise = trace.noise if len(self.measured) >= FEWEST_FOR_NOISE else None
         self.levels = self._levels()
-        self.recent_steps = [step for step in trace.steps if step.index >= first_recent and not self.is_small(step)]
+        is_regressed = row is not None and row.verdict == Verdict.REGRESSED
+        # One noisy value need not show a regression that the runs before it do.
+        self.is_worse = is_regressed or bool(
+            basis.was_worse and row and row.better and row.verdict == Verdict.INCONCLUSIVE
+        )
+        self.slide = (row.base, row.head) if row and self.is_worse else None
+        self._is_lasting = basis.has_drifted or basis.was_worse
+        self._start = max([imported - 1, *trace.acceptances])
+        self.recent_steps = [
+            step
+            for step in trace.steps
+            if not self.is_small(step) and (step.index >= first_recent or self.is_open(step))
+        ]
         self.is_active = bool(self.seen) and self.seen[-1] >= first_recent
-        self.drift = self._drift(first_recent)
-        self.jump = self._jump()
         self.state: State = "gone" if self._is_gone(newest_commit) else self._state()
 
     def is_small(self, step: Shift) -> bool:
-        """Such a step is drawn, but is news only when several add up."""
+        """Whether it is under the threshold. Such a step is drawn, but not listed."""
         return size_of(step) < self.trace.threshold * ROUNDING
 
     def is_undone(self, step: Shift) -> bool:
@@ -42,8 +60,9 @@ class SeriesStatus:
         return left <= min(self.trace.threshold * abs(step.before), abs(step.after - step.before) / 2)
 
     def is_open(self, step: Shift) -> bool:
-        """A loss that nobody has accepted or mended."""
-        return bool(step.worse) and step.accepted is None and not self.is_undone(step)
+        """Whether it is a part of the regression that stands."""
+        is_accepted = step.accepted is not None or step.index <= self._start
+        return self.is_worse and bool(step.worse) and not is_accepted and not self.is_undone(step)
 
     @property
     def shown_step(self) -> Shift | None:
@@ -53,7 +72,7 @@ class SeriesStatus:
         return max(losses, key=size_of) if losses else lasting[-1] if lasting else None
 
     def spark(self, step: Shift | None = None) -> tuple[list[int], int | None]:
-        """The latest values as heights from 0 to 99, from a little before `step`; and where that step is."""
+        """Return the latest values as heights from 0 to 99, from a little before `step`; and where that step is."""
         at = int(np.searchsorted(self.measured, step.index)) if step else len(self.measured)
         start = max(0, min(len(self.measured) - _SPARK_POINTS, at - max(10, (len(self.measured) - at) // 2)))
         values = self.trace.values[self.measured[start:]]
@@ -70,7 +89,7 @@ class SeriesStatus:
         return heights, round((at - start - skipped) / stride) if step else None
 
     def _levels(self) -> list[tuple[int, int, float]]:
-        """The first run, the last run and the median of each stretch between steps."""
+        """Return the first run, the last run and the median of each stretch between steps."""
         stretches = np.split(self.measured, np.searchsorted(self.measured, [step.index for step in self.trace.steps]))
         return [(int(one[0]), int(one[-1]), float(np.median(self.trace.values[one]))) for one in stretches if len(one)]
 
@@ -82,10 +101,10 @@ class SeriesStatus:
             return "worse"
         if self.seen[-1] in self.trace.red and not self._is_accepted_since_green():
             return "red"
+        if self.is_worse:
+            return "drifting" if self._is_lasting else "watch"
         if self.noise is None:
             return "young"
-        if self.drift or self.jump:
-            return "drifting" if self.drift else "watch"
         return "better" if step and step.worse is False else "steady"
 
     def _is_accepted_since_green(self) -> bool:
@@ -93,7 +112,7 @@ class SeriesStatus:
         return any(run > green for run in self.trace.acceptances)
 
     def _is_gone(self, newest_commit: int) -> bool:
-        """Jobs that share a testbed record different series, so each is held to its own gaps."""
+        """Whether it has stopped. Jobs that share a testbed record different series, so each has its own gaps."""
         if not self.seen:
             return True
         missed = len(self.trace.values) - 1 - self.seen[-1]
@@ -102,31 +121,29 @@ class SeriesStatus:
             return True
         return missed >= max(gaps, default=1) and self.seen[-1] < newest_commit
 
-    def _drift(self, first_recent: int) -> tuple[float, float] | None:
-        """The level as the recent runs began and the level now, if small losses have added up to a large one."""
-        steps = self.trace.steps
-        start = max([0, *self.trace.acceptances, *(step.index for step in steps if not self.is_small(step))])
-        small = [step for step in steps if step.index >= max(start + 1, first_recent)]
-        if small and self._is_loss(small[0].before, small[-1].after, deviations=0):
-            return small[0].before, small[-1].after
-        since = self.measured[self.measured >= start]
-        values = self.trace.values[since[max(0, int(np.searchsorted(since, first_recent)) - _RUNS_FOR_A_LEVEL) :]]
-        if len(values) < 2 * _RUNS_FOR_A_LEVEL:
-            return None
-        old, new = (float(np.median(end)) for end in (values[:_RUNS_FOR_A_LEVEL], values[-_RUNS_FOR_A_LEVEL:]))
-        return (old, new) if self._is_loss(old, new) else None
 
-    def _jump(self) -> tuple[float, float] | None:
-        """The level and the latest value, if that is far worse."""
-        if self.latest is None or self.noise is None:
-            return None
-        start, _, level = self.levels[-1]
-        accepted = any(run > start for run in self.trace.acceptances)
-        return (level, self.latest) if self._is_loss(level, self.latest) and not accepted else None
-
-    def _is_loss(self, old: float, new: float, deviations: float = _DEVIATIONS) -> bool:
-        loss = (new - old) * {"lower": 1, "higher": -1, None: 0}[self.trace.better]
-        return loss > abs(old) * max(self.trace.threshold, deviations * self.trace.noise)
+def statuses(timeline: Timeline, policy: Policy, first_recent: int, newest_commit: int) -> list[SeriesStatus]:
+    """Judge each series' latest value against its earlier ones, with drift counted from the first recent run."""
+    earlier, latest = [], []
+    for trace in timeline.traces:
+        if len(places := trace.places()) > 1:
+            earlier.append(replace(trace, values=trace.values.copy(), failures={}))
+            earlier[-1].values[places[-1]] = np.nan
+            latest.append(trace.series_at(places[-1]))
+    # `check` takes every step of an imported history as accepted, but recent ones are what people come here to see.
+    imported = min(timeline.imported, first_recent)
+    past = replace(timeline, traces=earlier, imported=imported)
+    method = History(past, _RULE, len(timeline.runs) - 1, drift=DriftReference(first_recent, "", 0.0))
+    head = Run(context=timeline.runs[-1], series=latest)
+    rows = {
+        row.key: row for row in decide(Samples.of_runs(("", "head"), method.base_for(head), head), method, policy).rows
+    }
+    return [
+        SeriesStatus(
+            trace, rows.get(trace.key), method.bases.get(trace.key, Basis(None)), first_recent, newest_commit, imported
+        )
+        for trace in timeline.traces
+    ]
 
 
 def size_of(step: Shift) -> float:

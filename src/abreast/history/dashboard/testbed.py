@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from abreast.history.dashboard.calendar import Calendar
-from abreast.history.dashboard.status import SeriesStatus
+from abreast.history.dashboard.status import SeriesStatus, statuses
 from abreast.model.run import Context
 from abreast.model.timeline import Shift, Timeline
 from abreast.report.html.assets import web_address
+from abreast.verdict.policy import Policy
 
 Record = dict[str, Any]
 
@@ -19,20 +20,19 @@ _LONGEST_REMARK = 300
 
 
 class Testbed:
-    def __init__(self, place: int, timeline: Timeline, calendar: Calendar, since: float | None) -> None:
+    def __init__(self, place: int, timeline: Timeline, calendar: Calendar, since: float | None, policy: Policy) -> None:
         self.place = place
         self.timeline = timeline
         self.calendar = calendar
         self.first_recent = calendar.first_recent(since)
-        newest_commit = _start_of_newest_commit(timeline)
-        self.standings = [SeriesStatus(trace, self.first_recent, newest_commit) for trace in timeline.traces]
+        self.statuses = statuses(timeline, policy, self.first_recent, _start_of_newest_commit(timeline))
         self._refs = list(_refs(timeline))
 
     def summary(self) -> Record:
         return {
             "name": self.timeline.testbed,
             "runs": len(self.timeline.runs),
-            "series": len(self.standings),
+            "series": len(self.statuses),
             "last": self.run(len(self.timeline.runs) - 1),
             "latest": self.calendar.latest,
             "usualGap": self.calendar.usual_gap,
@@ -44,7 +44,7 @@ class Testbed:
         context = self.timeline.runs[index]
         return {"ref": self._refs[index], "commit": context.commit, "time": self.calendar.times[index]}
 
-    def step(self, standing: SeriesStatus, step: Shift) -> Record:
+    def step(self, status: SeriesStatus, step: Shift) -> Record:
         return {
             "testbed": self.place,
             "index": step.index,
@@ -56,33 +56,33 @@ class Testbed:
             "worse": step.worse,
             "coincides": _short("; ".join(step.coincides)),
             "accepted": step.accepted and _short(step.accepted),
-            "small": standing.is_small(step),
-            "undone": standing.is_undone(step),
+            "small": status.is_small(step),
+            "undone": status.is_undone(step),
             "recent": step.index >= self.first_recent,
         }
 
-    def status(self, standing: SeriesStatus) -> Record:
-        step, last = standing.shown_step, standing.seen[-1] if standing.seen else None
-        failure = None if last is None else standing.trace.failures.get(last)
+    def record_of(self, status: SeriesStatus) -> Record:
+        step, last = status.shown_step, status.seen[-1] if status.seen else None
+        failure = None if last is None else status.trace.failures.get(last)
         return {
             "testbed": self.place,
-            "state": standing.state,
-            "latest": standing.latest,
-            "level": standing.levels[-1][2] if standing.levels else None,
-            "slide": standing.drift or standing.jump,
-            "noise": standing.noise,
-            "threshold": standing.trace.threshold,
+            "state": status.state,
+            "latest": status.latest,
+            "level": status.levels[-1][2] if status.levels else None,
+            "slide": status.slide,
+            "noise": status.noise,
+            "threshold": status.trace.threshold,
             "run": None if last is None else self.run(last),
             "failure": failure and _short(failure),
-            "step": step and self.step(standing, step),
-            "spark": standing.spark(step),
+            "step": step and self.step(status, step),
+            "spark": status.spark(step),
         }
 
     def files(self) -> Iterator[tuple[str, object]]:
         """The values are written twice: by series for a chart, and by run for a comparison of two runs."""
         yield f"runs-{self.place}", self._runs()
-        for number, standing in enumerate(self.standings):
-            yield f"trace-{self.place}-{number}", self._trace(standing)
+        for number, status in enumerate(self.statuses):
+            yield f"trace-{self.place}-{number}", self._trace(status)
         traces = self.timeline.traces
         for number, start in enumerate(range(0, len(self.timeline.runs), RUNS_IN_A_FILE)):
             runs = range(start, start + RUNS_IN_A_FILE)
@@ -109,12 +109,12 @@ class Testbed:
         ]
         return {"runs": runs, "setups": list(setups)}
 
-    def _trace(self, standing: SeriesStatus) -> Record:
-        trace = standing.trace
+    def _trace(self, status: SeriesStatus) -> Record:
+        trace = status.trace
         return {
             "values": trace.values.tolist(),
-            "levels": standing.levels,
-            "steps": [self.step(standing, step) for step in trace.steps],
+            "levels": status.levels,
+            "steps": [self.step(status, step) for step in trace.steps],
             "failures": sorted(trace.failures.items()),
             "red": sorted(trace.red - trace.failures.keys()),
             "acceptances": sorted(trace.acceptances.items()),

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from abreast.config.flags import Facts
 from abreast.errors import InputError
 from abreast.formats.documents import fault_in_json
 from abreast.formats.files import opened
+from abreast.formats.harnesses import gab_history
 from abreast.formats.read_options import ReadOptions
-from abreast.history.archive import Archive, Facts, in_utc
-from abreast.history.importers import asv, exported, gab, table
+from abreast.history.archive import Archive, in_utc
+from abreast.history.importers import asv, exported, table
 from abreast.history.record import Recorded, keep, unjudged
 from abreast.model.run import Run
 
@@ -33,7 +35,7 @@ def import_runs(archive: Archive, paths: Sequence[Path], hints: ReadOptions, fac
             context,
             time=in_utc(context.time),
             branch=facts.branch or context.branch,
-            labels={**context.labels, **facts.labels},
+            labels={**context.labels, **dict(facts.labels)},
             passed=original.context.passed is not False,
         )
         run.failing = None if original.context.passed is False else run.failing
@@ -47,7 +49,7 @@ def _runs_in(path: Path, hints: ReadOptions) -> Iterator[Run]:
     found = [*path.rglob("data.js"), *path.rglob("*.json")] if is_folder else [path]
     for file in sorted(file for file in found if not is_folder or file.name not in _BESIDE_ASV_RESULTS):
         with opened(file) as source:
-            if reader := next((one for one in (gab, exported, asv) if one.detect(source)), None):
+            if reader := next((one for one in (gab_history, exported, asv) if one.detect(source)), None):
                 yield from reader.runs(source, hints)
             elif not is_folder:
                 yield from table.runs(source, hints)
@@ -63,7 +65,7 @@ def _name_testbeds(runs: Sequence[Run], archive: Archive) -> None:
     side_by_side = {name for name, pairs in environments.items() if len(pairs) > len({commit for commit, _ in pairs})}
     default = archive.testbed()
     for context in (run.context for run in runs):
-        parts = [archive.testbed_flag or context.testbed or default]
-        parts += [context.testbed] if archive.testbed_flag and context.testbed and len(environments) > 1 else []
+        parts = [archive.flags.testbed or context.testbed or default]
+        parts += [context.testbed] if archive.flags.testbed and context.testbed and len(environments) > 1 else []
         parts += [context.labels.get("environment", "")] if context.testbed in side_by_side else []
         context.testbed = "-".join(filter(None, parts))

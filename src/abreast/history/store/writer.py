@@ -10,16 +10,17 @@ from abreast.history.store.documents import Documents
 from abreast.history.store.folder import FolderStore
 from abreast.history.store.layout import FORMAT, MARKER, digest, identity, lacking
 from abreast.history.store.store import Store
+from abreast.model.diagnostics import Diagnostic, warning
 
 _FILES_PER_PUSH = 1000
 
 
 @dataclass
-class Keeper:
+class Writer:
     store: Store
     backups: Sequence[Store]
     unsent: FolderStore
-    warnings: list[str]
+    diagnostics: list[Diagnostic]
 
     def keep(self, files: Mapping[str, bytes]) -> list[str]:
         """Returns the names that were new, those of files that had been waiting included."""
@@ -57,7 +58,9 @@ class Keeper:
                 for start in range(0, len(due), _FILES_PER_PUSH):
                     _add(backup, dict(self.store.read(due[start : start + _FILES_PER_PUSH])))
             except AbreastError as error:
-                self.warnings.append(f"The backup was not updated: {error}. The next push will catch up.")
+                self.diagnostics.append(
+                    warning("backup", f"The backup was not updated: {error}. The next push will catch up.")
+                )
 
 
 def unsent_folder(git_dir: Path | None, location: str) -> FolderStore:

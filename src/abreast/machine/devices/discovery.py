@@ -7,6 +7,7 @@ from typing import NamedTuple
 from abreast.errors import InputError, JobError
 from abreast.machine.devices import amd, nvidia, rocm, tenstorrent
 from abreast.machine.devices.device import Device, DeviceError, Vendor
+from abreast.model.diagnostics import Diagnostic, warning
 from abreast.model.spelling import did_you_mean
 
 ENTRY_POINTS = "abreast.devices"
@@ -54,7 +55,7 @@ def check_kind(kind: str) -> None:
     next(_vendors(kind), None)
 
 
-def find_devices(kind: str, environments: Sequence[Mapping[str, str]], warnings: list[str]) -> Devices | None:
+def find_devices(kind: str, environments: Sequence[Mapping[str, str]], warnings: list[Diagnostic]) -> Devices | None:
     """Of the first vendor that has any. A kind that was asked for by name must be there."""
     faults = []
     for name, vendor in _vendors(kind):
@@ -69,7 +70,9 @@ def find_devices(kind: str, environments: Sequence[Mapping[str, str]], warnings:
         why = "; ".join(faults) or _why_none(kind, environments)
         raise DeviceError(f"The config asks for a device of the kind {kind}, and none answers ({why}).")
     warnings += [
-        f'No accelerator is held or watched ({fault}). If none is used, set kind = "none" under [device].'
+        warning(
+            "device", f'No accelerator is held or watched ({fault}). If none is used, set kind = "none" under [device].'
+        )
         for fault in faults[:1]
     ]
     return None

@@ -14,6 +14,7 @@ from abreast.errors import JobError, OutOfTime
 from abreast.machine.devices.device import Device, DeviceError, Reading
 from abreast.machine.devices.discovery import AUTO, Devices, find_devices
 from abreast.machine.devices.locks import DeviceLock
+from abreast.model.diagnostics import Diagnostic, warning
 from abreast.system import signals
 from abreast.system.process import NOT_FOUND, Finished, run
 from abreast.system.tree import among_others
@@ -38,7 +39,7 @@ class DeviceLease:
         env: Mapping[str, str],
         deadline: float | None,
         say: Callable[[str], None],
-        warnings: list[str],
+        warnings: list[Diagnostic],
     ) -> None:
         self.throttled: str | None = None  # During the latest run.
         self._found = found
@@ -211,9 +212,8 @@ class DeviceLease:
             self._warn(fault)
         return not fault
 
-    def _warn(self, warning: str) -> None:
-        if warning not in self._warnings:
-            self._warnings.append(warning)
+    def _warn(self, text: str) -> None:
+        self._warnings.append(warning("device", text))
 
 
 def _in_words(command: Command, failed: Finished) -> str:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -13,18 +13,20 @@ import psutil
 
 from abreast.machine.contention import Counters
 from abreast.machine.cores import pinned_to
+from abreast.model.diagnostics import Diagnostic, warning
+from abreast.model.report import Failure
 from abreast.model.run import Outcome
 from abreast.runner.answers import Answer
 from abreast.runner.command import CommandBenchmark
 from abreast.runner.duets.meter import DuetMeter
-from abreast.runner.duets.suitability import BlindSpots, Fitness, ShortWaits
+from abreast.runner.duets.suitability import Suitability
 from abreast.runner.filters import Selection
-from abreast.sampling.benchmark import BASE, Benchmark, Measurement
-from abreast.sampling.executor import Played, Ticket
+from abreast.sampling.executor import Attempt, Benchmark, Measurement, Round
 from abreast.system.tree import ProcessTree, among_others
+from abreast.verdict.samples import BASE
 from abreast.workspace.case_runner import CaseRunner
 
-CLASH_OR_FLAKE = "a port or file clashes, or it is flaky"
+_CLASH_OR_FLAKE = "a port or file clashes, or it is flaky"
 _ANOTHER_ANSWER = Measurement(Outcome.WRONG, message="gave another answer")
 
 
@@ -42,9 +44,7 @@ class _Duet:
     """A benchmark, and what has been learnt about running it this way."""
 
     benchmark: CommandBenchmark
-    fitness: Fitness
-    blind_spots: BlindSpots
-    short_waits: ShortWaits
+    suitability: Suitability
     one_at_a_time: bool
     memory: float = 0.0
     crowded: set[int] = field(default_factory=set)  # Its rounds that overlapped another of its own.
@@ -52,164 +52,156 @@ class _Duet:
 
     @classmethod
     def of(cls, benchmark: CommandBenchmark, threshold: float) -> "_Duet":
-        sides = [station.site.name for station in benchmark.stations]
-        watchers = Fitness(sides, threshold), BlindSpots(sides, threshold), ShortWaits(sides, threshold)
-        return cls(benchmark, *watchers, _must_not_overlap(benchmark))
+        sides = [runner.environment.name for runner in benchmark.runners]
+        return cls(benchmark, Suitability(sides, threshold), _must_not_overlap(benchmark))
 
 
-class Duets:
-    """Whatever goes wrong in a duet blames no side: the benchmark is handed back, to be run in turns."""
+class DuetExecutor:
+    """Whatever goes wrong in a duet blames no side: the benchmark is no longer accepted, and so runs in turns."""
+
+    is_concurrent = True
 
     def __init__(self, benchmarks: Sequence[CommandBenchmark], cores: Sequence[int], threshold: float) -> None:
-        self.unfit: dict[Benchmark, str] = {}
+        self.unsuitable: dict[Benchmark, str] = {}
         self._duets: dict[Benchmark, _Duet] = {one: _Duet.of(one, threshold) for one in benchmarks}
         self._free = list(reversed(cores))
-        self._running: dict[Future[tuple[list[_Part], float]], tuple[Ticket, int]] = {}
-        self._pool = ThreadPoolExecutor(len(cores))
-        self._strays: ProcessTree | None = None
+        self._running: dict[Future[tuple[list[_Part], float]], tuple[Round, int]] = {}
+        self._pool = ThreadPoolExecutor(len(cores) or 1)
+        self._leftovers: ProcessTree | None = None
         self._pids: set[int] = set()
 
-    @property
-    def busy(self) -> bool:
-        return bool(self._running)
+    def accepts(self, benchmark: Benchmark) -> bool:
+        return benchmark in self._duets and benchmark not in self.unsuitable
 
-    @property
-    def full(self) -> bool:
-        return not self._free
-
-    def plays(self, benchmark: Benchmark) -> bool:
-        return benchmark in self._duets and benchmark not in self.unfit
-
-    def has_room(self, benchmark: Benchmark) -> bool:
-        if self.full or not self.plays(benchmark):
-            return not self.busy
-        duet = self._duets[benchmark]
-        if duet.one_at_a_time and self._rounds_of(benchmark):
+    def has_room(self, benchmark: Benchmark | None) -> bool:
+        if not (self._free and self._running) or benchmark is None:
+            return bool(self._free)
+        if not self.accepts(benchmark) or (self._duets[benchmark].one_at_a_time and self._rounds_of(benchmark)):
             return False
         # Those that are running may not have reached their peak yet.
-        needed = duet.memory + sum(self._duets[ticket.lane.benchmark].memory for ticket, _ in self._running.values())
-        return not self.busy or needed < 2**28 or needed < psutil.virtual_memory().available
+        needed = sum(
+            self._duets[one].memory for one in [benchmark, *(own.benchmark for own, _ in self._running.values())]
+        )
+        return needed < 2**28 or needed < psutil.virtual_memory().available
 
-    def start(self, ticket: Ticket) -> None:
-        duet, core = self._duets[ticket.lane.benchmark], self._free.pop()
-        self._strays = self._strays or ProcessTree()
+    def start(self, round_: Round) -> None:
+        duet, core = self._duets[round_.benchmark], self._free.pop()
+        self._leftovers = self._leftovers or ProcessTree()
         if others := self._rounds_of(duet.benchmark):
-            duet.crowded |= {ticket.number, *others}
-        if ticket.number:
+            duet.crowded |= {round_.number, *others}
+        if round_.number:
             # Made now, as the benchmark's next round may begin before this one's thread does.
-            twins = {side: duet.benchmark.stations[side].twin(core) for side in ticket.order}
-            work = partial(self._play, duet.benchmark, twins, core, duet.benchmark.selection)
+            copies = {side: duet.benchmark.runners[side].copy_for(core) for side in round_.order}
+            work = partial(self._play, duet.benchmark, copies, core, duet.benchmark.selection)
         else:
-            work = partial(self._audition, duet.benchmark, ticket.order)
-        self._running[self._pool.submit(_timed, work)] = (ticket, core)
+            work = partial(self._warm_up, duet.benchmark, round_.order)
+        round_.announce(round_, None)
+        self._running[self._pool.submit(_timed, work)] = (round_, core)
 
-    def next_played(self) -> Played:
+    def finish(self) -> Round:
         done, _ = wait(self._running, return_when=FIRST_COMPLETED)
         future = next(future for future in self._running if future in done)
-        ticket, core = self._running.pop(future)
+        round_, core = self._running.pop(future)
         self._free.append(core)
         if not self._running:
-            self._end_strays()
+            self._end_leftovers()
         parts, seconds = future.result()
-        results = {part.side: part.result for part in parts}
-        # What fails under a filter is the filter's fault first.
-        is_usable = self._is_sound(ticket, parts) or (bool(ticket.only) and any(r.failed for r in results.values()))
-        return Played(ticket, results if is_usable else None, seconds)
+        # What fails under a filter is the filter's fault first, which the scheduler sees to.
+        is_usable = (round_.only and any(part.result.failed for part in parts)) or self._is_sound(round_, parts)
+        if is_usable and round_.number:
+            round_.attempts = [Attempt(part.side, part.result, seconds / len(parts)) for part in parts]
+        return round_
 
     def close(self) -> None:
-        """Ends the rounds that are still running. Their teardown is waited for."""
+        """End the rounds that are still running, and wait for their teardown."""
         while self._running and wait(self._running, timeout=0.05).not_done:
             for pid in list(self._pids):
                 with suppress(psutil.Error):
                     psutil.Process(pid).kill()
         self._pool.shutdown()
         self._running.clear()
-        self._end_strays()
+        self._end_leftovers()
 
-    def failed_runs(self, benchmark: Benchmark) -> Mapping[int, Measurement]:
-        """Those that may be a fault of a side's. If base's copies clash too, and that is all, none is."""
-        failed = self._duets[benchmark].failed if benchmark in self._duets else {}
-        return {} if BASE in failed and benchmark not in self.unfit else failed
+    def failures(self, reported: Collection[str | None]) -> tuple[list[Failure], list[Diagnostic]]:
+        """Return the failures in duets that may be a side's fault, of benchmarks that have no other to report."""
+        failures, diagnostics = [], []
+        for duet in self._duets.values():
+            label, is_still_duet = duet.benchmark.label, self.accepts(duet.benchmark)
+            # If base's copies clash too, and that is all, no side is at fault.
+            for side, result in (
+                () if label in reported or (BASE in duet.failed and is_still_duet) else duet.failed.items()
+            ):
+                name = duet.benchmark.runners[side].environment.name
+                failures.append(result.failure(label, name, flaky=True, in_duet=True))
+                if is_still_duet:
+                    text = f"{label} failed on {name} while two copies of it ran ({result.message}), so later duets"
+                    diagnostics.append(warning("clash", f"{text} of it ran one at a time; {_CLASH_OR_FLAKE}.", label))
+        return failures, diagnostics
 
-    def _end_strays(self) -> None:
-        if self._strays:
-            self._strays.end()
-            self._strays = None
+    def _end_leftovers(self) -> None:
+        if self._leftovers:
+            self._leftovers.end()
+            self._leftovers = None
 
     def _rounds_of(self, benchmark: Benchmark) -> list[int]:
-        return [ticket.number for ticket, _ in self._running.values() if ticket.lane.benchmark is benchmark]
+        return [round_.number for round_, _ in self._running.values() if round_.benchmark is benchmark]
 
-    def _is_sound(self, ticket: Ticket, parts: Sequence[_Part]) -> bool:
-        duet = self._duets[ticket.lane.benchmark]
-        mishaps = {
+    def _is_sound(self, round_: Round, parts: Sequence[_Part]) -> bool:
+        duet = self._duets[round_.benchmark]
+        faults = {
             side: result if result.outcome != Outcome.OK else _ANOTHER_ANSWER
             for side, result, answer, _ in parts
             if result.outcome != Outcome.OK or (answer and not duet.benchmark.answers.agrees(answer, side))
         }
-        if ticket.only and any(part.result.failed for part in parts):
-            return False
-        for side, result in mishaps.items():
+        for side, result in faults.items():
             if result.failed:
                 duet.failed.setdefault(side, result)
-            if ticket.number in duet.crowded and result.outcome != Outcome.TIMEOUT:
+            if round_.number in duet.crowded and result.outcome != Outcome.TIMEOUT:
                 duet.one_at_a_time = True  # Its copies share a checkout, which the sides do not.
             else:
-                self.unfit.setdefault(duet.benchmark, _mishap(duet.benchmark.stations[side], result))
-        if mishaps:
+                self.unsuitable.setdefault(duet.benchmark, _clash(duet.benchmark.runners[side], result))
+        if faults:
             return False
-        if reason := self._fault_in(duet, ticket, parts):
-            self.unfit.setdefault(duet.benchmark, reason)
+        peaks = [one.value or 0 for part in parts for one in part.result.series if one.metric == "peak_memory"]
+        duet.memory = max(duet.memory, len(round_.order) * max(peaks, default=0))
+        series = len({one.name for one in parts[0].result.series})
+        if reason := duet.suitability.add({part.side: part.meter.seen for part in parts}, series):
+            self.unsuitable.setdefault(duet.benchmark, reason)
         return not reason
 
-    def _fault_in(self, duet: _Duet, ticket: Ticket, parts: Sequence[_Part]) -> str | None:
-        if obstacle := next(filter(None, (part.meter.obstacle for part in parts)), None):
-            return obstacle
-        missed = {part.side: part.meter.missed for part in parts if part.meter.missed}
-        peaks = [one.value or 0 for part in parts for one in part.result.series if one.metric == "peak_memory"]
-        duet.memory = max(duet.memory, len(ticket.order) * max(peaks, default=0))
-        unseen = duet.short_waits.add({part.side: part.meter.waits for part in parts if part.meter.waits})
-        if not ticket.number:
-            duet.blind_spots.alone(missed)
-            return next(filter(None, (duet.fitness.alone(part.side, part.meter.activity) for part in parts)), None)
-        series = len({one.name for one in parts[0].result.series})
-        activities = {part.side: part.meter.activity for part in parts}
-        return duet.fitness.together(activities, series) or duet.blind_spots.together(missed) or unseen
-
-    def _audition(self, benchmark: CommandBenchmark, sides: Sequence[int]) -> list[_Part]:
-        """The warm-up: one side after the other, base first, on any core."""
+    def _warm_up(self, benchmark: CommandBenchmark, sides: Sequence[int]) -> list[_Part]:
+        """Run one side after the other, base first, on any core."""
         parts: list[_Part] = []
         for side in list(sides) * max(benchmark.warmup, 1):
-            parts.append(self._run(benchmark, side, benchmark.stations[side], DuetMeter(benchmark.hooks, 1), None))
+            parts.append(self._run(benchmark, side, benchmark.runners[side], DuetMeter(benchmark.hooks, 1), None))
             if parts[-1].result.outcome != Outcome.OK:
                 break
         return parts
 
     def _play(
-        self, benchmark: CommandBenchmark, stations: Mapping[int, CaseRunner], core: int, only: Selection | None
+        self, benchmark: CommandBenchmark, runners: Mapping[int, CaseRunner], core: int, only: Selection | None
     ) -> list[_Part]:
-        cue = threading.Barrier(len(stations))
+        barrier = threading.Barrier(len(runners))
         before = Counters.now()
 
         def play(side: int) -> _Part:
-            meter = DuetMeter([partial(pinned_to, [core]), partial(_on_cue, cue)], len(stations))
+            meter = DuetMeter([partial(pinned_to, [core]), partial(_at_barrier, barrier)], len(runners))
             try:
-                return self._run(benchmark, side, stations[side], meter, only)
+                return self._run(benchmark, side, runners[side], meter, only)
             finally:
-                cue.abort()  # Or the others would wait for a side whose setup has failed.
+                barrier.abort()  # Or the others would wait for a side whose setup has failed.
 
-        with ThreadPoolExecutor(len(stations)) as players:
-            parts = list(players.map(play, stations))
+        with ThreadPoolExecutor(len(runners)) as players:
+            parts = list(players.map(play, runners))
         contention = before.since(alone=False)
         return [part._replace(result=part.result._replace(contention=contention)) for part in parts]
 
     def _run(
-        self, benchmark: CommandBenchmark, side: int, station: CaseRunner, meter: DuetMeter, only: Selection | None
+        self, benchmark: CommandBenchmark, side: int, runner: CaseRunner, meter: DuetMeter, only: Selection | None
     ) -> _Part:
-        if side in benchmark.unbuilt:
-            return _Part(side, benchmark.unbuilt[side], None, meter)
         meter.hooks.append(self._noted)
         with among_others():
-            return _Part(side, *benchmark.run_on(station, meter, only), meter)
+            return _Part(side, *benchmark.run_on(runner, meter, only), meter)
 
     @contextmanager
     def _noted(self, pid: int) -> Iterator[None]:
@@ -226,17 +218,17 @@ def _timed(work: "partial[list[_Part]]") -> tuple[list[_Part], float]:
 
 
 @contextmanager
-def _on_cue(cue: threading.Barrier, _: int) -> Iterator[None]:
+def _at_barrier(barrier: threading.Barrier, _: int) -> Iterator[None]:
     with suppress(threading.BrokenBarrierError):
-        cue.wait()
+        barrier.wait()
     yield
 
 
 def _must_not_overlap(benchmark: CommandBenchmark) -> bool:
     """Whether two rounds of it are sure to get in each other's way."""
-    table = benchmark.stations[BASE].case.table
+    table = benchmark.runners[BASE].case.table
     return bool(table.setup or table.teardown or benchmark.writes_a_fixed_file)
 
 
-def _mishap(station: CaseRunner, result: Measurement) -> str:
-    return f"it failed on {station.site.name} beside other runs ({result.message}); {CLASH_OR_FLAKE}"
+def _clash(runner: CaseRunner, result: Measurement) -> str:
+    return f"it failed on {runner.environment.name} beside other runs ({result.message}); {_CLASH_OR_FLAKE}"

@@ -13,9 +13,9 @@ from abreast.workspace.environment import Invocation
 _MODULE = "abreast_pytest_hook"
 
 
-def _install_plugin(station: CaseRunner) -> None:
+def _install_plugin(runner: CaseRunner) -> None:
     """By an entry point, since `-p` would make pytest fail if the command sets a PYTHONPATH of its own."""
-    folder, code = _plugin_folder(station), Path(__file__).with_name("pytest_hook.py").read_bytes()
+    folder, code = _plugin_folder(runner), Path(__file__).with_name("pytest_hook.py").read_bytes()
     if (module := folder / f"{_MODULE}.py").exists() and module.read_bytes() == code:
         return  # Another round may be reading it.
     (record := folder / f"{_MODULE}-1.dist-info").mkdir(parents=True, exist_ok=True)
@@ -24,28 +24,28 @@ def _install_plugin(station: CaseRunner) -> None:
     module.write_bytes(code)
 
 
-def with_process_timer(step: Invocation, station: CaseRunner) -> Invocation:
-    _install_plugin(station)
-    remove(_notes(station))
-    earlier = step.env.get("PYTHONPATH", station.site.env.get("PYTHONPATH"))
+def with_process_timer(step: Invocation, runner: CaseRunner) -> Invocation:
+    _install_plugin(runner)
+    remove(_notes(runner))
+    earlier = step.env.get("PYTHONPATH", runner.environment.env.get("PYTHONPATH"))
     added = {
-        "PYTHONPATH": os.pathsep.join(filter(None, [earlier, str(_plugin_folder(station))])),
-        "ABREAST_PYTEST_NOTES": str(_notes(station)),
+        "PYTHONPATH": os.pathsep.join(filter(None, [earlier, str(_plugin_folder(runner))])),
+        "ABREAST_PYTEST_NOTES": str(_notes(runner)),
     }
-    return with_pytest_options(replace(step, env={**step.env, **added}), station, "--benchmark-timer=time.process_time")
+    return with_pytest_options(replace(step, env={**step.env, **added}), runner, "--benchmark-timer=time.process_time")
 
 
-def missed_by_timer(station: CaseRunner) -> dict[str, float] | None:
+def missed_by_timer(runner: CaseRunner) -> dict[str, float] | None:
     """The share of each test's time, in the run that has just ended. None if the plugin did not run."""
     try:
-        return dict(map(json.loads, _notes(station).read_bytes().splitlines()))
+        return dict(map(json.loads, _notes(runner).read_bytes().splitlines()))
     except (OSError, ValueError):
         return None
 
 
-def _plugin_folder(station: CaseRunner) -> Path:
-    return station.scratch / "pytest"
+def _plugin_folder(runner: CaseRunner) -> Path:
+    return runner.scratch / "pytest"
 
 
-def _notes(station: CaseRunner) -> Path:
-    return station.output.with_suffix(".missed")
+def _notes(runner: CaseRunner) -> Path:
+    return runner.output.with_suffix(".missed")

@@ -1,30 +1,45 @@
-"""Whether CPU time on a shared core tells the truth about a benchmark."""
+"""Whether a benchmark suits a duet, that is, whether CPU time on a shared core is a true measure of it.
+
+The limits here are judgements, set so that the real harnesses in the tests fall back when they should and not
+otherwise.
+"""
 
 import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean, median, stdev
+from statistics import fmean, stdev
 from typing import NamedTuple
 
 from abreast.machine.activity import SECONDS_BETWEEN_LOOKS, Activity
-from abreast.model.run import Outcome, Series, label
-from abreast.sampling.benchmark import BASE
+from abreast.machine.cores import allowed_cores
+from abreast.machine.devices.discovery import AUTO, NONE
+from abreast.model.report import Contention, Report
+from abreast.model.run import Outcome, Series
+from abreast.runner.command import CommandBenchmark
+from abreast.sampling.benchmark_state import BenchmarkState
+from abreast.stats.ratios import median
+from abreast.verdict.samples import BASE
 
-MOST_WAITING = 0.1
-_MOST_PARALLEL = 0.25
-_LEAST_SEEN = 3 * SECONDS_BETWEEN_LOOKS  # Less than a few looks is no evidence.
+WALL_TIME_ONLY = (
+    "it reports wall time, which sharing a core distorts (for CPU time that you print, set reports_cpu_time)"
+)
+NO_PLUGIN = (
+    "pytest did not load the plugin that checks for work in child processes (set PYTHONPATH under env and not in the "
+    "command, or set reports_cpu_time if there is no such work)"
+)
+_UNSEEN = "where its CPU clock does not see: waiting, or in another process or thread"
 _ON_THE_CLOCK = re.compile(r"/(?:manual_time|real_time|threads:)")  # In Google Benchmark's names.
 
-
-_MOST_MISSED = 0.1
-_MOST_MISSED_IF_ROUGH = 0.25
-_FEWEST_ROUNDS = 2
-_WHERE = "where its CPU clock does not see: waiting, or in another process or thread"
-
-
-_SECONDS_EACH = 0.001  # What one is taken to hide. Longer ones are seen.
+# Shares of a run's time.
+_MOST_WAITING = _MOST_MISSED = 0.1
+_MOST_PARALLEL = _MOST_MISSED_IF_ROUGH = 0.25
+_LEAST_SEEN = 3 * SECONDS_BETWEEN_LOOKS  # Less than a few looks is no evidence.
+_FEWEST_ROUNDS = 2  # Any one run may have waited for a disk.
+# Waits that are too short to be seen by looking, such as a sleep or a join in a loop. The kernel counts each one.
+_SECONDS_PER_WAIT = 0.001  # What one is taken to hide. Longer ones are seen.
 _RUNS_IN_A_ROW = 3  # With the warm-up, or just after it: this must be known before any series is decided.
 _FEWEST_MORE = 3  # Starting up takes one or two more at times.
 _FEWEST_MORE_OF_A_SCRIPT = 10  # It waits a few times for each program that it runs.
@@ -32,59 +47,77 @@ _SHARE_MORE = 0.25  # A large count, as of a pipeline, varies by itself.
 _FEWEST_IF_ON_BOTH = 20
 
 
-class Fitness:
-    """Gathers what was seen of a benchmark's runs. Each method returns why it is unfit, if it is."""
+class Missed(NamedTuple):
+    """What a harness's CPU clock missed in one run.
 
-    def __init__(self, sides: Sequence[str], threshold: float) -> None:
-        self._sides = sides
-        self._threshold = threshold
-        self._runs: dict[int, list[Activity]] = defaultdict(list)
-        self._extra_waiting: dict[int, list[float]] = defaultdict(list)
+    It sees one process or thread, so work moved to a child would read as a gain.
+    """
 
-    def alone(self, side: int, seen: Activity) -> str | None:
-        """From a run that had every core. Pinned to one, most runtimes would start no threads."""
-        if seen.parallel > max(_MOST_PARALLEL * seen.seen, _LEAST_SEEN):
-            return f"it runs several threads or processes at once on {self._sides[side]}"
-        return None
-
-    def together(self, seen: Mapping[int, Activity], series: int) -> str | None:
-        """A command that gives many `series` spends only a part of its time on each."""
-        for side, activity in seen.items():
-            self._runs[side].append(activity)
-            if side != BASE and BASE in seen:
-                self._extra_waiting[side].append(activity.waiting - seen[BASE].waiting)
-        for side, runs in self._runs.items():
-            # One run may have waited for a disk.
-            usual = sorted(runs, key=lambda run: run.waiting)[:-1]
-            waiting, computing = sum(run.waiting for run in usual), self._computing(usual, len(seen))
-            if waiting > max(MOST_WAITING * (waiting + computing), _LEAST_SEEN):
-                share = waiting / (waiting + computing)
-                return f"it sleeps or waits for about {share:.0%} of its time on {self._sides[side]}"
-            if sum(run.parallel > max(2 * _MOST_PARALLEL * run.seen, _LEAST_SEEN) for run in runs) > len(runs) / 2 > 1:
-                return f"it runs several threads or processes at once on {self._sides[side]}"
-        computing = self._computing(self._runs[BASE], len(seen)) / max(len(self._runs[BASE]), 1)
-        for side, gaps in self._extra_waiting.items():
-            if gap := _steady_gap(gaps, self._threshold / 2 * computing / max(series, 1)):
-                more = f"{abs(gap) * 1000:.0f} ms {'more' if gap > 0 else 'less'}"
-                return f"it sleeps or waits about {more} on {self._sides[side]} than on {self._sides[BASE]}"
-        return None
-
-    @staticmethod
-    def _computing(runs: Sequence[Activity], players: int) -> float:
-        return sum(run.seen - run.waiting for run in runs) / players
+    shares: Mapping[str, float]  # Of each series' time.
+    aside: float | None = None  # Where the shares are only rough: CPU seconds outside the busiest task.
+    cpu: float = 0.0
 
 
-def _steady_gap(gaps: Sequence[float], least: float) -> float | None:
-    usual = sorted(gaps, key=abs)[:-1]
-    if len(usual) < 2:
-        return None
-    mean = fmean(usual)
-    stands_out = abs(mean) > 2 * stdev(usual) / math.sqrt(len(usual)) and abs(sum(usual)) > _LEAST_SEEN
-    return mean if stands_out and abs(mean) > least else None
+class Waits(NamedTuple):
+    times: int
+    cpu: float  # For each series that the run gave.
+    has_replaced_clock: bool  # The harness's wall time would have been judged, and is not.
+
+
+@dataclass
+class Seen:
+    """What was seen of one side's run."""
+
+    activity: Activity = field(default_factory=Activity)
+    missed: Missed | None = None
+    waits: Waits | None = None
+    obstacle: str | None = None
+
+
+def obstacle_in_advance(benchmark: CommandBenchmark, device_kind: str) -> str | None:
+    """Return why no duet of the benchmark can even be tried."""
+    files = [file.resolve() for runner in benchmark.runners if (file := benchmark.result_file(runner))]
+    if not allowed_cores():
+        return "this system cannot pin a process to a core"
+    if device_kind not in (AUTO, NONE) and benchmark.runners[BASE].case.table.measure != "duet":
+        return "the sides would share the accelerator"
+    if len(set(files)) < len(files):
+        return "the sides would write one result file"
+    if any(runner.environment.recipe.stop for runner in benchmark.runners):
+        return "a launcher that needs a stop command runs it elsewhere, where its CPU time is not seen"
+    return None
+
+
+def seems_to_suit(state: BenchmarkState, contention: Contention | None) -> bool:
+    """Guess from the wall and CPU times of its runs in turns. On a busy machine, even pure computing waits."""
+    shares = [
+        cpu / wall
+        for (name, params, metric), series in state.series.items()
+        if metric == "cpu_time" and (clock := state.series.get((name, params, "time")))
+        for cpu, wall in zip(series.tallies[BASE].values, clock.tallies[BASE].values, strict=False)
+        if wall > 0
+    ]
+    if not (shares and (cores := allowed_cores())):
+        return False
+    is_busy = contention is not None and (contention.load or 0) > len(cores) / 2
+    return median(shares) < 1.1 and max(shares) > (0.3 if is_busy else 0.85)
+
+
+def obstacle_after_trial(trial: Report, label: str, rounds: int) -> str | None:
+    """Return why a case should not be given duets in the config, from a trial of so many rounds."""
+    failure = next((one for one in trial.failures if one.benchmark in (label, None)), None)
+    if trial.sampling and label in trial.sampling.unfit_for_duet and (not failure or failure.in_duet):
+        return trial.sampling.unfit_for_duet[label]
+    if failure:
+        return f"it failed: {failure.message}"
+    if any("gpu" in run.context.machine for run in trial.runs):
+        return "this machine has an accelerator, which the sides might share"
+    pairs = max((row.pairs for row in trial.rows if row.benchmark == label and not row.secondary), default=0)
+    return None if pairs >= rounds else "too few rounds of it ran to tell"
 
 
 def on_cpu_clock(series: Sequence[Series], file: Path | None) -> Sequence[Series] | None:
-    """Those of a harness's series that sharing a core leaves true. None if a benchmark has only wall time."""
+    """Return those of a harness's series that sharing a core leaves true, or None if a case has only wall time."""
     if file and (timers := set(re.findall(rb'"timer": *"([^"]*)"', file.read_bytes()))):  # pytest-benchmark's.
         return series if timers <= {b"process_time", b"thread_time"} else None
     timed = {one.key[:2] for one in series if one.unit == "s" and "cpu" in one.metric.lower() and not one.secondary}
@@ -98,60 +131,83 @@ def on_cpu_clock(series: Sequence[Series], file: Path | None) -> Sequence[Series
     return kept
 
 
-class Missed(NamedTuple):
-    """In one run."""
-
-    shares: Mapping[str, float]  # Of each series' time.
-    aside: float | None = None  # Where the shares are only rough: CPU seconds outside the busiest task.
-    cpu: float = 0.0
-
-
 def missed_between_clocks(series: Sequence[Series], activity: Activity, cpu: float) -> Missed | None:
-    """For a harness that gives both clocks. `cpu` is the whole run's, which tells how much of a core it had."""
+    """Estimate what is missed from a harness's two clocks. `cpu` is the whole run's, for its share of a core."""
     timed = [one for one in series if one.unit == "s" and one.value]
     on_cpu = {one.key[:2]: one.value or 0 for one in timed if one.metric == "cpu_time"}
     stretch = max(1.0, (activity.seen - activity.waiting) / cpu) if cpu else 1.0
     shares = {
-        label(one.name, one.params): 1 - stretch * on_cpu[one.key[:2]] / one.value
+        one.label: 1 - stretch * on_cpu[one.key[:2]] / one.value
         for one in timed
         if one.value and one.metric == "time" and one.key[:2] in on_cpu
     }
     return Missed(shares, activity.aside / stretch, cpu) if shares else None
 
 
-class BlindSpots:
-    """Any one run may have waited for a disk. So the warm-up, which ran alone, and the duets must agree."""
+class Suitability:
+    """Gathers what was seen in a benchmark's rounds. Each check returns why it does not suit a duet, if so."""
 
     def __init__(self, sides: Sequence[str], threshold: float) -> None:
         self._sides = sides
-        self._threshold = threshold
-        self._warm_up: Mapping[int, Missed] = {}
-        self._rounds: list[Mapping[int, Missed]] = []
+        self._least = threshold / 2  # A difference between the sides matters from this share of a series' time.
+        self._rounds: list[Mapping[int, Seen]] = []  # The warm-up first, in which each side ran alone.
 
-    def alone(self, runs: Mapping[int, Missed]) -> None:
-        self._warm_up = runs
+    def add(self, round_: Mapping[int, Seen], series: int = 1) -> str | None:
+        """Add a round. A command that gives many `series` spends only a part of its time on each."""
+        self._rounds.append(round_)
+        if obstacle := next(filter(None, (seen.obstacle for seen in round_.values())), None):
+            return obstacle
+        if len(self._rounds) > 1:
+            return self._waiting(len(round_), series) or self._missed_work() or self._short_waits()
+        # Only the warm-up has every core. Pinned to one, most runtimes start no threads.
+        parallel = (side for side, seen in round_.items() if _is_parallel(seen.activity, _MOST_PARALLEL))
+        return next((f"it runs several threads or processes at once on {self._sides[side]}" for side in parallel), None)
 
-    def together(self, runs: Mapping[int, Missed]) -> str | None:
-        """Returns why the benchmark is unfit, if it is."""
-        self._rounds.append(runs)
-        if len(self._rounds) < _FEWEST_ROUNDS:
-            return None
-        for side, first in self._warm_up.items():
-            if reason := self._much_missed(side, first) or (side != BASE and self._unevenly_missed(side, first)):
+    def _pairs(self, head: int, start: int = 0) -> list[tuple[Seen, Seen]]:
+        return [(one[BASE], one[head]) for one in self._rounds[start:] if BASE in one and head in one]
+
+    def _waiting(self, players: int, series: int) -> str | None:
+        by_side = defaultdict(list)
+        for round_ in self._rounds[1:]:
+            for side, seen in round_.items():
+                by_side[side].append(seen.activity)
+        for side, runs in by_side.items():
+            usual = sorted(runs, key=lambda run: run.waiting)[:-1]
+            waiting, computing = (
+                sum(run.waiting for run in usual),
+                sum(run.seen - run.waiting for run in usual) / players,
+            )
+            if waiting > max(_MOST_WAITING * (waiting + computing), _LEAST_SEEN):
+                share = waiting / (waiting + computing)
+                return f"it sleeps or waits for about {share:.0%} of its time on {self._sides[side]}"
+            if sum(_is_parallel(run, 2 * _MOST_PARALLEL) for run in runs) > len(runs) / 2 > 1:
+                return f"it runs several threads or processes at once on {self._sides[side]}"
+        computing = fmean([run.seen - run.waiting for run in by_side[BASE]] or [0]) / players / max(series, 1)
+        for head in by_side.keys() - {BASE}:
+            gaps = [new.activity.waiting - old.activity.waiting for old, new in self._pairs(head, 1)]
+            if gap := _steady_gap(gaps, self._least * computing):
+                more = f"{abs(gap) * 1000:.0f} ms {'more' if gap > 0 else 'less'}"
+                return f"it sleeps or waits about {more} on {self._sides[head]} than on {self._sides[BASE]}"
+        return None
+
+    def _missed_work(self) -> str | None:
+        """Check the work that a CPU clock misses, on which the warm-up and the duets must agree."""
+        warm_up, *rounds = ({side: seen.missed for side, seen in one.items() if seen.missed} for one in self._rounds)
+        for side, first in warm_up.items() if len(rounds) >= _FEWEST_ROUNDS else ():
+            most = _MOST_MISSED if first.aside is None else _MOST_MISSED_IF_ROUGH
+            for name in (name for name, share in first.shares.items() if share > most):
+                later = [one[side].shares[name] for one in rounds if side in one and name in one[side].shares]
+                if len(later) >= _FEWEST_ROUNDS and median(later) > most:
+                    return f"{name} spends about {first.shares[name]:.0%} of its time on {self._sides[side]} {_UNSEEN}"
+            if side != BASE and (reason := self._unevenly_missed(side, first)):
                 return reason
         return None
 
-    def _much_missed(self, side: int, first: Missed) -> str | None:
-        most = _MOST_MISSED if first.aside is None else _MOST_MISSED_IF_ROUGH
-        for name in (name for name, share in first.shares.items() if share > most):
-            later = [runs[side].shares[name] for runs in self._rounds if side in runs and name in runs[side].shares]
-            if len(later) >= _FEWEST_ROUNDS and median(later) > most:
-                return f"{name} spends about {first.shares[name]:.0%} of its time on {self._sides[side]} {_WHERE}"
-        return None
-
     def _unevenly_missed(self, head: int, first: Missed) -> str | None:
-        pairs = [(runs[BASE], runs[head]) for runs in (self._warm_up, *self._rounds) if BASE in runs and head in runs]
-        least = self._threshold / 2
+        pairs, least = (
+            [(old.missed, new.missed) for old, new in self._pairs(head) if old.missed and new.missed],
+            self._least,
+        )
         if first.aside is not None:
             least = max(least * first.cpu / len(first.shares), 2 * SECONDS_BETWEEN_LOOKS)
             gaps = {"it": [(new.aside or 0) - (old.aside or 0) for old, new in pairs]}
@@ -163,48 +219,41 @@ class BlindSpots:
         for name, own in gaps.items():
             if len(own) > _FEWEST_ROUNDS and (min(own) > least or max(own) < -least):
                 more, less = (self._sides[side] for side in ((head, BASE) if own[0] > 0 else (BASE, head)))
-                return f"{name} spends more time on {more} than on {less} {_WHERE}"
+                return f"{name} spends more time on {more} than on {less} {_UNSEEN}"
+        return None
+
+    def _short_waits(self) -> str | None:
+        for head in self._rounds[-1].keys() - {BASE} if len(self._rounds) <= _RUNS_IN_A_ROW + 1 else ():
+            pairs = [(old.waits, new.waits) for old, new in self._pairs(head) if old.waits and new.waits][
+                -_RUNS_IN_A_ROW:
+            ]
+            if len(pairs) < _RUNS_IN_A_ROW:
+                continue
+            floor = _FEWEST_MORE if pairs[0][0].has_replaced_clock else _FEWEST_MORE_OF_A_SCRIPT
+            for more, less, runs in ((head, BASE, [pair[::-1] for pair in pairs]), (BASE, head, pairs)):
+                gaps = [one._replace(times=one.times - other.times) for one, other in runs]
+                fewest = max(floor, *(round(_SHARE_MORE * other.times) for _, other in runs))
+                if all(_could_hide(gap, self._least, fewest) for gap in gaps):
+                    times = min(gap.times for gap in gaps)
+                    return f"it stops to wait {times} times more on {self._sides[more]} than on {self._sides[less]}"
+            # As many waits on both sides may still be longer on one.
+            if all(old.has_replaced_clock and _could_hide(old, _MOST_WAITING, _FEWEST_IF_ON_BOTH) for old, _ in pairs):
+                return f"it stops to wait {pairs[0][0].times} times in a run, which its CPU clock does not see"
         return None
 
 
-class Waits(NamedTuple):
-    """In one run."""
-
-    times: int
-    cpu: float  # For each series that it gave.
-    has_replaced_clock: bool  # The harness's wall time would have been judged, and is not.
+def _is_parallel(activity: Activity, most: float) -> bool:
+    return activity.parallel > max(most * activity.seen, _LEAST_SEEN)
 
 
-class ShortWaits:
-    def __init__(self, sides: Sequence[str], threshold: float) -> None:
-        self._sides = sides
-        self._threshold = threshold
-        self._rounds: list[Mapping[int, Waits]] = []
-
-    def add(self, runs: Mapping[int, Waits]) -> str | None:
-        """Returns why the benchmark is unfit, if it is."""
-        if len(self._rounds) > _RUNS_IN_A_ROW:
-            return None
-        self._rounds.append(runs)
-        for head in runs.keys() - {BASE}:
-            pairs = [(runs[BASE], runs[head]) for runs in self._rounds if BASE in runs and head in runs]
-            if len(pairs) >= _RUNS_IN_A_ROW and (reason := self._fault_in(pairs[-_RUNS_IN_A_ROW:], head)):
-                return reason
+def _steady_gap(gaps: Sequence[float], least: float) -> float | None:
+    usual = sorted(gaps, key=abs)[:-1]
+    if len(usual) < 2:
         return None
-
-    def _fault_in(self, pairs: Sequence[tuple[Waits, Waits]], head: int) -> str | None:
-        floor = _FEWEST_MORE if pairs[0][0].has_replaced_clock else _FEWEST_MORE_OF_A_SCRIPT
-        for more, less, runs in ((head, BASE, [pair[::-1] for pair in pairs]), (BASE, head, pairs)):
-            gaps = [one._replace(times=one.times - other.times) for one, other in runs]
-            fewest = max(floor, *(round(_SHARE_MORE * other.times) for _, other in runs))
-            if all(_could_hide(gap, self._threshold / 2, fewest) for gap in gaps):
-                times = min(gap.times for gap in gaps)
-                return f"it stops to wait {times} times more on {self._sides[more]} than on {self._sides[less]}"
-        # As many waits on both sides may still be longer on one.
-        if all(old.has_replaced_clock and _could_hide(old, MOST_WAITING, _FEWEST_IF_ON_BOTH) for old, _ in pairs):
-            return f"it stops to wait {pairs[0][0].times} times in a run, which its CPU clock does not see"
-        return None
+    mean = fmean(usual)
+    stands_out = abs(mean) > 2 * stdev(usual) / math.sqrt(len(usual)) and abs(sum(usual)) > _LEAST_SEEN
+    return mean if stands_out and abs(mean) > least else None
 
 
 def _could_hide(waits: Waits, share: float, fewest: int) -> bool:
-    return waits.times >= fewest and waits.times * _SECONDS_EACH > share * waits.cpu
+    return waits.times >= fewest and waits.times * _SECONDS_PER_WAIT > share * waits.cpu

@@ -1,20 +1,24 @@
-"""Judging a run against written floors, ceilings and bands."""
+"""The method that holds a run to written floors, ceilings and bands."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from msgspec import structs
+
 from abreast.errors import InputError
+from abreast.model.diagnostics import warning
 from abreast.model.patterns import matches
-from abreast.model.report import Report, Row, Side, Verdict
 from abreast.model.run import ANY_METRIC, Outcome, Run, Series, label
-from abreast.verdict.decide import State, blank_row, one_sided_verdict, tidy, worst_first
-from abreast.verdict.policy import Policy
+from abreast.stats.ratios import Finding, rounded
+from abreast.verdict.methods.method import Comparison, Match, Method
+from abreast.verdict.policy import Terms
+from abreast.verdict.samples import Observation, Samples
 
 
 class Limit(NamedTuple):
-    """Its testbed, metric and name are patterns."""
+    """One line of a limits file. Its testbed, metric and name are patterns."""
 
     testbed: str
     metric: str
@@ -37,10 +41,17 @@ class Limit(NamedTuple):
         return is_metric and matches(self.name, series.name, *_labels(series))
 
 
-class Limits:
-    """Those of one testbed. A series' own name beats a pattern, a named testbed beats one, and then the last wins."""
+class Limits(Method):
+    """The limits of one testbed. A series' own name beats a pattern, a named testbed beats one, and the last wins."""
+
+    missing_reason = "it has a limit, but the results do not have it"
+    base_failure_excuses = has_base_run = False
 
     def __init__(self, limits: Sequence[Limit], testbed: str) -> None:
+        self.remedy = (
+            f"There is no limit for any of them on the testbed {testbed}. Name another with --testbed, or write limits "
+            "with `abreast limits`."
+        )
         own = [limit for limit in limits if matches(limit.testbed, testbed)]
         self.all = sorted(own, key=lambda limit: limit.testbed == testbed)
         self._by_name: dict[str, list[Limit]] = {}
@@ -49,74 +60,44 @@ class Limits:
         self._patterns = [limit for limit in self.all if _is_pattern(limit.name)]
 
     def covering(self, series: Series) -> list[Limit]:
-        """The one that counts is the last."""
+        """Return the limits that match a series. The last one counts."""
         named = [one for name in dict.fromkeys([series.name, *_labels(series)]) for one in self._by_name.get(name, ())]
         return [limit for limit in [*self._patterns, *named] if limit.covers(series)]
 
-
-def compare_with_limits(
-    head: Run, limits: Limits, names: tuple[str, str], policy: Policy, benchmark: str | None
-) -> Report:
-    """The gate is yet to be applied to the report."""
-    rows, used = [], set()
-    for series in head.series:
-        covering = limits.covering(series)
-        used.update(covering)
-        owner = benchmark or series.benchmark
-        terms = policy.terms(series, policy.names_of(owner))
-        if series.secondary and covering:
-            terms = replace(terms, secondary=False, counts=True)
-        if not terms.secondary:
-            rows.append(row := blank_row(series, terms, policy, names[1], owner))
-            _fill(row, series, covering[-1] if covering else None)
-    idle = [limit for limit in limits.all if limit not in used]
-    for limit in {(one.name, one.metric): one for one in idle if not _is_pattern(one.name)}.values():
-        series = Series(name=limit.name, metric=limit.metric, unit=limit.unit or "")
-        rows.append(row := blank_row(series, policy.terms(series, []), policy, names[1], benchmark))
-        row.verdict, row.reason, row.threshold = Verdict.REMOVED, "it has a limit, but the results do not have it", None
-    for row in rows:
-        row.testbed = head.context.testbed
-    report = Report(
-        passed=False,
-        warnings=head.warnings + [f"{one.place} matches no series." for one in idle if _is_pattern(one.name)],
-        problems=list(head.problems),
-        sides=[Side(name=names[0]), Side(name=names[1], commit=head.context.commit)],
-        rows=sorted(rows, key=worst_first),
-        runs=[Run(), head],
-    )
-    if not any(row.compared or row.verdict == Verdict.BROKEN for row in rows):
-        report.problems.append(
-            f"{names[0]} has no limit for any of these series on the testbed {head.context.testbed}. Name another "
-            "with --testbed, or write limits with `abreast limits`."
+    def samples(self, names: Sequence[str], head: Run) -> Samples:
+        """Return the samples of a run, with a base side that has a series for each limit."""
+        base, used = [], set()
+        for series in head.series:
+            used.update(covering := self.covering(series))
+            absent = Observation(structs.replace(series, value=None), None, "it has no limit, and is only recorded")
+            base.append(Observation(series, Outcome.OK) if covering else absent)
+        idle = [limit for limit in self.all if limit not in used]
+        for limit in {(one.name, one.metric): one for one in idle if not _is_pattern(one.name)}.values():
+            base.append(Observation.of(Series(name=limit.name, metric=limit.metric, unit=limit.unit or "")))
+        unused = [warning("idle-limit", f"{one.place} matches no series.") for one in idle if _is_pattern(one.name)]
+        samples = Samples.of_runs(names, Run(), head)
+        return replace(
+            samples, observations=[base, samples.observations[1]], diagnostics=[*samples.diagnostics, *unused]
         )
-    return report
 
+    def terms(self, series: Series, terms: Terms) -> Terms:
+        """Return the terms, under which a secondary series gates if it has a limit."""
+        return replace(terms, secondary=False, counts=True) if series.secondary and self.covering(series) else terms
 
-def _fill(row: Row, series: Series, limit: Limit | None) -> None:
-    row.head, row.head_outcome, row.threshold = series.value, series.outcome, None
-    if series.value is None or limit is None:
-        old, new = State(Outcome.OK if limit else None), State(series.outcome, series.reason)
-        row.verdict, row.reason = one_sided_verdict(old, new, gone="")
-        if row.verdict == Verdict.NEW:
-            row.reason, row.evidence = "it has no limit, and is only recorded", "limits"
-        return
-    if limit.unit not in (None, series.unit):
-        raise InputError(
-            f"{limit.place} is in {limit.unit}, but {row.label} is in {series.unit or 'no unit'}; correct the limit"
-        )
-    value = series.value
-    bounds = [bound for bound in (limit.low, limit.high) if bound is not None]
-    row.base = min(bounds, key=lambda bound: abs(bound - value)) if limit.centre is None else limit.centre
-    row.evidence = "limits"
-    if row.base > 0 and math.isfinite(value / row.base):
-        row.change = tidy(value / row.base - 1)
-        row.threshold = tidy(bounds[-1] / limit.centre - 1) if limit.centre else None
-    if series.unit == "s" and value <= 0:
-        row.verdict, row.reason = Verdict.BROKEN, "it reported no time at all"
-    elif limit.holds(value):
-        row.verdict = Verdict.UNCHANGED
-    else:
-        row.verdict, row.reason = Verdict.REGRESSED, f"it must be {limit.words}"
+    def compare(self, match: Match, alpha: float) -> Comparison:
+        series, value = match.series, match.head.value or 0.0
+        limit = self.covering(series)[-1]
+        if limit.unit not in (None, series.unit):
+            raise InputError(
+                f"{limit.place} is in {limit.unit}, but {series.label} is in {series.unit or 'no unit'}; "
+                "correct the limit"
+            )
+        bounds = [bound for bound in (limit.low, limit.high) if bound is not None]
+        base = min(bounds, key=lambda bound: abs(bound - value)) if limit.centre is None else limit.centre
+        threshold = rounded(bounds[-1] / base - 1) if limit.centre and base > 0 else None
+        if limit.holds(value):
+            return Comparison(base, value, Finding.EQUIVALENT, "limits", threshold)
+        return Comparison(base, value, Finding.OUT_OF_BOUNDS, "limits", threshold, reason=f"it must be {limit.words}")
 
 
 def _labels(series: Series) -> tuple[str, str]:

@@ -11,36 +11,36 @@ from abreast.errors import InputError
 from abreast.system.process import run
 from abreast.workspace.case_runner import CaseRunner
 
-_NOT_BUILT_HERE = {".git", "site-packages", "node_modules"}
+_NOT_BUILT_HERE = {".git", "environment-packages", "node_modules"}
 
 
-def check_libraries(stations: Sequence[CaseRunner]) -> None:
+def check_libraries(runners: Sequence[CaseRunner]) -> None:
     """For the cases of one side. A program that finds the system's copy would make every change look like none."""
-    site = stations[0].site
-    if site.recipe.launcher or not shutil.which("ldd"):
+    environment = runners[0].environment
+    if environment.recipe.launcher or not shutil.which("ldd"):
         return
     own: dict[str, Path] | None = None
-    for program, station in _programs(stations).items():
-        step = station.step(["ldd", str(program)])
-        if any("LD_" in word for word in words(station.case.table.run, station.values)):
+    for program, runner in _programs(runners).items():
+        step = runner.step(["ldd", str(program)])
+        if any("LD_" in word for word in words(runner.case.table.run, runner.values)):
             continue  # The command sets its own search path.
-        listing = run(step.command, cwd=station.folder, env=site.variables_for(step), timeout=30).tail
+        listing = run(step.command, cwd=runner.folder, env=environment.variables_for(step), timeout=30).tail
         for name, found in re.findall(r"^\s*(\S+) => (/.*) \(0x", listing, re.MULTILINE):
-            if Path(found).resolve().is_relative_to(site.root):
+            if Path(found).resolve().is_relative_to(environment.root):
                 continue
-            own = _libraries_in(site.root) if own is None else own
-            if name in own and own[name].resolve().is_relative_to(site.root):
-                folder = Path("{root}") / own[name].parent.relative_to(site.root)
+            own = _libraries_in(environment.root) if own is None else own
+            if name in own and own[name].resolve().is_relative_to(environment.root):
+                folder = Path("{root}") / own[name].parent.relative_to(environment.root)
                 raise InputError(
-                    f"{program.name} loads {found}, not the {name} that {site.name} has, so the change would not be "
-                    f'measured. Set env = {{ LD_LIBRARY_PATH = "{folder}" }} in abreast.toml, or link it statically. '
-                    "If that copy is the right one, set isolate = false."
+                    f"{program.name} loads {found}, not the {name} that {environment.name} has, so the change would "
+                    f'not be measured. Set env = {{ LD_LIBRARY_PATH = "{folder}" }} in abreast.toml, or link it '
+                    "statically. If that copy is the right one, set isolate = false."
                 )
 
 
-def _programs(stations: Sequence[CaseRunner]) -> dict[Path, CaseRunner]:
-    named = {path: station for station in stations for path in station.named_paths(station.case.table.run)}
-    return {path: station for path, station in named.items() if _is_native(path, station.site.root)}
+def _programs(runners: Sequence[CaseRunner]) -> dict[Path, CaseRunner]:
+    named = {path: runner for runner in runners for path in runner.named_paths(runner.case.table.run)}
+    return {path: runner for path, runner in named.items() if _is_native(path, runner.environment.root)}
 
 
 def _is_native(path: Path, root: Path) -> bool:

@@ -2,7 +2,7 @@
 
 const STATES = new Map([
   ["failing", "Failing"],
-  ["worse", "Worse lately"],
+  ["worse", "Worse"],
   ["red", "Failed the gate"],
   ["drifting", "Drifting"],
   ["watch", "Worse in the last run"],
@@ -53,7 +53,7 @@ async function listView() {
     ["picture", "Recent runs"],
     ["figure", "Latest"],
     ["figure.extra", "Noise"],
-    ["state", "Lately"],
+    ["state", "State"],
   ];
   const results = el("div");
   const update = () => fill(results, longTable(headings, chosen(), row, "series"));

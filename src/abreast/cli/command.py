@@ -1,0 +1,60 @@
+"""The class of every command: it gathers flags into the typed groups that the command's function asks for."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
+from inspect import signature
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Command(click.Command):
+    """A parameter that is annotated with a dataclass gets the flags that are named like its fields."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words, command = self.split(args)
+        rest = super().parse_args(ctx, words)
+        if self.callback and not ctx.resilient_parsing:
+            values = ctx.params | {"command": command}
+            ctx.params = {
+                name: _gathered(name, one.annotation, values)
+                for name, one in signature(self.callback).parameters.items()
+            }
+        return rest
+
+    def split(self, args: list[str]) -> tuple[list[str], list[str]]:
+        """Return the words to parse, and those of a benchmark's command."""
+        return args, []
+
+
+class WithCommand(Command):
+    """Takes what follows `--` for a benchmark's command."""
+
+    def split(self, args: list[str]) -> tuple[list[str], list[str]]:
+        end = args.index("--") if "--" in args else len(args)
+        return args[:end], args[end + 1 :]
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Return one decorator for several options."""
+
+    def decorate(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def _gathered(name: str, kind: Any, values: Mapping[str, object]) -> object:
+    if not (isinstance(kind, type) and is_dataclass(kind)):
+        return values[name]
+    return kind(
+        **{
+            one.name: _gathered(one.name, one.type, values)
+            for one in fields(kind)
+            if one.name in values or is_dataclass(one.type)
+        }
+    )
