@@ -298,7 +298,7 @@ def test_cells_that_mean_not_run_and_checks_that_pass_or_fail():
         ("name,time_ms\na,1.5k\n", {}, "line 2: in 'time_ms', '1.5k' is not a number with a unit"),
         ("name,time_ms\na,1.5MB\n", {}, "line 2: '1.5MB' does not fit 'time_ms', which is in ms"),
         ("name;time\na;1.200\nb;3\n", {}, "line 2: '1.200' could have decimals or thousands"),
-        ("- name: a\n  time: 1\n  time: 2\n", {}, "line 1: the key 'time' is there twice"),
+        ("- name: a\n  time: 1\n  time: 2\n", {}, "line 1: .*the key 'time' is there twice"),
         ("name,time\n,1\n", {}, "line 2: 'name' is empty"),
         ("name,time,time\na,1,2\n", {}, "line 1: two columns are headed 'time'"),
         ("name,time\na,1\n", {"values": "tiem"}, "line 1: no column is headed 'tiem'; did you mean 'time'"),

@@ -12,7 +12,7 @@ from results import read
 
 from abreast.errors import InputError
 from abreast.report.comment import Links, comment
-from abreast.report.email import letter_html
+from abreast.report.email import email_html
 from abreast.report.markdown import markdown
 from abreast.verdict.decide import decide_suite
 from abreast.verdict.merging import Part, join
@@ -103,7 +103,7 @@ def test_each_testbed_has_its_section_in_a_comment_and_its_name_in_a_mail():
     )
     gpu, _, cpu = comment(report, Links("suite")).partition("#### `cpu`")
     assert ("#### `gpu`" in gpu, "+20.0%" in gpu, "-50.0%" in cpu, "-50.0%" in gpu) == (True, True, True, False)
-    assert "<td>gpu: parse</td>" in letter_html(report, Links("suite"))
+    assert "<td>gpu: parse</td>" in email_html(report, Links("suite"))
 
 
 def test_a_matrix_is_in_natural_order_and_long_names_keep_what_tells_them_apart():

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 from msgspec import inspect
@@ -14,6 +14,10 @@ from abreast.errors import InputError
 from abreast.formats.text import read_text
 from abreast.model.amounts import parse_duration, parse_fraction, parse_size
 from abreast.model.spelling import did_you_mean
+from abreast.system.files import write_atomically
+
+if TYPE_CHECKING:
+    from tomlkit import TOMLDocument
 
 _LARGEST = 1024 * 1024
 _OTHER_WORDS = {
@@ -96,6 +100,12 @@ def parse_config(text: str, path: Path) -> Loaded | None:
         return Loaded(msgspec.convert(document, Config, dec_hook=_parse), file)
     except msgspec.ValidationError as error:
         raise file.error((), str(error)) from None
+
+
+def write_toml(path: Path, document: "TOMLDocument") -> None:
+    """Replace a settings file by an edited copy, in UTF-8 and with the line ends that it had."""
+    newline = "\r\n" if path.exists() and b"\r" in path.read_bytes() else "\n"
+    write_atomically(path, document.as_string().replace("\n", newline).encode())
 
 
 def _toml_advice(error: str, text: str) -> str:

@@ -7,6 +7,7 @@ from abreast.model.explanation import Explanation, Function
 from abreast.model.numbers import counted, percent
 from abreast.report.explanation import cost, remarks, shortened, signed_cost
 from abreast.report.summary import side_facts
+from abreast.report.terminal import columns
 
 _LISTED = 10
 _FEWEST_LISTED = 3
@@ -47,13 +48,13 @@ def _explanation(explanation: Explanation, everything: bool) -> Iterator[str]:
     yield from explanation.notes
 
 
-def _table(functions: list[Function], unit: str) -> Iterator[str]:
+def _table(functions: list[Function], unit: str) -> list[str]:
     bare = unit if unit == "s" else ""
-    rows = [["growth", "base", "head"]]
-    rows += [[signed_cost(one.growth, bare), cost(one.base, bare), cost(one.head, bare)] for one in functions]
-    widths = [max(len(row[column]) for row in rows) for column in range(3)]
-    for row, text in zip(rows, ["function", *map(_description, functions)], strict=True):
-        yield "  ".join([*(cell.rjust(width) for cell, width in zip(row, widths, strict=True)), text])
+    rows = [
+        [signed_cost(one.growth, bare), cost(one.base, bare), cost(one.head, bare), _description(one)]
+        for one in functions
+    ]
+    return columns([["growth", "base", "head", "function"], *rows], right=range(3))
 
 
 def _description(function: Function) -> str:

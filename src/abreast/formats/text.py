@@ -1,4 +1,4 @@
-"""From bytes as people and tools save them to clean lines of text."""
+"""Reading a file or a stream as lines of text, without terminal codes, timestamps or secrets."""
 
 import codecs
 import io
@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
+
+import chardet
 
 from abreast.errors import InputError
 from abreast.system.secrets import masked
@@ -19,9 +21,7 @@ _LONGEST_LINE = 16 * 2**20
 _BLOCK = 2**18
 
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z]|[@-Z\\-_])")
-# What µ and ± become when a Windows console takes UTF-8 for its own code page.
-_MEANT = {sign.encode().decode(page): sign for sign in "µ±" for page in ("cp437", "cp850", "cp1252")}
-_MISREAD = re.compile("|".join(_MEANT))
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _CLOCK = r"\d\d:\d\d:\d\d(?:\.\d+)?"
 # As GitHub (also through `gh run view --log`), GitLab and Jenkins put them before each line of a log.
@@ -43,25 +43,6 @@ def strip_terminal_codes(text: str) -> str:
 def tidy_text(text: str) -> str:
     """Trimmed, with one spelling for accents and for the full-width characters of East Asian keyboards."""
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).translate(_NARROW).strip()
-
-
-def _latin_fallback(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", errors="replace"), error.end
-
-
-# Bytes that are not UTF-8 are most often Windows-1252, where one byte spells the µ of µs.
-codecs.register_error("abreast.latin", _latin_fallback)
-
-
-def _encoding(start: bytes) -> str:
-    if start[:4] in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
-        return "utf-32"
-    if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return "utf-16"
-    if len(start) == 4 and start.count(0) == 2 and start[0] != start[1] and (start[0] == 0) == (start[2] == 0):
-        return "utf-16-be" if start[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
 
 
 class Source:
@@ -144,11 +125,13 @@ class Source:
     def cut_off(self, line: int, what: str) -> InputError:
         return self.error(f"{what} is cut off; run the benchmark again, and keep all of its output", line)
 
-    def _decoded(self) -> Iterator[str]:
+    @cached_property
+    def _encoding(self) -> str:
         self.stream.seek(0)
-        encoding = _encoding(self.stream.read(4))
-        errors = "abreast.latin" if encoding == "utf-8-sig" else "replace"
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=True)
+        return chardet.detect(self.stream.read(_BLOCK), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+
+    def _decoded(self) -> Iterator[str]:
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self._encoding)("replace"), translate=True)
         pending: list[str] = []
         position = waiting = 0
         is_last = False
@@ -159,9 +142,7 @@ class Source:
             whole, newline, rest = decoder.decode(data, final=is_last).rpartition("\n")
             if newline or waiting > _LONGEST_LINE or is_last:
                 if block := "".join([*pending, whole, newline, rest if is_last else ""]):
-                    yield strip_terminal_codes(
-                        block if block.isascii() else _MISREAD.sub(lambda found: _MEANT[found[0]], block)
-                    )
+                    yield strip_terminal_codes(block)
                 pending, waiting = [], 0
             pending.append(rest)
             waiting += len(rest)

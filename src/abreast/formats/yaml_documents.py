@@ -1,97 +1,87 @@
-"""YAML, built from the parser's events so that depth and aliases have limits, and so that `N` and `no` stay text."""
+"""YAML, with limits on depth and aliases. As in YAML 1.2, `N`, `no` and dates stay text."""
 
 import re
 from collections import Counter
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
 import yaml
+from yaml.constructor import ConstructorError
 
+from abreast.errors import InputError
 from abreast.formats.documents import Document
 from abreast.formats.text import Source
 
 DEEPEST = 100
 MOST_NODES = 5_000_000
 _LARGEST = 64 * 2**20
-
-_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False, ".nan": float("nan"), ".inf": float("inf")}
-_PLAIN_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,30})(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
+_PLAIN_SCALARS = {
+    "null": r"|~|null",
+    "bool": r"true|false",
+    "int": r"[-+]?(?:0|[1-9]\d{0,30})",
+    "float": r"[-+]?(?:(?:0|[1-9]\d{0,30})(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|\.nan|\.inf",
+    "merge": "<<",
+}
 
 
 class Mapping(dict[str, Any]):
     line = 1
 
 
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
+    yaml_constructors: ClassVar[dict[Any, Any]] = {}
+
+    def mapping(self, node: yaml.MappingNode) -> Mapping:
+        keys = Counter(str(key.value) for key, _ in node.value if key.value != "<<")
+        for key in (key for key, count in keys.items() if count > 1):
+            raise ConstructorError(problem=f"the key {key!r:.60} is there twice", problem_mark=node.start_mark)
+        mapping = Mapping((str(key), value) for key, value in self.construct_mapping(node, deep=True).items())
+        mapping.line = node.start_mark.line + 1
+        return mapping
+
+    def untagged(self, _: str, node: Any) -> object:
+        """Return a table, a list or text, whatever its tag says."""
+        if node.id == "sequence":
+            return self.construct_sequence(node, deep=True)
+        return self.mapping(node) if node.id == "mapping" else node.value
+
+
+_Loader.add_multi_constructor(None, _Loader.untagged)
+for _tag, _pattern in _PLAIN_SCALARS.items():
+    _tag = f"tag:yaml.org,2002:{_tag}"
+    _Loader.add_constructor(_tag, yaml.SafeLoader.yaml_constructors.get(_tag, _Loader.construct_scalar))
+    _Loader.add_implicit_resolver(_tag, re.compile(rf"(?i)(?:{_pattern})\Z"), None)
+
+
 def yaml_documents(source: Source) -> list[Document]:
     text = source.text(_LARGEST)
-    builder = _Builder(source)
     try:
-        for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-            builder.take(event)
-    except yaml.YAMLError as error:
+        _require_within_limits(text, source)
+        return [Document(1, value) for value in yaml.load_all(text, _Loader)]
+    except InputError:
+        raise
+    except (yaml.YAMLError, ValueError, LookupError) as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "a stray character"
-        raise source.error(
-            f"the YAML is cut off or not valid ({problem}); correct it", mark.line + 1 if mark else 1
-        ) from None
-    return [Document(1, value) for value in builder.top]
+        line = mark.line + 1 if mark else 1
+        raise source.error(f"the YAML is cut off or not valid ({problem}); correct it", line) from None
 
 
-class _Builder:
-    def __init__(self, source: Source) -> None:
-        self.top: list[Any] = []
-        self._source = source
-        self._open: list[tuple[Any, list[Any], int]] = []  # The opening event, its children, and the count so far.
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._nodes = 0
-
-    def take(self, event: Any) -> None:
+def _require_within_limits(text: str, source: Source) -> None:
+    """Go through the parser's events first, since loading recurses, and an alias can stand for millions of values."""
+    opened: list[tuple[str | None, int]] = []
+    sizes: dict[str | None, int] = {}
+    nodes = 0
+    events: Iterator[Any] = yaml.parse(text, _Loader)
+    for event in events:
         line = event.start_mark.line + 1
-        if isinstance(event, yaml.ScalarEvent):
-            self._nodes += 1
-            self._add(_scalar(event.value) if event.implicit[0] else event.value, event.anchor, 1)
-        elif isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise self._source.error(f"the alias *{event.anchor} has no anchor before it; correct it", line)
-            value, size = self._anchors[event.anchor]
-            self._nodes += size
-            self._add(value, None, size)
-        elif isinstance(event, yaml.CollectionStartEvent):
-            self._open.append((event, [], self._nodes))
-            self._nodes += 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, nodes))
+            sizes[event.anchor] = MOST_NODES  # Until it ends, an alias of it would be endless.
         elif isinstance(event, yaml.CollectionEndEvent):
-            start, children, before = self._open.pop()
-            keys = (
-                [str(key) for key in children[::2] if key != "<<"] if isinstance(start, yaml.MappingStartEvent) else []
-            )
-            if len(set(keys)) < len(keys):
-                twice = Counter(keys).most_common(1)[0][0]
-                raise self._source.error(f"the key {twice!r} is there twice; remove one", start.start_mark.line + 1)
-            value = children if isinstance(start, yaml.SequenceStartEvent) else _mapping(children, start)
-            self._add(value, start.anchor, self._nodes - before)
-        if len(self._open) > DEEPEST or self._nodes > MOST_NODES:
+            anchor, before = opened.pop()
+            sizes[anchor] = nodes - before
+        nodes += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else isinstance(event, yaml.NodeEvent)
+        if len(opened) > DEEPEST or nodes > MOST_NODES:
             limit = f"{DEEPEST} levels or {MOST_NODES:,} values, aliases included"
-            raise self._source.error(f"the YAML is past the limit of {limit}; simplify it", line)
-
-    def _add(self, value: Any, anchor: str | None, size: int) -> None:
-        if anchor:
-            self._anchors[anchor] = (value, size)
-        (self._open[-1][1] if self._open else self.top).append(value)
-
-
-def _mapping(children: list[Any], start: Any) -> Mapping:
-    mapping = Mapping()
-    mapping.line = start.start_mark.line + 1
-    for key, value in zip(children[::2], children[1::2], strict=True):
-        if key == "<<":
-            for merged in value if isinstance(value, list) else [value]:
-                mapping.update({**merged, **mapping} if isinstance(merged, dict) else {})
-        else:
-            mapping[str(key)] = value
-    return mapping
-
-
-def _scalar(text: str) -> object:
-    if text.lower() in _WORDS:
-        return _WORDS[text.lower()]
-    if not _PLAIN_NUMBER.fullmatch(text):
-        return text
-    return int(text) if text.lstrip("+-").isdigit() else float(text)
+            raise source.error(f"the YAML is past the limit of {limit}; simplify it", line)

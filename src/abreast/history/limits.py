@@ -12,6 +12,7 @@ import tomlkit
 
 from abreast.config.flags import Query
 from abreast.config.limits import limits_text, parse_limits
+from abreast.config.load import write_toml
 from abreast.config.settings import policy_of
 from abreast.errors import InputError
 from abreast.history.archive import Archive
@@ -20,7 +21,6 @@ from abreast.model.numbers import scale_for
 from abreast.model.run import Outcome, Run, Series, label
 from abreast.stats.level import LevelRule, level_of
 from abreast.stats.scale import median_of, on_even_scale
-from abreast.system.files import write_atomically
 from abreast.verdict.methods.limits import Limit, Limits
 from abreast.verdict.policy import Policy, Terms
 
@@ -88,9 +88,8 @@ def update_limits(path: Path, runs: Sequence[Run], archive: Archive, query: Quer
                     update.removed += 1
     if update == Update():
         raise InputError("no series has a number and a direction; check the patterns, or pass --better or --band")
-    if (new := tomlkit.dumps(document)) != text:
-        is_windows = path.exists() and b"\r\n" in path.read_bytes()
-        write_atomically(path, (new.replace("\n", "\r\n") if is_windows else new).encode())
+    if document.as_string() != text:
+        write_toml(path, document)
     return update
 
 

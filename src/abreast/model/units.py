@@ -22,7 +22,7 @@ _SECONDS = {
     for spellings, factor in [
         ("ps picosecond", 1e-12),
         ("ns nsec nanosecond nanos", 1e-9),
-        ("us \u00b5s \u03bcs usec microsecond micros", 1e-6),
+        ("us usec microsecond micros", 1e-6),
         ("ms msec millisecond millis", 1e-3),
         ("s sec second", 1.0),
         ("min minute", 60.0),
@@ -43,6 +43,8 @@ _EVENTS = r"ops?|operations?|it|iters?|iterations?|items?|elems?|elements?|req|r
 _EVENTS += r"|images?|imgs?|frames?|rows?|msgs?|messages?|queries|inferences?|events?"
 _COSTS = r"allocs?|allocations?|cycles?|instructions?|misses"
 _PER_OPERATION = re.compile(r"\s*(?:/|\sper\s)\s*(?:op|operation|it|iter|iteration|call|run|loop)$", re.IGNORECASE)
+# The micro sign has two code points, and consoles print it in several more ways. No other prefix is outside ASCII.
+_MICRO = re.compile(r"(?<![^/ ])[^\x00-\x7f]{1,2}(?=s(?:ecs?)?\b)", re.IGNORECASE)
 _RATE_WORDS = {"hz": 1.0, "fps": 1.0, "qps": 1.0, "rps": 1.0, "tps": 1.0, "ips": 1.0, "ops": 1.0, "mips": 1e6}
 
 
@@ -70,7 +72,7 @@ def _rate(amount: str, seconds: float) -> Unit | None:
 def parse_unit(spelling: str) -> Unit:
     """A unit that is not known is its own base, and has a direction only if it is a rate."""
     own = spelling.strip()
-    text = _PER_OPERATION.sub("", own)
+    text = _MICRO.sub("u", _PER_OPERATION.sub("", own))
     word = text.lower()
     if word in _SECONDS:
         return Unit("s", _SECONDS[word], "lower")

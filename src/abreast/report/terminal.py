@@ -2,10 +2,11 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
+from rich.table import Column, Table
 from rich.text import Text
 
 from abreast.model.report import Failure, Report, Verdict
@@ -41,6 +42,18 @@ def print_report(report: Report, console: Console, *, everything: bool = False) 
 def inert(text: str) -> str:
     """Return the text as it will be printed, so that its width is known."""
     return defused(one_line(text))
+
+
+def columns(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> list[str]:
+    """Return the rows as lines of plain text, with these columns aligned to the right."""
+    table = Table.grid(
+        *(Column(justify="right" if n in right else "left") for n in range(len(rows[0]))), padding=(0, 2)
+    )
+    for row in rows:
+        table.add_row(*(Text(inert(cell)) for cell in row))
+    return [
+        "".join(part.text for part in line).rstrip() for line in Console(width=10**6).render_lines(table, pad=False)
+    ]
 
 
 def _report(report: Report, width: int, everything: bool) -> Iterator[Text]:
@@ -101,6 +114,7 @@ def _failure(failure: Failure) -> Iterator[Text]:
 
 
 def _table(report: Report, lines: Sequence[Line], width: int, everything: bool) -> Iterator[Text]:
+    """Lay out the rows. A name or a note may take a whole line, which `rich.table` cannot do."""
     lines = _with_companions_as_notes(lines) if len(report.sides) == 2 and not everything else lines
     base, *heads = (
         side.name if len(side.name) <= (20 if width > 100 else 12) else f"{side.name[:4]}..{side.name[-6:]}"

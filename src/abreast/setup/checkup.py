@@ -9,6 +9,7 @@ from abreast.machine.devices.lease import restore_abandoned_clocks
 from abreast.model.numbers import counted, duration, share
 from abreast.model.report import Measure
 from abreast.model.run import SCHEMA
+from abreast.report.terminal import columns
 from abreast.system.streams import one_line
 
 Status = Literal["ok", "note", "fault"]
@@ -56,8 +57,7 @@ def checkup_text(checkup: Checkup) -> str:
 def _lines(checkup: Checkup) -> Iterator[str]:
     if checkup.testbed:
         yield f"Testbed: {checkup.testbed}"
-    width = max(len(check.topic) for check in checkup.checks)
-    yield from (f"{check.status:5}  {check.topic:{width}}  {check.text}" for check in checkup.checks)
+    yield from columns([[check.status, check.topic, check.text] for check in checkup.checks])
     for examined in checkup.benchmarks:
         yield ""
         yield examined.benchmark

@@ -8,14 +8,15 @@ import tomlkit
 
 from abreast.config.cases import Case
 from abreast.config.flags import Flags, Revisions
+from abreast.config.load import write_toml
 from abreast.config.settings import Settings
-from abreast.errors import AbreastError, InputError, Interrupted
+from abreast.errors import AbreastError, Interrupted
+from abreast.formats.text import read_text
 from abreast.model.job import Job
 from abreast.model.report import Report
 from abreast.runner.duets.suitability import obstacle_after_trial
 from abreast.runner.sample import sample
 from abreast.sampling.scheduler import Progress
-from abreast.system.files import write_atomically
 from abreast.verdict.decide import decide
 from abreast.verdict.methods.paired import Paired
 from abreast.workspace.project import Project
@@ -76,18 +77,9 @@ def adopt_duets(config: Path, names: list[str], job: Job, progress: Progress) ->
 
 def write_key(path: Path, names: Collection[str], key: str, value: str) -> None:
     """Set a key on these benchmarks, and keep the rest of the file as it is."""
-    written = path.read_bytes()
-    mark, body = (written[:3], written[3:]) if written.startswith(b"\xef\xbb\xbf") else (b"", written)
-    has_crlf = b"\r\n" in body
-    try:
-        document: Any = tomlkit.parse(body.decode().replace("\r\n", "\n"))
-    except ValueError:
-        raise InputError(
-            f'{path} is not UTF-8, so it is left alone; set {key} = "{value}" on {", ".join(names)}'
-        ) from None
+    document: Any = tomlkit.parse(read_text(path))
     config = document["tool"]["abreast"] if "abreast" in document.get("tool", ()) else document
     for table in config.get("benchmark", ()):
         if table["name"] in names:
             table[key] = value
-    text = tomlkit.dumps(document)
-    write_atomically(path, mark + (text.replace("\n", "\r\n") if has_crlf else text).encode())
+    write_toml(path, document)

@@ -13,7 +13,7 @@ from abreast.config.schema import MailTable
 from abreast.errors import AbreastError, JobError
 from abreast.model.report import Report
 from abreast.report.comment import Links, comment
-from abreast.report.email import letter_text
+from abreast.report.email import email_text
 
 
 def has_listeners(context: CiContext) -> bool:
@@ -68,7 +68,7 @@ class Alerts:
         if self._dry_run:
             attached = ", ".join(str(part.get_filename()) for part in message.iter_attachments())
             headers = "\n".join(f"{name}: {message[name]}" for name in ("From", "To", "Subject"))
-            text = letter_text(self._report, self._links)
+            text = email_text(self._report, self._links)
             self._say(f"Would mail, through {settings.host}:\n\n{headers}\nAttached: {attached}\n\n{text}")
             return
         refused = mail.send(message, settings)

@@ -14,7 +14,7 @@ from abreast.config.schema import MailTable
 from abreast.errors import InputError
 from abreast.model.report import Report
 from abreast.report.comment import Links
-from abreast.report.email import letter_html, letter_text
+from abreast.report.email import email_html, email_text
 from abreast.report.html.page import report_html
 from abreast.report.markdown import markdown
 from abreast.report.summary import headline
@@ -37,8 +37,8 @@ def compose(report: Report, links: Links, branch: str | None, settings: MailTabl
     message["From"], message["To"] = settings.sender, ", ".join(recipients)
     message["Date"], message["Message-ID"] = formatdate(usegmt=True), make_msgid(domain=domain)
     message["Auto-Submitted"] = "auto-generated"
-    message.set_content(letter_text(report, links))
-    message.add_alternative(letter_html(report, links), subtype="html")
+    message.set_content(email_text(report, links))
+    message.add_alternative(email_html(report, links), subtype="html")
     for name, kind, content in [
         ("report.html", "text/html", report_html(report)),
         ("report.md", "text/markdown", markdown(report, "all")),

@@ -15,7 +15,7 @@ from abreast.formats.text import Source
 _ESTIMATE = r"\[ *[\d.]+ [^\s%]+ +([\d.]+) +([^\s%]+) +[\d.]+ +[^\s%]+\]"
 _TIME = re.compile(rf"(.*?)\s*time: +{_ESTIMATE}\s*")
 _THROUGHPUT = re.compile(rf"\s*thrpt: +{_ESTIMATE}\s*")
-_ANY = re.compile(r"time: +\[ *[\d.]+ [pnuµm]?s |^Benchmarking .*: Warming up", re.MULTILINE)
+_ANY = re.compile(r"time: +\[ *[\d.]+ \S{0,2}s |^Benchmarking .*: Warming up", re.MULTILINE)
 _SAMPLES = with_keys("iters", "times")
 _HEADINGS = ("group", "function", "value", "iteration_count")
 

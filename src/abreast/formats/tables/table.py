@@ -16,7 +16,7 @@ from abreast.model.spelling import did_you_mean
 
 TITLE = "title"  # A field that every record has: the line above its headings, or the name of its sheet.
 
-_FIGURE = re.compile(rf"({NUMBER})\s?((?:[^\W\d_]|%)[^\s(±]{{0,19}})?(?:\s*(?:±|\+/?-|\().*)?")
+_FIGURE = re.compile(rf"({NUMBER})\s?((?:[%a-zA-Z]|[^\x00-\x7f\s\d±])[^\s(±]{{0,19}})?(?:\s*(?:±|\+/?-|\().*)?")
 
 
 class Record(NamedTuple):

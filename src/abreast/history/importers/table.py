@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import UTC, datetime
+
+from dateutil import parser
 
 from abreast.errors import InputError
 from abreast.formats.collector import Collector
@@ -23,11 +24,7 @@ _HEADINGS = {
 }
 _NO_VALUE = ("", "-", "n/a", "#n/a", "error", "timeout")
 _DIRECTIONS: dict[str, Better] = {"lower": "lower", "higher": "higher"}
-
-
-_DAYS = ("%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_SLASHED = re.compile(r"(\d\d?)/(\d\d?)/\d{4}")
+_IN_FIGURES = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-])(\d\d?)\2\d\d")
 
 
 def runs(source: Source, hints: ReadOptions) -> list[Run]:
@@ -40,7 +37,7 @@ def runs(source: Source, hints: ReadOptions) -> list[Run]:
             line=1,
         )
     collectors: dict[tuple[str, ...], Collector] = {}
-    orders = orders_in(table.text(record, headings["time"]) for record in table.records if headings["time"])
+    orders = _orders_in(table.text(record, headings["time"]) for record in table.records if headings["time"])
     for record in table.records:
         cells = {key: _text(table.text(record, heading)) if heading else "" for key, heading in headings.items()}
         which = tuple(cells[key] for key in ("commit", "time", "number", "testbed"))
@@ -60,14 +57,14 @@ def _text(cell: str) -> str:
     return re.sub(r"^'(?='*[-=+@])", "", cell.strip())
 
 
-def _started(cells: dict[str, str], hints: ReadOptions, place: int, orders: set[str]) -> Collector:
+def _started(cells: dict[str, str], hints: ReadOptions, place: int, orders: set[bool]) -> Collector:
     results = Collector(hints)
     if cells["commit"] and not re.fullmatch(r"[0-9a-fA-F]{7,64}", cells["commit"]):
         raise ValueError(f"{cells['commit'][:40]!r} is no commit hash; correct it, or leave the cell empty")
     results.commit(cells["commit"].lower())
     results.context.testbed = cells["testbed"] or None
     # With no time, the rows' order must be kept somehow, and a made-up recent date would mislead.
-    time = moment_of(cells["time"], orders) if cells["time"] else datetime.fromtimestamp(place, UTC)
+    time = _time_of(cells["time"], orders) if cells["time"] else datetime.fromtimestamp(place, UTC)
     results.context.time = time.isoformat()
     return results
 
@@ -90,23 +87,30 @@ def _add(cells: dict[str, str], table: Table, record: Record, results: Collector
     )
 
 
-def orders_in(texts: Iterable[str]) -> set[str]:
-    """Which of day first and month first fit every date in the column."""
-    pairs = [(int(found[1]), int(found[2])) for text in texts if (found := _SLASHED.match(text.strip()))]
-    fits = {"%d/%m/%Y": all(month <= 12 for _, month in pairs), "%m/%d/%Y": all(month <= 12 for month, _ in pairs)}
-    return {order for order, does in fits.items() if does}
+def _orders_in(texts: Iterable[str]) -> set[bool]:
+    """Return the values of `dayfirst` that fit every date in the column."""
+    pairs = [(int(found[1]), int(found[3])) for text in texts if (found := _IN_FIGURES.search(text))]
+    return {dayfirst for dayfirst in (False, True) if all(pair[dayfirst] <= 12 for pair in pairs)}
 
 
-def moment_of(text: str, orders: set[str]) -> datetime:
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(text)
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-    readings = set()
-    for day in (day for day in _DAYS if day in orders or not day.endswith("/%Y")):
-        for time in _TIMES:
-            with suppress(ValueError):
-                readings.add(datetime.strptime(text, day + time).replace(tzinfo=UTC))
+def _time_of(text: str, orders: set[bool]) -> datetime:
+    found = _IN_FIGURES.search(text)
+    try:
+        # What the text leaves out comes from `default`, so two of them show whether it is a whole date.
+        readings = {
+            parser.parse(text, default=datetime(2000 + n, n, n, tzinfo=UTC), dayfirst=dayfirst, tzinfos=_zone)
+            for dayfirst in (orders if found and found[2] != "." else [bool(found)])
+            for n in (1, 3)
+        }
+    except (ValueError, OverflowError):
+        readings = set()
     if len(readings) != 1:
-        fault = "could have the day or the month first" if readings else "is no date"
+        fault = "could have the day or the month first" if readings and found else "is no date"
         raise ValueError(f"{text[:40]!r} {fault}; write it like 2026-01-31 or 2026-01-31T06:00Z")
     return readings.pop()
+
+
+def _zone(name: str | None, offset: int | None) -> int:
+    if name and offset is None:
+        raise ValueError  # A name such as CST stands for several zones.
+    return offset or 0
