@@ -1,0 +1,396 @@
+"""Accelerators and their faults, against stand-ins that follow the vendors' documented output."""
+
+import json
+import os
+import re
+import signal
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from judging import compared
+from paths import TESTS
+from projects import READS_MS, finish, wait_until
+from results import read
+
+from abreast import gpu
+from abreast.errors import InputError
+from abreast.machine.devices import nvidia
+from abreast.machine.devices.device import DeviceError, Reading
+from abreast.machine.devices.discovery import find_devices
+from abreast.machine.facts import context_here
+
+STAND_INS = TESTS / "stand_ins"
+
+
+@pytest.fixture
+def card(tmp_path, monkeypatch):
+    """The first of two NVIDIA cards, and the only one that is visible."""
+    for index in "01":
+        (tmp_path / "cards" / index).mkdir(parents=True)
+    variables = {"CARDS": tmp_path / "cards", "CARD": tmp_path / "cards/0", "ABREAST_LOCK_DIR": tmp_path / "locks"}
+    for name, value in (variables | {"PYTHONPATH": STAND_INS, "CUDA_VISIBLE_DEVICES": 0}).items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.syspath_prepend(STAND_INS)
+    sys.modules.pop("pynvml", None)
+    nvidia._nvml.cache_clear()
+    yield tmp_path / "cards/0"
+    sys.modules.pop("pynvml", None)
+    nvidia._nvml.cache_clear()
+
+
+def prepare(project, base="", head=None, device="", cost="10", timeout=60):
+    config = f'[device]\n{device}\n[[benchmark]]\nname = "b"\nrun = "sh bench"\ntimeout = {timeout}\n{READS_MS}\n'
+    script = "{}\ncat cost"
+    project.change(
+        {"bench": script.format(base), "cost": "10"},
+        {"bench": script.format(base if head is None else head), "cost": cost, "other": ""},
+        config,
+    )
+
+
+def compare_in(project, on_line=lambda line: None):
+    return compared(project.root, on_line, seed=1)
+
+
+def test_the_card_is_in_the_context_and_the_testbed_and_children_get_its_uuid(project, card, diary):
+    prepare(project, "echo $CUDA_VISIBLE_DEVICES >> $DIARY")
+    context = compare_in(project).runs[1].context
+    assert {key: value for key, value in context.machine.items() if key.startswith(("gpu", "driver"))} == {
+        "gpu": "NVIDIA H100",
+        "driver": "570.86",
+        "gpu_mhz": "1980",
+        "gpu_memory_mhz": "2619",
+        "gpu_celsius": "45",
+        "gpu_watts": "310",
+    }
+    assert context.testbed == context_here(None).testbed
+    assert context.testbed.endswith("core-nvidia-h100-570.86")
+    assert set(diary()) == {"GPU-0abc-def"}
+
+
+@pytest.mark.parametrize(
+    ("listing", "indices"),
+    [
+        (None, [0, 1]),
+        ("", []),
+        ("1", [1]),
+        ("1, 0", [0, 1]),
+        ("GPU-1a", [1]),
+        ("GPU-", []),
+        ("0,7,1", [0]),
+        ("-1", []),
+        ("MIG-x", [0]),
+    ],
+)
+def test_visible_cards(card, listing, indices):
+    found = find_devices("auto", [{} if listing is None else {"CUDA_VISIBLE_DEVICES": listing}], [])
+    assert [device.index for device in (found.devices if found else [])] == indices
+
+
+def test_a_lost_card_matters_only_to_those_who_use_it(card):
+    (card / "lost").touch()
+    assert find_devices("nvidia", [{"CUDA_VISIBLE_DEVICES": "1"}], []).facts["gpu"] == "NVIDIA H100"
+    with pytest.raises(DeviceError, match="GPU is lost"):
+        find_devices("nvidia", [{}], [])
+    with pytest.raises(InputError, match="did you mean 'nvidia'"):
+        find_devices("nvida", [{}], [])
+
+
+def test_every_nvml_function_that_is_called_is_in_the_real_bindings():
+    bindings = Path(find_spec("pynvml").origin).read_text()
+    names = re.findall(r"\b((?:Device|System)(?:Get|Set|Reset)\w+)", Path(nvidia.__file__).read_text())
+    assert len(names) > 15
+    assert [name for name in names if f"def nvml{name}(" not in bindings] == []
+
+
+def test_one_job_at_a_time_and_a_killed_job_frees_the_card_and_its_clocks(project, card, diary):
+    prepare(project, "echo $$ >> $DIARY; test -e $CARD/go || exec sleep 600", device="clock = 1200\nqueue = 0.3")
+    holder = project.start()
+    wait_until(diary)
+    report = compare_in(project)
+    assert (report.exit_code, len(diary())) == (3, 1)
+    assert "Another job still held NVIDIA H100 (device 0)" in report.problems[0]
+    assert "No job has left" in project.abreast("doctor", "--restore").out
+    assert (card / "clock").read_text() == "1200"
+
+    holder.kill()
+    finish(holder)
+    (card / "go").touch()
+    project.write({"abreast.toml": (project.root / "abreast.toml").read_text().replace("clock = 1200", "")})
+    report = compare_in(project)  # While the killed job's benchmark still runs.
+    os.kill(int(diary()[0]), signal.SIGKILL)
+    assert (report.exit_code, report.runs[1].context.machine["gpu_mhz"]) == (0, "1980")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_clocks_are_restored_after_a_signal_or_by_doctor(project, card, diary, number):
+    prepare(project, "echo $$ >> $DIARY; exec sleep 600", device="clock = 1200")
+    job = project.start()
+    wait_until(diary)
+    job.send_signal(number)
+    finish(job)
+    if number == signal.SIGKILL:
+        os.kill(int(diary()[0]), signal.SIGKILL)
+        assert (card / "clock").read_text() == "1200"
+        assert "Restored the clocks of NVIDIA H100" in project.abreast("doctor", "--restore").out
+    assert (card / "clock").read_text() == ""
+
+
+def test_clocks_are_locked_while_it_measures(project, card):
+    prepare(project, device="clock = 1200\nmemory_clock = 900")
+    report = compare_in(project)
+    assert (report.runs[1].context.machine["gpu_mhz"], (card / "clock").read_text()) == ("1200", "")
+    assert report.warnings == [
+        "The memory clock of NVIDIA H100 (device 0) could not be locked: NVML says: Not Supported."
+    ]
+
+
+def test_lacking_the_right_to_lock_is_a_warning(project, card):
+    (card / "not-root").write_text("yes")
+    prepare(project, device="clock = 1200")
+    report = compare_in(project)
+    assert (report.exit_code, len(report.warnings), "Insufficient Permissions" in report.warnings[0]) == (0, 1, True)
+    assert "gpu_locked_mhz" not in report.runs[1].context.machine
+
+
+@pytest.mark.parametrize(
+    ("fact", "value", "warning"), [("pids", "4242", "(4242) still used"), ("celsius", "91", "did not cool")]
+)
+def test_it_waits_for_the_card_up_to_a_limit(project, card, fact, value, warning):
+    prepare(project, f"test ! -e $CARD/{fact} || test -e $CARD/stays", device="wait = 0.3")
+    (card / fact).write_text(value)
+    report = compare_in(project, lambda line: line.startswith("Waiting") and (card / fact).unlink())
+    assert (report.exit_code, report.warnings) == (0, [])
+    (card / fact).write_text(value)
+    (card / "stays").touch()
+    report = compare_in(project)
+    assert (report.exit_code, warning in report.warnings[0]) == (0, True)
+
+
+def test_a_throttled_pair_is_run_again_and_counted(project, card):
+    script = """
+echo >> $DIARY
+if [ $(wc -l < $DIARY) = 5 ]; then echo 0x40 > $CARD/reasons; echo 99; sleep 0.3; exit; fi
+rm -f $CARD/reasons"""
+    prepare(project, script)
+    report = compare_in(project)
+    assert (str(report.rows[0].verdict), report.sampling.throttled_pairs) == ("unchanged", 1)
+    assert {sample[0] for run in report.runs for sample in run.series[0].samples} == {0.01}
+    assert [turn.discarded for turn in report.order[:6]] == [False, False, True, True, False, False]
+    assert report.order[2].throttled == "heat, in hardware"
+
+
+def test_every_pair_throttled_is_said(project, card):
+    (card / "reasons").write_text("0x4")
+    prepare(project)
+    report = compare_in(project)
+    assert (str(report.rows[0].verdict), len(report.warnings)) == ("unchanged", 1)
+    assert "throttled (power cap) in every pair of b" in report.warnings[0]
+
+
+def test_a_change_that_makes_the_card_throttle_is_still_caught(project, card):
+    setup = "test $ABREAST_ROLE = head && echo 0x4 > $CARD/reasons || echo 0 > $CARD/reasons"
+    prepare(project, cost="12")
+    project.write({"abreast.toml": (project.root / "abreast.toml").read_text() + f'setup = "{setup}"'})
+    report = compare_in(project)
+    assert report.exit_code == 1
+    assert any("only on working tree" in warning for warning in report.warnings)
+
+
+def test_after_a_hang_the_card_is_reset_and_head_is_blamed_if_it_recovers(project, card, diary):
+    device = 'reset = "echo reset {index} {device} >> $DIARY; rm $CARD/hung"\nhealth = "test ! -e $CARD/hung"'
+    prepare(project, "test ! -e $CARD/hung || exit 1", "touch $CARD/hung; sleep 600", device, timeout=1)
+    report = compare_in(project)
+    assert (report.exit_code, str(report.rows[0].verdict)) == (1, "broken")
+    assert diary() == ["reset 0 GPU-0abc-def"] * 2
+
+
+@pytest.mark.parametrize(
+    ("head", "device"),
+    [
+        ("touch $CARD/hung; sleep 600", 'reset = "true"\nhealth = "test ! -e $CARD/hung"'),
+        ("touch $CARD/lost; exit 1", ""),
+    ],
+)
+def test_a_card_that_stays_sick_ends_the_job_and_blames_no_commit(project, card, head, device):
+    prepare(project, head=head, device=device, timeout=1)
+    report = compare_in(project)
+    assert (report.exit_code, str(report.rows[0].verdict), report.failures) == (3, "not-measured", [])
+    assert "No commit is blamed" in report.problems[0]
+
+
+def test_a_mistyped_health_check_resets_nothing(project, card, diary):
+    prepare(project, device='reset = "echo reset >> $DIARY"\nhealth = "no-such-tool"')
+    report = compare_in(project)
+    assert (report.exit_code, diary()) == (3, [])
+    assert "Mend health under [device]" in report.problems[0]
+
+
+def test_a_device_that_is_not_found_comes_with_what_to_check(card, monkeypatch):
+    with pytest.raises(DeviceError, match="CUDA_VISIBLE_DEVICES=5"):
+        find_devices("nvidia", [{"CUDA_VISIBLE_DEVICES": "5"}], [])
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(DeviceError, match="install tt-smi"):
+        find_devices("tenstorrent", [{}], [])
+
+
+def test_a_run_of_one_side_holds_the_card_too(project, card):
+    prepare(project, device="clock = 1200")
+    run = project.abreast("run", "--processes", "2", "--json").report
+    assert (run["context"]["machine"]["gpu_locked_mhz"], len(run["series"][0]["samples"])) == ("1200", 2)
+
+
+def test_kind_none_leaves_the_card_alone(project, card, tmp_path):
+    prepare(project, device='kind = "none"')
+    assert (compare_in(project).exit_code, (tmp_path / "locks").exists()) == (0, False)
+
+
+@pytest.fixture
+def tool(tmp_path, monkeypatch):
+    """Puts a program on the path that prints the document for the first key that its arguments hold."""
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+
+    def install(name, answers):
+        cases = "".join(f"*{key}*) echo '{json.dumps(document)}';;\n" for key, document in answers.items())
+        (tmp_path / name).write_text(
+            f'#!/bin/sh\necho "WARNING: [old]"\ncase "$*" in\n{cases}*) echo "$*" >> $DIARY;; esac'
+        )
+        (tmp_path / name).chmod(0o755)
+
+    return install
+
+
+@pytest.mark.parametrize("wrap", [lambda gpus: gpus, lambda gpus: {"gpu_data": gpus}], ids=["6.3", "7"])
+def test_amd_smi(tool, diary, wrap):
+    metric = {
+        "power": {"socket_power": {"value": 700, "unit": "W"}, "throttle_status": "THROTTLED"},
+        "clock": {"gfx_0": {"clk": {"value": 1900, "unit": "MHz"}}, "mem_0": "N/A"},
+        "temperature": {"edge": "N/A", "hotspot": {"value": 71, "unit": "C"}},
+    }
+    static = {"asic": {"market_name": "AMD Instinct MI300X"}, "driver": {"version": "6.10.5"}}
+    users = ["No running processes detected", {"name": "python", "pid": 77}]
+    answers = {
+        "list": [{"gpu": n, "bdf": f"0000:0{n}:00.0", "uuid": f"u{n}"} for n in (0, 1)],
+        "static": wrap([{"gpu": n} | static for n in (0, 1)]),
+        "metric": wrap([{"gpu": 0, "power": "N/A"}, {"gpu": 1} | metric]),
+        "process": wrap([{"gpu": n, "process_list": [{"process_info": users[n]}]} for n in (0, 1)]),
+    }
+    tool("amd-smi", answers)
+    both = find_devices("amd", [{}], [])
+    assert both.facts == {"gpu": "2x AMD Instinct MI300X", "driver": "6.10.5"}
+    assert [both.vendor.read(device) for device in both.devices] == [
+        Reading(),
+        Reading(1900, None, 71, 700, "power or heat"),
+    ]
+    assert [both.vendor.processes(device) for device in both.devices] == [[], [77]]
+    (second,) = find_devices("amd", [{"ROCR_VISIBLE_DEVICES": "1,0", "HIP_VISIBLE_DEVICES": "0"}], []).devices
+    both.vendor.lock_clocks(second, 1500, None)
+    both.vendor.restore_clocks(second)
+    assert diary() == ["set -g 1 --perf-determinism 1500", "reset -g 1 --perf-determinism"]
+
+
+def test_rocm_smi(tool, diary, monkeypatch):
+    readings = {
+        "Temperature (Sensor edge) (C)": "41.0",
+        "Current Socket Graphics Package Power (W)": "132.0",
+        "sclk clock speed:": "(1700Mhz)",
+        "mclk clock speed:": "N/A",
+    }
+    facts = {"card0": {"Card series": "MI250", "PCI Bus": "0000:C1:00.0"}, "system": {"Driver version": "6.7.0"}}
+    tool("rocm-smi", {"showtemp": {"card0": readings}, "showbus": facts, "showpids": {"system": {"PID9": "a, 1"}}})
+    found = find_devices("amd", [{}], [])
+    vendor, (device,) = found.vendor, found.devices
+    assert (found.facts, vendor.processes(device)) == ({"gpu": "MI250", "driver": "6.7.0"}, [9])
+    assert vendor.read(device) == Reading(1700, None, 41, 132)
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    with pytest.raises(DeviceError, match="needs root"):
+        vendor.lock_clocks(device, 1500, None)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    vendor.lock_clocks(device, 1500, None)
+    assert diary() == ["-d 0 --setperfdeterminism 1500"]
+
+
+def test_tt_smi(tool):
+    def chip(kind, bus, serial, celsius):
+        return {
+            "board_info": {"board_type": kind, "bus_id": bus, "board_id": serial},
+            "telemetry": {"aiclk": " 800", "asic_temperature": celsius, "power": " 20.0"},
+            "limits": {"thm_limit": " 75", "tdp_limit": "N/A"},
+        }
+
+    chips = [
+        chip("n300 L", "0000:01:00.0", "a", " 50.0"),
+        chip("n300 R", "N/A", "a", "76.5"),
+        chip("n150 L", "0000:02:00.0", "b", "N/A"),
+    ]
+    users = [{"pid": 5, "device": 1, "cmdline": "pytest"}, {"pid": 6, "device": 1, "cmdline": "tt-smi -s"}]
+    tool("tt-smi", {"snapshot": {"host_info": {"Driver": "TT-KMD 2.2.0"}, "device_info": chips, "processes": users}})
+    found = find_devices("tenstorrent", [{}], [])
+    assert found.facts == {"gpu": "Tenstorrent n150, Tenstorrent n300", "driver": "2.2.0"}
+    assert list(map(found.vendor.read, found.devices)) == [
+        Reading(800, None, 76.5, 40, "heat"),
+        Reading(800, None, None, 20),
+    ]
+    assert list(map(found.vendor.processes, found.devices)) == [[], [5]]
+    assert find_devices("tenstorrent", [{"TT_VISIBLE_DEVICES": "1"}], []).facts["gpu"] == "Tenstorrent n150"
+
+
+def test_a_tool_that_fails_is_a_warning_unless_its_device_is_asked_for(tool):
+    tool("tt-smi", {})
+    warnings = []
+    assert find_devices("auto", [{"CUDA_VISIBLE_DEVICES": ""}], warnings) is None
+    assert "printed no JSON" in warnings[0].text
+    with pytest.raises(DeviceError, match="none answers"):
+        find_devices("tenstorrent", [{}], [])
+
+
+class Queue:
+    """A device that works through its queue only when it is waited for."""
+
+    def __init__(self):
+        self.waiting, self.milliseconds, self.is_cached = [], 0, False
+
+    def synchronize(self):
+        while self.waiting:
+            self.waiting.pop(0)()
+
+    def flush(self, *args):
+        self.waiting.append(lambda: self._work(50, False))
+
+    def kernel(self):
+        self.waiting.append(lambda: self._work(1 if self.is_cached else 3, True))
+
+    def event(self, enable_timing=True):
+        event = SimpleNamespace(elapsed_time=lambda end: end.at - event.at)
+        event.record = lambda: self.waiting.append(lambda: setattr(event, "at", self.milliseconds))
+        return event
+
+    def _work(self, milliseconds, is_cached):
+        self.milliseconds, self.is_cached = self.milliseconds + milliseconds, is_cached
+
+
+@pytest.mark.parametrize("framework", ["torch", "cupy"])
+@pytest.mark.parametrize(("flush", "seconds"), [(True, 0.003), (False, 0.001)])
+def test_the_helper_times_the_device_s_work_and_prints_what_abreast_reads(
+    monkeypatch, capsys, framework, flush, seconds
+):
+    device = Queue()
+    cuda = SimpleNamespace(is_available=lambda: True, synchronize=device.synchronize, Event=device.event)
+    cuda.Device, cuda.get_elapsed_time = lambda: device, lambda start, end: start.elapsed_time(end)
+    buffer = SimpleNamespace(zero_=device.flush, fill=device.flush)
+    monkeypatch.setitem(sys.modules, framework, SimpleNamespace(cuda=cuda, int8=0, empty=lambda *args, **kw: buffer))
+    print("compiling", end="")
+    gpu.bench("matmul", device.kernel, params={"m": 64}, flush=flush, warmup=0, seconds=0)
+    (series,) = read(capsys.readouterr().out)
+    assert (series.name, series.params, series.unit, series.samples) == ("matmul", {"m": "64"}, "s", [[seconds] * 5])
+
+
+def test_the_helper_without_a_framework(monkeypatch):
+    device = Queue()
+    monkeypatch.setattr(gpu.time, "perf_counter", lambda: device.milliseconds / 1000)
+    assert gpu.bench("k", device.kernel, synchronize=device.synchronize, flush=device.flush)[0] == pytest.approx(0.003)
+    with pytest.raises(RuntimeError, match="synchronize="):
+        gpu.bench("k", device.kernel)
