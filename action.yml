@@ -17,7 +17,7 @@ inputs:
   args:
     description: More arguments for abreast compare, or for abreast run.
   against:
-    description: last-good, last:N, best:N or limits, in place of racing base and head.
+    description: last-good, last:N, best:N or limits, in place of measuring base too.
   check-args:
     description: More arguments for abreast check.
   gate-from:

@@ -103,7 +103,7 @@ class Contest:
 def table(trials: list[dict]) -> bool:
     harmless, planted = ([one for one in trials if bool(one["planted"]) == kind] for kind in (False, True))
     print(
-        f"\n| Rule | Red, of {len(harmless)} harmless | Caught, of {len(planted)} planted | "
+        f"\n| Rule | False alarms, of {len(harmless)} harmless | Caught, of {len(planted)} planted | "
         "Rows left inconclusive | Seconds a commit |\n|---|--:|--:|--:|--:|"
     )
     scores = {}

@@ -1,4 +1,4 @@
-"""How often a nightly gate goes red on cloud noise that has no step, and how often it catches +10%.
+"""How often a nightly gate fails on cloud noise that has no step, and how often it catches +10%.
 
 python benchmarks/nightly.py NOISE.csv.gz [--trials 1000]
 
@@ -51,16 +51,16 @@ def main() -> None:
         for row in csv.DictReader(file):
             by_name[row["series"]].append(float(row["value"]))
     noise = np.array(list(by_name.values()))
-    print("| Rule | Harmless runs that go red | Catches +10% |\n|---|--:|--:|")
+    print("| Rule | Harmless runs that fail | Catches +10% |\n|---|--:|--:|")
     for name, rule, threshold, stored, better in RULES:
         dice = np.random.default_rng(1)
-        red = caught = 0
+        failures = caught = 0
         for _ in range(given.trials):
             suite, now = noise[dice.choice(len(noise), SUITE, replace=False)], dice.integers(100, noise.shape[1])
             past, new = suite[:, now - stored : now], suite[:, now]
-            red += bool(regressions(past, new, rule, threshold, better))
+            failures += bool(regressions(past, new, rule, threshold, better))
             caught += regressions(past, new * (1.1 if better == "lower" else 1 / 1.1), rule, threshold, better)
-        print(f"| {name} | {red / given.trials:.1%} | {caught / given.trials / SUITE:.1%} |", flush=True)
+        print(f"| {name} | {failures / given.trials:.1%} | {caught / given.trials / SUITE:.1%} |", flush=True)
 
 
 if __name__ == "__main__":

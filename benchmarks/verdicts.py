@@ -5,8 +5,8 @@ import time
 from recorded import load_scorer, parser
 
 COLUMNS = [
-    ("False red, shared", "shared+0", "false_red"),
-    ("False red, quiet", "quiet+0", "false_red"),
+    ("False alarms, shared", "shared+0", "false_red"),
+    ("False alarms, quiet", "quiet+0", "false_red"),
     ("Catches +5%, shared", "shared+5", "caught"),
     ("Catches +10%, shared", "shared+10", "caught"),
     ("Runs, quiet", "quiet+0", "runs"),

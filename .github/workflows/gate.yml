@@ -58,7 +58,7 @@ on:
         type: string
         default: ""
       against:
-        description: last-good, last:N, best:N or limits, in place of racing base and head.
+        description: last-good, last:N, best:N or limits, in place of measuring base too.
         type: string
         default: ""
       check-args:

@@ -1,7 +1,9 @@
-"""Finding lasting changes of level in a noisy sequence.
+"""Change point detection: finding lasting changes of level in a noisy sequence.
 
-A first fit, under a loss that ignores outliers, shows the shape of the noise. A second fit takes that shape as its
-likelihood. A step is then kept only if its evidence outlasts the wandering that the noise shows.
+A first fit, under a loss that ignores outliers, gives the shape of the noise. A second fit takes that shape as its
+likelihood. A step is kept if its log likelihood ratio suffices after a correction for autocorrelation.
+
+The constants were tuned for the F1 score of benchmarks/steps.py, on other seeds than those that the docs report.
 """
 
 import math
@@ -23,21 +25,21 @@ _WINDOW, _MARGIN = 1000, 100  # Long sequences are taken a window at a time, so 
 # Distances are in standard deviations of the noise, and evidence is in nats.
 _TICKS = 20  # Per deviation.
 _LEVEL_TICKS = 3
-_REACH = 12 * _TICKS
-_DISTANCES = np.arange(-_REACH, _REACH + 1) / _TICKS
-_BELL = np.exp(-np.square(_DISTANCES) / 2)
+_MAX_DISTANCE = 12 * _TICKS
+_DISTANCES = np.arange(-_MAX_DISTANCE, _MAX_DISTANCE + 1) / _TICKS
+_GAUSSIAN = np.exp(-np.square(_DISTANCES) / 2)
 _SMOOTHING = (1 + np.square(_DISTANCES / 0.8)) ** -2.5
 _PRIOR_POINTS = 10
-_RAREST = 0.001
+_LEAST_DENSITY = 0.001
 _FIRST_PENALTY, _SECOND_PENALTY = 3.5, 6.0
 _EVIDENCE_NEEDED = 5.2  # Plus the logarithm of the number of places where a step could be.
 _OBVIOUS = 7.0
-_STRAY, _NEARBY = 4.0, 30
-_SHORTEST_OBVIOUS_VISIT = 5
+_OUTLIER, _NEARBY = 4.0, 30
+_SHORTEST_OBVIOUS_LEVEL = 5
 
 
 def find_steps(points: Floats) -> list[int]:
-    """The index of the first point after each step."""
+    """Return the index of the first point after each step."""
     cuts: list[int] = []
     start = 0
     while start + _WINDOW < len(points):
@@ -62,16 +64,16 @@ class _Fit:
         running_median = np.sort(sliding_window_view(ticks, 3))[:, 1]
         levels = np.unique((running_median + _LEVEL_TICKS // 2) // _LEVEL_TICKS) * _LEVEL_TICKS
         self._levels = levels / _TICKS
-        distances = (ticks + _REACH)[:, None] - levels
-        cuts, chosen = _cheapest_path((1 - _BELL).take(distances, mode="clip"), _FIRST_PENALTY)
+        distances = (ticks + _MAX_DISTANCE)[:, None] - levels
+        cuts, chosen = _cheapest_path((1 - _GAUSSIAN).take(distances, mode="clip"), _FIRST_PENALTY)
         residuals = ticks - np.repeat(levels[chosen], np.diff([0, *cuts, len(points)]))
-        costs = _surprise(residuals + _REACH).take(distances, mode="clip")
+        costs = _negative_log_density(residuals + _MAX_DISTANCE).take(distances, mode="clip")
         self._totals = np.zeros((len(points) + 1, len(levels)))
         np.cumsum(costs, axis=0, out=self._totals[1:])
         self.cuts = _cheapest_path(costs, _SECOND_PENALTY)[0]
 
     def pruned(self, cuts: list[int]) -> list[int]:
-        """Drops the weakest step until the rest stand."""
+        """Drop the weakest step until all have enough evidence."""
         edges = np.array([0, *cuts, len(self._points)])
         while len(edges) > 2:
             strength, sizes = self._strength(edges)
@@ -85,7 +87,7 @@ class _Fit:
         return [int(edge) for edge in edges[1:-1]]
 
     def relocated(self, cuts: list[int]) -> list[int]:
-        """Moves each step to the median of the places where it could be."""
+        """Move each step to the posterior median of its position."""
         edges = [0, *cuts, len(self._points)]
         for place in range(1, len(edges) - 1):
             start, end = edges[place - 1], edges[place + 1]
@@ -96,22 +98,22 @@ class _Fit:
         return edges[1:-1]
 
     def _strength(self, edges: np.ndarray) -> tuple[Floats, Floats]:
-        """For each step: from 1 up, it stands. And their sizes."""
+        """Return each step's evidence as a multiple of what it needs, and its size."""
         lengths = np.diff(edges)
         apart = np.diff(self._totals[edges], axis=0)
         costs, levels = apart.min(axis=1), self._levels[apart.argmin(axis=1)]
         evidence = (apart[1:] + apart[:-1]).min(axis=1) - costs[1:] - costs[:-1]
         residuals = self._points - np.repeat(levels, lengths)
         shorter = np.minimum(lengths[1:], lengths[:-1])
-        # Where strays are common, as in a pool of mixed machines, a few in a row prove little.
-        evidence = np.minimum(evidence, -shorter * np.log(_share_of_strays(residuals, edges[1:-1]) + _RAREST))
-        memory = _memory(residuals, edges)
+        # Where outliers are common, as in a pool of mixed machines, a few in a row prove little.
+        evidence = np.minimum(evidence, -shorter * np.log(_share_of_outliers(residuals, edges[1:-1]) + _LEAST_DENSITY))
+        correlation = _autocorrelation(residuals, edges)
         needed = _EVIDENCE_NEEDED + math.log(len(self._points))
-        strength = evidence * (1 - memory) / (1 + memory) / needed
+        strength = evidence * (1 - correlation) / (1 + correlation) / needed
 
         # Evidence grows with a step's length but, past a point, not with its size.
         spread = max(1.0, MAD_TO_DEVIATION * median_of(np.abs(residuals)))
-        lasts = lengths >= _SHORTEST_OBVIOUS_VISIT
+        lasts = lengths >= _SHORTEST_OBVIOUS_LEVEL
         lasts[[0, -1]] = True
         sizes = np.abs(np.diff(levels))
         obvious = (sizes > _OBVIOUS * spread) & lasts[1:] & lasts[:-1] & (evidence > needed)
@@ -120,7 +122,7 @@ class _Fit:
 
 
 def _cheapest_path(costs: Floats, penalty: float) -> tuple[list[int], list[int]]:
-    """Viterbi's algorithm over points by levels: where the level changes, and the levels. It overwrites `costs`."""
+    """Return where the level changes, and the levels, by Viterbi's algorithm. It overwrites `costs`."""
     ceilings = []
     for previous, row in pairwise(costs):
         ceilings.append(ceiling := previous[previous.argmin()] + penalty)
@@ -134,24 +136,24 @@ def _cheapest_path(costs: Floats, penalty: float) -> tuple[list[int], list[int]]
     return starts[-2:0:-1], levels[::-1]
 
 
-def _surprise(residuals: np.ndarray) -> Floats:
-    """Minus the log of the noise's density, at each of _DISTANCES."""
-    near = (residuals >= 0) & (residuals <= 2 * _REACH)
-    counts = np.bincount(residuals[near], minlength=len(_DISTANCES)) + _PRIOR_POINTS * _BELL / _BELL.sum()
+def _negative_log_density(residuals: np.ndarray) -> Floats:
+    """Return it for the noise, from a kernel estimate, at each of _DISTANCES."""
+    near = (residuals >= 0) & (residuals <= 2 * _MAX_DISTANCE)
+    counts = np.bincount(residuals[near], minlength=len(_DISTANCES)) + _PRIOR_POINTS * _GAUSSIAN / _GAUSSIAN.sum()
     density = np.convolve(counts, _SMOOTHING, "same")
     density[[0, -1]] = 0  # These stand for everything further out.
-    return np.asarray(-np.log(density / density.max() + _RAREST))
+    return np.asarray(-np.log(density / density.max() + _LEAST_DENSITY))
 
 
-def _share_of_strays(residuals: Floats, cuts: np.ndarray) -> Floats:
-    """Around each cut, the share of points that lie far from their own level."""
-    so_far = np.concatenate([[0], np.cumsum(np.abs(residuals) > _STRAY)])
+def _share_of_outliers(residuals: Floats, cuts: np.ndarray) -> Floats:
+    """Return, around each cut, the share of points that lie far from their own level."""
+    so_far = np.concatenate([[0], np.cumsum(np.abs(residuals) > _OUTLIER)])
     first, last = np.maximum(cuts - _NEARBY, 0), np.minimum(cuts + _NEARBY, len(residuals))
     return np.asarray((so_far[last] - so_far[first]) / (last - first))
 
 
-def _memory(residuals: Floats, edges: np.ndarray) -> float:
-    """How much of one run's deviation carries into the next."""
+def _autocorrelation(residuals: Floats, edges: np.ndarray) -> float:
+    """Estimate the residuals' autocorrelation at lag 1."""
     lengths = np.diff(edges)
     clipped = np.clip(residuals, -2, 2)
     clipped -= np.repeat(np.add.reduceat(clipped, edges[:-1]) / lengths, lengths)
@@ -161,7 +163,7 @@ def _memory(residuals: Floats, edges: np.ndarray) -> float:
 
 
 def change_points(values: Iterable[float | None]) -> list[Step]:
-    """The lasting changes of level in a series, oldest first. A spike is none.
+    """Return the lasting changes of level in a series, oldest first. A spike is not one.
 
     None, NaN and infinities are gaps: they are passed over, and keep their places in the indices.
     """
