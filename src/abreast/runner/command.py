@@ -24,8 +24,8 @@ from abreast.system.tree import ProcessTree
 from abreast.verdict.samples import BASE
 from abreast.workspace.case_runner import CaseRunner
 from abreast.workspace.environment import CLEANUP_TIMEOUT, Invocation
-from abreast.workspace.layout import Layout
 from abreast.workspace.logs import last_lines
+from abreast.workspace.memory_layout import MemoryLayout
 
 
 class CommandBenchmark(Benchmark):
@@ -66,7 +66,7 @@ class CommandBenchmark(Benchmark):
 
     def shuffle(self) -> None:
         # With one side the figures are kept, and a shifted heap would be noise that nothing cancels.
-        layout = Layout.drawn(self._environments[BASE].layouts, shifts_heap=len(self.runners) > 1)
+        layout = MemoryLayout.drawn(self._environments[BASE].layouts, shifts_heap=len(self.runners) > 1)
         for runner in self.runners:
             runner.layout = layout
 
@@ -75,9 +75,9 @@ class CommandBenchmark(Benchmark):
         result, answer = self._run_watched(side, meter)
         if answer and (fault := self.answers.fault_in(answer, side)):
             return Measurement(Outcome.WRONG, message=fault, log=result.log)
-        if side == BASE and result.failed and (file := runner.file_it_lacks(self._environments[1:])):
+        if side == BASE and result.failed and (file := runner.file_only_on_head(self._environments[1:])):
             return result._replace(missing_file=file, final=True)
-        if result.failed and len(self._environments) == side + 1 and (file := runner.file_left_out()):
+        if result.failed and len(self._environments) == side + 1 and (file := runner.file_only_in_working_tree()):
             runner.environment.warn(
                 "left-out",
                 f"{file} is in your working tree but not in {runner.environment.name}'s checkout, which has nothing "
@@ -86,7 +86,7 @@ class CommandBenchmark(Benchmark):
         return result
 
     def _run_watched(self, side: int, meter: Meter | None) -> tuple[Measurement, Answer | None]:
-        lease = None if self.runners[side].unbuilt else self.lease
+        lease = None if self.runners[side].build_failure else self.lease
         # A warm-up under Valgrind would warm nothing more, and would take long.
         is_warm_up = self.meter in (CounterMeter, ValgrindMeter) and self._worked[side] < self.warmup
         meter = meter or (Meter if is_warm_up else self.meter)()
@@ -103,8 +103,8 @@ class CommandBenchmark(Benchmark):
 
     def run_on(self, runner: CaseRunner, meter: Meter, only: Selection | None) -> tuple[Measurement, Answer | None]:
         """One run, whose answer is not yet held to base's."""
-        if runner.unbuilt:
-            return runner.unbuilt, None
+        if runner.build_failure:
+            return runner.build_failure, None
         if not runner.folder.is_dir():
             return Measurement(Outcome.ERROR, message=f"has no folder {runner.case.folder}", final=True), None
         with ExitStack() as stack:
@@ -112,7 +112,7 @@ class CommandBenchmark(Benchmark):
             stack.callback(left_by_setup.end)
             stack.callback(self._tear_down, runner)
             file = self.result_file(runner)
-            stack.enter_context(runner.borrowing(file) if file else nullcontext())
+            stack.enter_context(runner.fresh_result_file(file) if file else nullcontext())
             stack.enter_context(runner.keeping_artifacts())
             if self._table.setup:
                 finished = runner.environment.run(runner.step(self._table.setup), leave_to=left_by_setup)

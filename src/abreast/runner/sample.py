@@ -155,7 +155,7 @@ class Runner:
             for head in () if state.label in self._sides.config_diff.changed else scheduler.heads:
                 # Under another recipe the same files can run at another speed.
                 is_alike = environments[head].recipe == environments[BASE].recipe and not any(
-                    one.unbuilt for one in runners
+                    one.build_failure for one in runners
                 )
                 if is_alike and (reason := fingerprints.why_identical(runners[BASE], runners[head])):
                     state.skip_identical(head, reason)

@@ -1,4 +1,4 @@
-"""Keeping the files that a run wrote, before the next run overwrites them."""
+"""Copying the files that a run wrote, before the next run overwrites them."""
 
 import glob
 import os
@@ -11,7 +11,7 @@ from abreast.system.secrets import LineMasker, masked
 
 
 class Artifacts:
-    """The folder in --out for one case on one side. The copies of an earlier comparison are removed, and no more."""
+    """The folder in --out for one case on one side. Only an earlier comparison's copies are removed from it."""
 
     def __init__(self, folder: Path, log: Path) -> None:
         self._folder = folder
@@ -27,14 +27,14 @@ class Artifacts:
 
     @contextmanager
     def keeping(self, patterns: Sequence[str], source: Path) -> Iterator[None]:
-        """Copy what the run inside writes, however it ends. A file that it did not touch is some other run's."""
+        """On exit, copy the matching files that were written inside the block. Unchanged ones are another run's."""
         before = _stamps(patterns, source)
         try:
             yield
         finally:
             for path, stamp in _stamps(patterns, source).items():
                 if before.get(path) != stamp:
-                    with suppress(FileNotFoundError):  # A run beside this one has just removed it.
+                    with suppress(FileNotFoundError):  # A concurrent run has just removed it.
                         self._copy(path, path.relative_to(source).parts if path.is_relative_to(source) else [path.name])
 
     def _copy(self, path: Path, parts: Sequence[str]) -> None:
@@ -59,6 +59,6 @@ def _stamps(patterns: Sequence[str], folder: Path) -> dict[Path, tuple[int, int,
             for path in match.rglob("*") if match.is_dir() else [match]:
                 with suppress(FileNotFoundError):
                     if path.is_file():
-                        facts = path.stat()
-                        stamps[path] = (facts.st_ino, facts.st_mtime_ns, facts.st_size)
+                        stat = path.stat()
+                        stamps[path] = (stat.st_ino, stat.st_mtime_ns, stat.st_size)
     return stamps

@@ -18,19 +18,20 @@ from abreast.workspace.logs import LogFile, last_lines
 
 
 def build(environment: SideEnvironment, home: PurePosixPath, log: LogFile) -> None:
-    """`home` is the config's folder within the side."""
+    """Make the side's Python environment and run its build command in `home`, the config's folder."""
     if environment.recipe.install:
         _make_environment(environment, environment.recipe.install, _project_at(environment.root, home), log)
     if command := environment.recipe.build:
         log.write(f"$ {shown(command)}\n".encode(errors="replace"))
-        finished = environment.run(
-            Invocation(command, home, {"root": str(environment.root)}), stdout=log.write, stderr=log.write
+        step = Invocation(command, home, {"root": str(environment.root)})
+        finished = environment.run(step, stdout=log.write, stderr=log.write)
+        _require_success(
+            finished, f"The build of {environment.name} failed: `{shown(command)}` {finished.ending}.", log
         )
-        _require(finished, f"The build of {environment.name} failed: `{shown(command)}` {finished.ending}.", log)
 
 
 def installed_versions(environment: SideEnvironment) -> dict[str, str]:
-    """Of the packages that came from an index. The project itself is expected to differ."""
+    """Return the versions of the packages that came from an index. The project itself is expected to differ."""
     records = environment.venv.glob("lib/*/environment-packages/*.dist-info") if environment.recipe.install else ()
     names = [record.stem.rpartition("-") for record in records if not (record / "direct_url.json").exists()]
     return {name: version for name, _, version in names}
@@ -38,11 +39,11 @@ def installed_versions(environment: SideEnvironment) -> dict[str, str]:
 
 def _project_at(root: Path, home: PurePosixPath) -> Path:
     folders = (root / folder for folder in (home, *home.parents))
-    marks = ("pyproject.toml", "setup.py", "requirements.txt")
-    return next((folder for folder in folders if any((folder / mark).exists() for mark in marks)), root / home)
+    markers = ("pyproject.toml", "setup.py", "requirements.txt")
+    return next((folder for folder in folders if any((folder / marker).exists() for marker in markers)), root / home)
 
 
-def _require(finished: Finished, message: str, log: LogFile) -> None:
+def _require_success(finished: Finished, message: str, log: LogFile) -> None:
     if not finished.ok:
         if log.is_full:
             log.write_anyway(finished.tail.encode())
@@ -52,40 +53,27 @@ def _require(finished: Finished, message: str, log: LogFile) -> None:
 def _make_environment(environment: SideEnvironment, install: list[str], project: Path, log: LogFile) -> None:
     def uv(*args: str) -> None:
         log.write(f"$ uv {shlex.join(args)}\n".encode(errors="replace"))
-        argv = [find_uv_bin(), *args]
-        finished = run(
-            argv, cwd=project, env=environment.env, stdout=log.write, stderr=log.write, deadline=environment.deadline
-        )
-        _require(
-            finished, f"The Python environment of {environment.name} could not be made: uv {finished.ending}.", log
-        )
+        argv, env, name = [find_uv_bin(), *args], environment.env, environment.name
+        finished = run(argv, cwd=project, env=env, stdout=log.write, stderr=log.write, deadline=environment.deadline)
+        _require_success(finished, f"The Python environment of {name} could not be made: uv {finished.ending}.", log)
 
-    # Made afresh, which takes uv moments, so that no dependency of an earlier commit lingers.
+    # Recreated, which is quick with uv, so that no dependency of an earlier commit remains.
     remove(environment.venv)
     version = ["--python", environment.recipe.python_version] if environment.recipe.python_version else []
     uv("venv", *version, str(environment.venv))
     options = ["--python", str(environment.venv / "bin" / "python")]
     if (project / "uv.lock").exists():
         pins = environment.slot / "constraints.txt"
-        uv(
-            "export",
-            "-q",
-            "--frozen",
-            "--no-hashes",
-            "--no-emit-local",
-            "--all-extras",
-            "--all-groups",
-            "-o",
-            str(pins),
-        )
+        every_dependency = ("--no-emit-local", "--all-extras", "--all-groups")
+        uv("export", "-q", "--frozen", "--no-hashes", *every_dependency, "-o", str(pins))
         options += ["--constraint", str(pins)]
-    if name := _project_name(project):  # Or uv would hand out what it built at this path for another commit.
+    if name := _project_name(project):  # Or uv would reuse what it built at this path for another commit.
         options += ["--reinstall-package", name]
     uv("pip", "install", *options, *_editable(install))
 
 
 def _editable(install: list[str]) -> list[str]:
-    """The project is installed in place, so that its compiled parts build incrementally."""
+    """Return the arguments with the project marked as editable, so that its compiled parts build incrementally."""
     words: list[str] = []
     for word in install:
         is_project = re.fullmatch(r"\.(?:/[^\[]*)?(?:\[.*\])?", word) and not word.endswith((".whl", ".gz", ".zip"))

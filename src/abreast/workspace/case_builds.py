@@ -1,6 +1,5 @@
-"""The build steps that benchmarks have of their own."""
+"""Running the build commands of individual benchmarks."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +11,13 @@ from abreast.sampling.executor import Measurement
 from abreast.system.files import stamp
 from abreast.system.shell import fill
 from abreast.workspace.case_runner import CaseRunner
+from abreast.workspace.slots import digest
 
 Written = dict[str, str]  # The files that a build wrote and that a benchmark's command names, with their stamps.
 
 
 def build_cases(runners: Sequence[CaseRunner], done: dict[str, Written], announce: Callable[[str], None]) -> None:
-    """Run one side's builds that are not in `done`, and add them. One that fails is that benchmark's failure alone."""
+    """Run one side's builds that are not in `done`, and add them. A failed build fails only its own benchmark."""
     built: dict[str, CaseRunner] = {}
     failed: dict[str, Measurement] = {}
     for runner in runners:
@@ -34,15 +34,15 @@ def build_cases(runners: Sequence[CaseRunner], done: dict[str, Written], announc
                 done[key] = result
                 _refuse_overwrites(runner, result, {other: done[k] for k, other in built.items()})
         if key in failed:
-            runner.unbuilt = failed[key]
+            runner.build_failure = failed[key]
         else:
             built.setdefault(key, runner)
 
 
 def _key(runner: CaseRunner, command: Command) -> str:
     step = runner.step(command)
-    facts = (to_argv(command, step.values), str(step.folder), {k: fill(v, step.values) for k, v in step.env.items()})
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+    env = {name: fill(value, step.values) for name, value in step.env.items()}
+    return digest(to_argv(command, step.values), str(step.folder), env)
 
 
 def _is_intact(written: Written) -> bool:
@@ -59,7 +59,7 @@ def _build(runner: CaseRunner, command: Command) -> Measurement | Written:
 
 
 def _refuse_overwrites(runner: CaseRunner, written: Written, earlier: dict[CaseRunner, Written]) -> None:
-    """Runs of different cases take turns, so all of them would run whatever was built last."""
+    """Raise if two builds wrote one file. Their runs are interleaved, so both would run what was built last."""
     for other, theirs in earlier.items():
         if shared := written.keys() & theirs.keys():
             raise InputError(

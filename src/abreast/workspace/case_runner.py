@@ -22,12 +22,12 @@ from abreast.system.process import Finished
 from abreast.system.shell import fill
 from abreast.workspace.artifacts import Artifacts
 from abreast.workspace.environment import Invocation, SideEnvironment
-from abreast.workspace.layout import Layout
 from abreast.workspace.logs import LogFile, file_name, last_lines
+from abreast.workspace.memory_layout import MemoryLayout
 
 SKIP_CODE = 77  # As in Automake and Meson.
-_LARGEST_LOG = 1024 * 1024
-_LONGEST_FILE_NAME = 255
+_LARGEST_LOG = 1024 * 1024  # Bytes for each case and side. A judgement.
+_LONGEST_FILE_NAME = 255  # NAME_MAX on Linux and macOS.
 
 
 class CaseRunner:
@@ -37,7 +37,7 @@ class CaseRunner:
         self.folder = environment.root / case.folder
         self.scratch = environment.slot / "cases" / hashlib.sha256(case.label.encode(errors="replace")).hexdigest()[:12]
         self.scratch.mkdir(parents=True, exist_ok=True)
-        self.layout: Layout | None = None
+        self.layout: MemoryLayout | None = None
         self.output = self.scratch / "output"
         self.stdout = self.scratch / "stdout"
         self.stderr = self.scratch / "stderr"
@@ -50,7 +50,7 @@ class CaseRunner:
             }
         self._env = {name: param_text(value) for name, value in case.table.env.items()}
         secrets.declare(self._env)
-        self.unbuilt: Measurement | None = None  # The failure of its own build.
+        self.build_failure: Measurement | None = None  # Of the case's own build command.
         own = f"{file_name(environment.name)}/{file_name(case.label)}"
         log = out and out / "logs" / f"{own}.log"
         self._artifacts = None
@@ -60,7 +60,7 @@ class CaseRunner:
         self._log = LogFile(log, _LARGEST_LOG)
 
     def copy_for(self, number: int) -> "CaseRunner":
-        """Return a copy for one of several runs at a time, with a layout and output files of its own."""
+        """Return a copy for one of several concurrent runs, with its own memory layout and output files."""
         other = copy.copy(self)
         other.output, other.stdout, other.stderr = (
             path.with_name(f"{path.name}{number}") for path in (self.output, self.stdout, self.stderr)
@@ -83,7 +83,7 @@ class CaseRunner:
         return self._artifacts.keeping([fill(one, values) for one in listed(self.case.table.artifacts)], self.folder)
 
     def path_of(self, written: str) -> Path:
-        """Return where a file that the command names is for this side."""
+        """Return this side's path for a file that the command names."""
         path, tree = fill(written, self.values), self.environment.tree
         if tree and any(path in word for word in words(self.case.table.run, self.values)):
             (part,), moved = tree.command_for(self.environment.root, [path])
@@ -91,8 +91,8 @@ class CaseRunner:
         return self.folder / path
 
     @contextmanager
-    def borrowing(self, result_file: Path) -> Iterator[None]:
-        """Make sure that the file holds only what the run inside writes. Outside the slot, leave it as it was."""
+    def fresh_result_file(self, result_file: Path) -> Iterator[None]:
+        """Ensure that the file holds only what is written inside the block. Outside the slot, restore it on exit."""
         if result_file.exists() and not result_file.is_file():
             raise InputError(f"{self.case.label} is to be read from {result_file}; name a plain file")
         if result_file.parent.resolve().is_relative_to(self.environment.slot):
@@ -116,7 +116,7 @@ class CaseRunner:
         return Invocation(command, self.case.folder, self.values, self._env, self.case.timeout, layout=self.layout)
 
     def failure_in(self, finished: Finished, step_name: str) -> Measurement | None:
-        """Logs a step, and says what its ending means for the benchmark if it did not succeed."""
+        """Log a finished step, and return the benchmark's result if the step did not succeed."""
         entry = f"--- {step_name} {finished.ending}\n{finished.tail.rstrip()}\n".encode(errors="replace")
         if finished.ok:
             self._log.write(entry)
@@ -129,35 +129,32 @@ class CaseRunner:
         return Measurement(Outcome.TIMEOUT if finished.timed_out else Outcome.ERROR, message=message, log=log)
 
     def named_paths(self, command: Command | None) -> list[Path]:
-        """What the command's words would be if they were paths."""
+        """Return each word of the command as a path, whether or not that exists."""
         found = words(command, self.values)
         modules = [name.replace(".", "/") for flag, name in pairwise(found) if flag == "-m"]
         names = [word.partition("::")[0] for word in found] + modules + [f"{module}.py" for module in modules]
         return [self.folder / name for name in names if 0 < len(name.encode(errors="replace")) < _LONGEST_FILE_NAME]
 
-    def file_left_out(self) -> str | None:
-        """A file that the command names, and that only the user's own tree has."""
-        tree, root = self.environment.tree, self.environment.root
-        named = (
-            path for path in self.named_paths(self.case.table.run) if path.is_relative_to(root) and not path.exists()
-        )
-        inner = (path.relative_to(root) for path in named)
-        return next(
-            (
-                str(path)
-                for path in inner
-                if tree and (tree.root / path).is_file() and not tree.is_tool(tree.root / path)
-            ),
-            None,
-        )
+    def file_only_in_working_tree(self) -> str | None:
+        """Return a file that the command names and that the working tree has, but this checkout lacks."""
+        tree = self.environment.tree
+        for path in self._missing(self.named_paths(self.case.table.run)):
+            if tree and (tree.root / path).is_file() and not tree.is_tool(tree.root / path):
+                return str(path)
+        return None
 
-    def file_it_lacks(self, heads: Sequence[SideEnvironment]) -> str | None:
-        """A file that the case's commands name, and that only a head has."""
+    def file_only_on_head(self, heads: Sequence[SideEnvironment]) -> str | None:
+        """Return a file that the case's commands name and that a head has, but this side lacks."""
         table = self.case.table
         named = [path for command in (table.build, table.setup, table.run) for path in self.named_paths(command)]
-        for path in [self.folder, *named]:
-            if path.is_relative_to(self.environment.root) and not path.exists():
-                inner = path.relative_to(self.environment.root)
-                if any(head.has_source(inner) for head in heads):
-                    return str(inner)
-        return None
+        missing = self._missing([self.folder, *named])
+        return next((str(path) for path in missing if any(head.has_source(path) for head in heads)), None)
+
+    def _missing(self, paths: Sequence[Path]) -> Iterator[Path]:
+        root = self.environment.root
+        return (path.relative_to(root) for path in paths if path.is_relative_to(root) and not path.exists())
+
+
+def paths_run_by(runners: Sequence[CaseRunner]) -> dict[Path, CaseRunner]:
+    """Return the paths that the `run` commands name, each with the last runner that names it."""
+    return {path: runner for runner in runners for path in runner.named_paths(runner.case.table.run)}

@@ -1,11 +1,11 @@
-"""A side as a place to run commands: its folders, its variables and its launcher."""
+"""Running commands on one side, with its folders, variables and launcher."""
 
 import random
 import re
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from abreast.config.schema import Command
@@ -18,10 +18,11 @@ from abreast.system.shell import fill
 from abreast.system.tree import ProcessTree
 from abreast.workspace.isolation.imports import ImportGuard
 from abreast.workspace.isolation.path_remapping import WorkingTree
-from abreast.workspace.layout import Layout
+from abreast.workspace.memory_layout import MemoryLayout
 from abreast.workspace.variables import SHARED_BUILD_FOLDERS, cache_variables, inherited_variables
 
-CLEANUP_TIMEOUT = 120.0
+CLEANUP_TIMEOUT = 120.0  # Seconds for a teardown or stop command. A judgement.
+_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Invocation:
     env: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None
     wrapper: Sequence[str] = ()  # Words between the launcher and the command.
-    layout: Layout | None = None
+    layout: MemoryLayout | None = None
 
 
 @dataclass
@@ -117,38 +118,26 @@ class SideEnvironment:
             )
         finally:
             if self.recipe.stop:
-                # Its exit code is not looked at: after a normal end there is usually nothing left to stop.
+                # Its exit code is ignored: after a normal end there is usually nothing left to stop.
                 stop = to_argv(self.recipe.stop, launch)
                 if run(stop, cwd=self.root, env=env, timeout=CLEANUP_TIMEOUT, cleanup=True).timed_out:
-                    self.warn(
-                        "stop-timed-out",
-                        f"The stop command of {self.name} timed out, so something may still be running.",
-                    )
+                    text = f"The stop command of {self.name} timed out, so something may still be running."
+                    self.warn("stop-timed-out", text)
             if "env_file" in launch:
                 Path(launch["env_file"]).unlink(missing_ok=True)
 
     def check_imports(self, environments: Sequence["SideEnvironment"]) -> None:
         if self.guard:
-            self.guard.check(
-                self.name,
-                [
-                    environment.guard
-                    for environment in environments
-                    if environment.guard and environment.source != self.source
-                ],
-            )
+            self.guard.check(self.name, [one.guard for one in environments if one.guard and one.source != self.source])
 
     def warn(self, code: str, text: str, benchmark: str | None = None) -> None:
         if (found := warning(code, text, benchmark)) not in self.diagnostics:
             self.diagnostics.append(found)
 
     def has_source(self, path: Path) -> bool:
-        """Whether the side has this file as a part of its source, and not from a build."""
-        if not (self.root / path).exists():
-            return False
-        return not self.is_checkout or bool(
-            Git(self.root).maybe("ls-files", "--recurse-submodules", "--", f":(literal){path}")
-        )
+        """Return whether the side has this file as source, and not from a build."""
+        query = ("ls-files", "--recurse-submodules", "--", f":(literal){path}")
+        return (self.root / path).exists() and (not self.is_checkout or bool(Git(self.root).maybe(*query)))
 
     def _argv(self, step: Invocation) -> list[str]:
         command, values = step.command, step.values
@@ -162,7 +151,7 @@ class SideEnvironment:
         return to_argv(command, values)
 
     def _write_env_file(self, env: Mapping[str, str], declared: set[str], run_id: str) -> str:
-        """For a launcher that does not pass its own variables on, such as `docker run --env-file`."""
+        """Write abreast's variables to a file, for a launcher that passes none on, such as `docker run --env-file`."""
         inherited = inherited_variables()
         ours = {name: value for name, value in env.items() if name in declared or inherited.get(name) != value}
         path = self.slot / f"{run_id}.env"
@@ -172,10 +161,6 @@ class SideEnvironment:
 
 
 def _expanded(variables: Mapping[str, str], values: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
-    """So that PATH = "/opt/gcc/bin:$PATH" means what it would in a shell. A name that is not set stays as written."""
-    return {
-        name: fill(
-            re.sub(r"\$(?:\{(\w+)\}|(\w+))", lambda found: env.get(found[1] or found[2], found[0]), text), values
-        )
-        for name, text in variables.items()
-    }
+    """Expand placeholders, and $NAME as a shell would. A name that is not set stays as written."""
+    expand = partial(_VARIABLE.sub, lambda found: env.get(found[1] or found[2], found[0]))
+    return {name: fill(expand(text), values) for name, text in variables.items()}

@@ -1,4 +1,4 @@
-"""Logs that a flood of output cannot turn into a full disk."""
+"""Log files with a size limit, and excerpts of output for reports."""
 
 import hashlib
 import re
@@ -7,6 +7,7 @@ from pathlib import Path
 from abreast.formats.text import strip_terminal_codes
 from abreast.system.secrets import LineMasker, masked
 
+# These limits are judgements.
 _LARGEST = 32 * 1024 * 1024
 _LINES_IN_REPORT = 25
 _LONGEST_LINE_IN_REPORT = 400
@@ -43,14 +44,14 @@ class LogFile:
 
 
 def file_name(text: str) -> str:
-    """Safe in any folder, and different for different texts."""
+    """Return a file name that is safe in any folder, and different for different texts."""
     safe = re.sub(r"[^A-Za-z0-9_.=,-]+", "_", masked(text)).strip("._-")[:80]
     return safe if safe == text else f"{safe}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}"
 
 
 def last_lines(output: str) -> str:
     output = masked(strip_terminal_codes(output))
-    # Of a line that a progress bar has redrawn, only the last state was ever meant to be seen.
+    # Of a line that a progress bar has redrawn, keep only the last state.
     lines = [line.rstrip("\r").rpartition("\r")[2] for line in output.rstrip().split("\n")]
     half = _LONGEST_LINE_IN_REPORT // 2
     return "\n".join(

@@ -38,7 +38,7 @@ class Project:
 
     @property
     def clone(self) -> Clone | None:
-        """The repository as one that may be fetched into, which only a CI job's is."""
+        """The repository, if it may be fetched into, which is so only in a CI job."""
         return Clone(self.repository, self.job) if self.repository and self.job.service else None
 
     @cached_property
@@ -52,54 +52,36 @@ class Project:
         return self._change_of_job if is_implied else None
 
     def settings(self, flags: Flags, revisions: Revisions) -> Settings:
-        """Find base's config, if its gate may count, and resolve the settings."""
+        """Resolve the settings, with base's config if its gate may apply."""
         started, base_config, gate_from = time.monotonic(), None, flags.gate_from or self.config.ci.gate_from
+        may_use_base = gate_from or self.job.pull_request or self.job.event == "merge-queue"
         with signals.deferred():
-            if (
-                self.repository
-                and not revisions.alone
-                and (gate_from or self.job.pull_request or self.job.event == "merge-queue")
-            ):
-                base = (
-                    change.base if (change := self.change(revisions)) else self._base_commit(self.repository, revisions)
-                )
+            if self.repository and not revisions.alone and may_use_base:
+                change = self.change(revisions)
+                base = change.base if change else self._base_commit(self.repository, revisions)
                 if gate_from == "base" and not base:
                     raise InputError(
                         "the gate's settings are to come from base, which is no commit here; name a revision"
                     )
                 base_config = self.base_config(base, flags.gate_from)
             top = self.repository.root if self.repository else self.folder
-            here = _within(top, self.folder)
-            home = (
-                _within(top, self.file.path.absolute().parent.resolve()) if self.file.text and self.repository else here
-            )
-            location = Location(self.file, self.folder, home, here)
-            return resolve(
-                flags,
-                self.config,
-                base_config,
-                location,
-                started=started,
-                testbed=lambda: context_here(None).testbed or "",
-            )
+            home = self.file.path.absolute().parent.resolve() if self.file.text and self.repository else self.folder
+            location = Location(self.file, self.folder, _within(top, home), _within(top, self.folder))
+            return resolve(flags, self.config, base_config, location, started=started, testbed=_detected_testbed)
 
     def base_config(self, base: str | None, gate_from: str | None) -> BaseConfig:
-        """Return the config whose gate counts. Base's own `gate_from` does, or a change could drop that key."""
-        config, fault = None, None
+        """Return the config whose gate applies. Base's own `gate_from` is used, or a change could drop that key."""
+        config, load_error = None, None
         try:
             config = self.config_at(base) if base else None
         except InputError as error:
-            fault = str(error)
+            load_error = str(error)
         source = gate_from or (config and config.ci.gate_from) or self.config.ci.gate_from or "head"
-        if (
-            self.repository
-            and source not in ("base", "head")
-            and not (config := self.config_at(self.repository.resolve(source)))
-        ):
-            raise InputError(
-                f"{source} has no {self.file.path.name} to take the gate's settings from; name another revision"
-            )
-        return BaseConfig(source, config, fault)
+        if self.repository and source not in ("base", "head"):
+            config, name = self.config_at(self.repository.resolve(source)), self.file.path.name
+            if not config:
+                raise InputError(f"{source} has no {name} to take the gate's settings from; name another revision")
+        return BaseConfig(source, config, load_error)
 
     def config_at(self, commit: str) -> Config | None:
         """Return that commit's config in the same folder, also if it has since moved into or out of pyproject.toml."""
@@ -132,3 +114,7 @@ class Project:
 
 def _within(top: Path, folder: Path) -> PurePosixPath:
     return PurePosixPath(folder.relative_to(top)) if folder.is_relative_to(top) else PurePosixPath()
+
+
+def _detected_testbed() -> str:
+    return context_here(None).testbed or ""

@@ -1,4 +1,4 @@
-"""From the names on the command line to the commits or folders that are measured. Each is resolved once."""
+"""Resolving the names on the command line, once each, to the commits or folders that are measured."""
 
 import os
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ WORKING_TREE = "."
 
 @dataclass
 class SideSource:
-    """`commit` is what is checked out: for edits, a merge or shared files, one that exists only in the pool."""
+    """Where a side's files come from. With edits, a merge or shared files, `commit` exists only in the pool."""
 
     side: Side
     recipe: Recipe
@@ -39,8 +39,8 @@ class SideSource:
     def identity(self) -> str:
         return self.commit or str(self.folder)
 
-    def change_side(self, **facts: str | None) -> None:
-        self.side = structs.replace(self.side, **facts)
+    def update_side(self, **fields: str | None) -> None:
+        self.side = structs.replace(self.side, **fields)
 
 
 class Resolver:
@@ -64,7 +64,7 @@ class Resolver:
         heads = [self._source(name, "head", []) for name in names[1:]] or [self._source(None, "head", [])]
         base = self._source(names[0] if names else None, "base", heads)
         sources = [base, *heads]
-        _name_apart(sources)
+        _make_names_unique(sources)
         for head in heads:
             if self._revisions.merge or (self._change and not self._change.checked_out):
                 self._merge(base, head)
@@ -87,7 +87,7 @@ class Resolver:
 
     @cached_property
     def _change(self) -> Change | None:
-        """A job on a branch that edits its checkout means to measure those edits."""
+        """The CI job's change, unless a job on a branch has edited its checkout: then those edits are measured."""
         change, job = self._project.change(self._revisions), self._project.job
         return None if change and job.branch and self._working_tree.edited else change
 
@@ -101,16 +101,15 @@ class Resolver:
         if named or given is None:
             if table.path is not None:
                 with self._project.file.at("side", given or role, "path"):
-                    return _folder(
-                        given or table.path, self._project.file.path.parent / Path(table.path).expanduser(), recipe
-                    )
+                    path = self._project.file.path.parent / Path(table.path).expanduser()
+                    return _folder(given or table.path, path, recipe)
             revision = table.rev or (None if (given or role) == "base" else WORKING_TREE)
         elif self._is_folder(given):
             return _folder(given, self._project.folder / given, recipe)
         source = self._default_base(heads, recipe) if revision is None else self._revision(revision, recipe)
         if revision == WORKING_TREE and role == "head" and self._change:
             source = _head_of(self._change, source)
-        source.change_side(name=given if named and given else source.side.name)
+        source.update_side(name=given if named and given else source.side.name)
         return source
 
     def _is_folder(self, name: str) -> bool:
@@ -122,9 +121,8 @@ class Resolver:
     def _revision(self, revision: str, recipe: Recipe) -> SideSource:
         repository = self._pool.repository
         if revision != WORKING_TREE:
-            commit = (self._clone and self._clone.get(revision)) or repository.resolve(
-                revision, self._settings.config.side
-            )
+            fetched = self._clone and self._clone.get(revision)
+            commit = fetched or repository.resolve(revision, self._settings.config.side)
             return SideSource(Side(name=revision, commit=commit), recipe, commit)
         tree = self._working_tree
         edited = tree.commit != tree.head
@@ -149,7 +147,7 @@ class Resolver:
         if self._clone and self._pool.repository.is_shallow and base.side.commit and head.side.commit:
             self._clone.merge_base(head.side.commit, base.side.commit)
         head.commit = merge(self._pool, base.commit, head.commit, base.side.name, head.side.name)
-        head.change_side(merged_into=base.side.commit)
+        head.update_side(merged_into=base.side.commit)
 
     def _refuse_same(self, base: SideSource, head: SideSource) -> None:
         same = head.identity == base.identity
@@ -165,20 +163,14 @@ class Resolver:
         if same and head.side.merged_into and head.side.commit != base.commit:
             raise InputError(f"merging {head.side.name} into {base.side.name} changes nothing; it is merged already")
         if same:
-            edits = (
-                "edited only in the config, which serves both"
-                if head.side.edited and not base.side.edited
-                else "with no local edits"
-            )
+            is_config_edited = head.side.edited and not base.side.edited
+            edits = "edited only in the config, which both use" if is_config_edited else "with no local edits"
+            is_shallow = base.commit and self._pool.repository.is_shallow
             what = f"commit {base.side.commit}, {edits}" if base.commit else str(base.folder)
             raise InputError(
                 f"{base.side.name} and {head.side.name} are both {what}, so there is no change to measure. Name the "
                 "head, as in `abreast compare main my-branch`, or pass --same to compare a side with itself."
-                + (
-                    " This clone is shallow, so the base may need fetching."
-                    if base.commit and self._pool.repository.is_shallow
-                    else ""
-                )
+                + (" This clone is shallow, so the base may need fetching." if is_shallow else "")
             )
 
 
@@ -192,17 +184,15 @@ def _head_of(change: Change, working_tree: SideSource) -> SideSource:
 def _folder(name: str, path: Path, recipe: Recipe) -> SideSource:
     if not path.is_dir():
         raise InputError(f"there is no folder {path}; check the path")
-    # It is built already.
-    return SideSource(
-        Side(name=name), Recipe(env=recipe.env, launcher=recipe.launcher, stop=recipe.stop), folder=path.resolve()
-    )
+    already_built = Recipe(env=recipe.env, launcher=recipe.launcher, stop=recipe.stop)
+    return SideSource(Side(name=name), already_built, folder=path.resolve())
 
 
-def _name_apart(sources: Sequence[SideSource]) -> None:
+def _make_names_unique(sources: Sequence[SideSource]) -> None:
     taken: set[str] = set()
     for place, source in enumerate(sources, start=1):
         name = source.side.name.encode(errors="replace").decode()
         while name in taken:
             name += f" ({place})"
-        source.change_side(name=name)
+        source.update_side(name=name)
         taken.add(name)

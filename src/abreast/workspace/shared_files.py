@@ -31,25 +31,19 @@ def share_files(settings: Settings, pool: Pool | None, sources: Sequence[SideSou
             if table.repository:
                 notes.append(_from_repository(settings, pool, sources, table, table.repository))
             else:
-                notes += _from_side(
-                    pool,
-                    sources,
-                    table.from_side or "",
-                    [str(inside(settings.location.home, path)) for path in listed(table.paths)],
-                )
+                paths = [str(inside(settings.location.home, path)) for path in listed(table.paths)]
+                notes.append(_from_side(pool, sources, table.from_side or "", paths))
     if settings.head_files:
-        notes += _from_side(
-            pool, sources, "head", [str(inside(settings.location.here, path)) for path in settings.head_files]
-        )
+        paths = [str(inside(settings.location.here, path)) for path in settings.head_files]
+        notes.append(_from_side(pool, sources, "head", paths))
     found = [note("shared-files", text) for text in notes]
     if len(trees) > 1 and len({(pool.tree_of(source.identity), repr(source.recipe)) for source in sources}) == 1:
-        found.append(
-            warning("same-code", "The sides differ only in the files that they now share, so both run the same code.")
-        )
+        text = "The sides differ only in the files that they now share, so both run the same code."
+        found.append(warning("same-code", text))
     return found
 
 
-def _from_side(pool: Pool, sources: Sequence[SideSource], name: str, paths: list[str]) -> list[str]:
+def _from_side(pool: Pool, sources: Sequence[SideSource], name: str, paths: list[str]) -> str:
     by_name = {"base": sources[0], "head": sources[-1]} | {source.side.name: source for source in sources}
     if name not in by_name:
         raise InputError(f"there is no side {name!r}; {did_you_mean(name, by_name)}")
@@ -58,7 +52,7 @@ def _from_side(pool: Pool, sources: Sequence[SideSource], name: str, paths: list
     files = _files(pool, by_name[name].identity, paths, by_name[name].side.name)
     for source in sources:
         source.commit = with_files(pool, source.identity, files, PurePosixPath(), replacing=paths)
-    return [f"Every side has {', '.join(paths)} from {by_name[name].side.name}."]
+    return f"Every side has {', '.join(paths)} from {by_name[name].side.name}."
 
 
 def _from_repository(settings: Settings, pool: Pool, sources: Sequence[SideSource], table: FilesTable, url: str) -> str:

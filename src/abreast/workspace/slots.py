@@ -1,4 +1,4 @@
-"""Lasting, locked folders at fixed paths, in which sides are checked out and built."""
+"""Persistent, locked folders at fixed paths, in which sides are checked out and built."""
 
 import hashlib
 import os
@@ -14,21 +14,21 @@ import msgspec
 from abreast.errors import JobError
 from abreast.system.files import disk_usage, locked, remove, write_atomically
 
-DEFAULT_LIMIT = 50 * 10**9
+DEFAULT_LIMIT = 50 * 10**9  # Bytes, for all slots together. A judgement.
 _NAMES = [f"{number:03}" for number in range(1000)]  # Of equal length, so that no side has the longer path.
 
 
 class SlotState(msgspec.Struct):
-    recipe: str = ""  # What the contents were made with. Nothing in a slot survives another recipe.
+    recipe: str = ""  # A digest of how the contents were built. A slot is wiped when this changes.
     built: str | None = None  # The commit, once its build has finished.
-    tracked: str = ""
+    tracked: str = ""  # The tracked files' state after that build.
     steps: dict[str, dict[str, str]] = {}  # The benchmarks' own builds that have finished, and what each wrote.
     is_base: bool = False
     used: float = 0.0
     size: int | None = None
 
 
-class Need(NamedTuple):
+class SlotRequest(NamedTuple):
     recipe: str
     commit: str | None
     is_base: bool
@@ -55,8 +55,16 @@ class Slot:
         remove(self.folder)
         self.state = SlotState()
 
+    def holds(self, request: SlotRequest) -> bool:
+        return (self.state.recipe, self.state.built) == (request.recipe, request.commit)
+
     def size(self) -> int:
         return disk_usage(self.folder) if self.state.size is None else self.state.size
+
+
+def digest(*parts: object) -> str:
+    """Return a short hash by which a slot's state records how something was built."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def cache_folder() -> Path:
@@ -66,7 +74,7 @@ def cache_folder() -> Path:
 
 
 def open_project(cache: Path, identity: Path, stack: ExitStack) -> Path:
-    """The folder for one repository's slots and pool, which is kept from removal until `stack` closes."""
+    """Return the folder for one repository's slots and pool, locked against removal until `stack` closes."""
     project = cache / "slots" / hashlib.sha256(os.fsencode(identity)).hexdigest()[:12]
     try:
         stack.enter_context(locked(project.with_suffix(".lock"), shared=True))
@@ -78,33 +86,33 @@ def open_project(cache: Path, identity: Path, stack: ExitStack) -> Path:
     return project
 
 
-def claim(project: Path, needs: Sequence[Need], stack: ExitStack) -> list[Slot]:
-    """Locks a slot for each need until `stack` closes: one that is built already, or else one to build on."""
+def claim(project: Path, requests: Sequence[SlotRequest], stack: ExitStack) -> list[Slot]:
+    """Lock a slot for each request until `stack` closes: one that is built already, or else one to build in."""
     known = sorted(_slots_in(project), key=lambda slot: -slot.state.used)
     chosen: dict[int, Slot] = {}
-    for place, need in enumerate(needs):
-        built = [s for s in known if need.commit and (s.state.recipe, s.state.built) == (need.recipe, need.commit)]
-        if slot := _first_free(sorted(built, key=lambda s: s.state.is_base != need.is_base), stack):
+    for place, request in enumerate(requests):
+        built = [s for s in known if request.commit and s.holds(request)]
+        if slot := _first_free(sorted(built, key=lambda s: s.state.is_base != request.is_base), stack):
             chosen[place] = slot
-    for place, need in enumerate(needs):
+    for place, request in enumerate(requests):
         if place not in chosen:
-            alike = [slot for slot in known if slot.state.recipe == need.recipe]
+            alike = [slot for slot in known if slot.state.recipe == request.recipe]
             # The latest base is likely to be wanted again, so no head builds over it.
             latest_base = [slot for slot in alike if slot.state.is_base][:1]
             others = [slot for slot in alike if slot not in latest_base]
             unused = (Slot(project / name) for name in _NAMES if not (project / name).exists())
-            slot = _first_free(latest_base + others if need.is_base else others, stack) or _first_free(unused, stack)
+            slot = _first_free(latest_base + others if request.is_base else others, stack) or _first_free(unused, stack)
             if slot is None:
                 raise JobError(f"all {len(_NAMES)} slots in {project} are taken; run `abreast clean`")
             chosen[place] = slot
-    for place, need in enumerate(needs):
+    for place, request in enumerate(requests):
         slot = chosen[place]
-        if slot.state.recipe != need.recipe:
+        if slot.state.recipe != request.recipe:
             slot.wipe()
-        slot.state = msgspec.structs.replace(slot.state, recipe=need.recipe, is_base=need.is_base, size=None)
-        slot.state.used = time.time() + need.is_base  # Of one run's slots, base's is the last to be evicted.
+        slot.state = msgspec.structs.replace(slot.state, recipe=request.recipe, is_base=request.is_base, size=None)
+        slot.state.used = time.time() + request.is_base  # Of one run's slots, base's is the last to be evicted.
         slot.save()
-    return [chosen[place] for place in range(len(needs))]
+    return [chosen[place] for place in range(len(requests))]
 
 
 class Trimmed(NamedTuple):
@@ -114,7 +122,7 @@ class Trimmed(NamedTuple):
 
 
 def trim(cache: Path, limit: int) -> Trimmed:
-    """Removes the slots that were used longest ago until the rest fit. A slot in use is left alone."""
+    """Remove the least recently used slots until the rest fit in `limit` bytes. A slot in use is left alone."""
     projects = [path for path in (cache / "slots").glob("*") if re.fullmatch(r"[0-9a-f]{12}", path.name)]
     slots = sorted((slot for project in projects for slot in _slots_in(project)), key=lambda slot: slot.state.used)
     sizes = {slot: slot.size() for slot in slots}

@@ -1,4 +1,4 @@
-"""The variables that keep one side's compiled code and caches from another's."""
+"""Environment variables: those that separate the sides' builds and caches, and those withheld from them."""
 
 import os
 import shutil
@@ -29,7 +29,6 @@ SHARED_BUILD_FOLDERS = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJEC
 _BUILD_FLAGS = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "RUSTFLAGS", "GOFLAGS", "CMAKE_BUILD_TYPE")
 _COMPILERS = ("cc", "c++", "clang", "rustc", "go", "javac", "nvcc", "hipcc", "python3")
 
-
 # Files through which a process could set the outputs, variables or path of the job's later steps.
 _RUNNER_FILES = frozenset(
     f"{service}_{name}"
@@ -47,7 +46,7 @@ def cache_variables(folder: Path, inherited: Mapping[str, str]) -> dict[str, str
 
 
 def toolchain_facts() -> list[str]:
-    """A base that was built with another compiler, or other flags, must not be used again."""
+    """Return the compilers and their flags. A build that was made with others must not be reused."""
     paths = [os.path.realpath(found) for name in _COMPILERS if (found := shutil.which(name))]
     return [os.environ.get(name, "") for name in _BUILD_FLAGS] + [f"{path} {stamp(Path(path))}" for path in paths]
 

@@ -1,6 +1,5 @@
 """The sides of one job, each checked out and built in a slot that is locked for it."""
 
-import hashlib
 import os
 import random
 import time
@@ -26,7 +25,7 @@ from abreast.system.outputs import write_output
 from abreast.verdict.samples import BASE, ConfigDiff
 from abreast.workspace.build import build, installed_versions
 from abreast.workspace.case_builds import build_cases
-from abreast.workspace.case_runner import CaseRunner
+from abreast.workspace.case_runner import CaseRunner, paths_run_by
 from abreast.workspace.checkout.pool import Pool
 from abreast.workspace.checkout.sync import sync, tracked_state
 from abreast.workspace.environment import SideEnvironment
@@ -37,7 +36,7 @@ from abreast.workspace.logs import LogFile, file_name
 from abreast.workspace.project import Project
 from abreast.workspace.revisions import Resolver, SideSource
 from abreast.workspace.shared_files import share_files
-from abreast.workspace.slots import DEFAULT_LIMIT, Need, Slot, cache_folder, claim, open_project, trim
+from abreast.workspace.slots import DEFAULT_LIMIT, Slot, SlotRequest, cache_folder, claim, digest, open_project, trim
 from abreast.workspace.variables import toolchain_facts
 
 
@@ -77,12 +76,11 @@ class Workspace:
         base, *heads = self.environments
         for head in heads:
             old, new = installed_versions(base), installed_versions(head)
-            if gaps := [
-                f"{name} {old[name]} to {new[name]}" for name in sorted(old) if new.get(name, old[name]) != old[name]
-            ]:
+            if changed := [name for name in sorted(old.keys() & new.keys()) if old[name] != new[name]]:
+                listing = ", ".join(f"{name} {old[name]} to {new[name]}" for name in changed)
                 yield warning(
                     "dependencies-differ",
-                    f"Dependencies differ from {base.name} to {head.name}: {', '.join(gaps)}. If the change did not "
+                    f"Dependencies differ from {base.name} to {head.name}: {listing}. If the change did not "
                     "ask for that, pin them, or run `abreast clean` to install both sides afresh.",
                 )
 
@@ -90,7 +88,7 @@ class Workspace:
         self, source: SideSource, slot: Slot, environment: SideEnvironment, runners: Sequence[CaseRunner]
     ) -> None:
         if source.commit is None or self.pool is None:
-            remove(environment.caches)  # Nothing tells whether the folder has changed since they were filled.
+            remove(environment.caches)  # The folder may have changed since they were filled.
             build_cases(runners, {}, self.progress.building)
             return
         git = Git(environment.root)
@@ -100,7 +98,7 @@ class Workspace:
             slot.state.built, slot.state.steps = None, {}
             slot.save()
             self._check_out(self.pool, source, environment)
-            stale = _remove_products(environment, runners)
+            stale = _remove_built_programs(environment, runners)
             self._run_build(environment)
             if not all(path.exists() for path in stale):
                 self.progress.say(
@@ -119,13 +117,12 @@ class Workspace:
     def _check_out(self, pool: Pool, source: SideSource, environment: SideEnvironment) -> None:
         self.progress.say(f"Checking out {environment.name}")
         remove(environment.caches)
-        builds = bool(
-            source.recipe.build or source.recipe.install or any(one.build for one in self.settings.config.benchmark)
-        )
+        has_case_builds = any(one.build for one in self.settings.config.benchmark)
+        builds = bool(source.recipe.build or source.recipe.install or has_case_builds)
         try:
             sync(pool, environment.root, source.identity, keep_untracked=builds, other_urls=source.other_urls)
         except GitError:
-            remove(environment.root)  # Something has damaged it, and it is only a cache.
+            remove(environment.root)  # It is damaged, and only a cache.
             sync(pool, environment.root, source.identity, keep_untracked=builds, other_urls=source.other_urls)
 
     def _run_build(self, environment: SideEnvironment) -> None:
@@ -172,12 +169,12 @@ def _claim(
     diagnostics += share_files(settings, pool, sources)
     config_diff = ConfigDiff() if revisions.same else _config_diff(project, settings, sources[BASE].side, diagnostics)
     if pool:
-        pool.stop_at(settings.deadline)
+        pool.set_deadline(settings.deadline)
     facts = (str(settings.location.home), toolchain_facts())
-    needs = [
-        Need(_digest(one.recipe, str(one.folder), *facts), one.commit, is_base=one is sources[BASE]) for one in sources
+    requests = [
+        SlotRequest(digest(one.recipe, str(one.folder), *facts), one.commit, one is sources[BASE]) for one in sources
     ]
-    slots = claim(folder, needs, stack)
+    slots = claim(folder, requests, stack)
     tree = WorkingTree(repository.root, repository.ignores) if repository else None
     other_roots = [*([tree.root] if tree else []), *(source.folder for source in sources if source.folder)]
     layouts = random.Random(settings.seed)
@@ -204,22 +201,21 @@ def _claim(
 
 def _config_diff(project: Project, settings: Settings, base: Side, diagnostics: list[Diagnostic]) -> ConfigDiff:
     diff = ConfigDiff()
-    with suppress(InputError):  # Nothing is known of a config that does not load.
+    with suppress(InputError):  # A config that does not load has no differences to report.
         if base.commit and settings.config.benchmark and (earlier := project.config_at(base.commit)):
             diff = case_differences(project.config, earlier, project.file, settings.location.home)
-    if not (diff.dropped and settings.covers_dropped):
-        return replace(diff, dropped=())
-    if not settings.is_gate_trusted:
+    if diff.dropped and settings.covers_dropped:
+        if settings.is_gate_trusted:
+            return diff
         names = some_of([label(*case) for case in diff.dropped], 10)
         diagnostics.append(warning("dropped", f"The config on {base.name} also has {names}, which this one lacks."))
-    return diff if settings.is_gate_trusted else replace(diff, dropped=())
+    return replace(diff, dropped=())
 
 
-def _remove_products(environment: SideEnvironment, runners: Sequence[CaseRunner]) -> list[Path]:
+def _remove_built_programs(environment: SideEnvironment, runners: Sequence[CaseRunner]) -> list[Path]:
     """Remove the programs that an earlier commit built, and return those that the side's build should make again."""
-    named = {path: runner for runner in runners for path in runner.named_paths(runner.case.table.run)}
     programs = []
-    for path, runner in named.items():
+    for path, runner in paths_run_by(runners).items():
         is_inside = path.is_file() and path.parent.resolve().is_relative_to(environment.root)
         if is_inside and _is_program(path, runner) and not environment.has_source(path.relative_to(environment.root)):
             path.unlink()
@@ -228,10 +224,6 @@ def _remove_products(environment: SideEnvironment, runners: Sequence[CaseRunner]
 
 
 def _is_program(path: Path, runner: CaseRunner) -> bool:
-    """Whether it can be run, or is what an interpreter is given, as against a file that the command writes."""
+    """Return whether the file is executable or an interpreter's script, and so no output of the command."""
     first, *rest = runner.named_paths(runner.case.table.run)
     return os.access(path, os.X_OK) or (rest[:1] == [path] and not first.exists())
-
-
-def _digest(*facts: object) -> str:
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""Memory layout: another in each round, and the same on the sides of one round."""
+"""Memory layout differs between rounds, and is the same on the sides of one round."""
 
 from memory_layouts import BENCH, COMMAND, runs_in
 
@@ -12,7 +12,7 @@ def test_a_fixed_hash_seed_is_kept_and_the_heap_moves_all_the_same(project, diar
     assert all(len(set(places)) > 2 for places in zip(*(run["places"] for run in runs), strict=True))
 
 
-def test_the_heap_of_a_run_that_is_kept_is_left_as_it_is(project, diary):
+def test_the_heap_is_not_shifted_with_only_one_side(project, diary):
     bench = 'echo "${ABREAST_HEAP_SEED-unset}" >> $DIARY'
     project.commit({"bench": bench})
     assert project.abreast("run", "--json", "--", "sh", "bench").code == 0

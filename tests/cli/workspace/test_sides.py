@@ -56,7 +56,7 @@ def test_run_from_a_git_hook(project, monkeypatch):
     assert everything_in(project.root) == before
 
 
-def test_edits_and_moved_branches_during_the_run_do_not_reach_it(project):
+def test_edits_and_moved_branches_during_the_run_are_not_measured(project):
     project.change({"cost": "10"}, {"cost": "15"})
     project.write({"cost": "20"})
     (project.root.parent / "meddle").write_text(f"cd {project.root}; echo 99 > cost; git branch -f main HEAD")
@@ -109,7 +109,7 @@ def test_one_revision_with_two_toolchains(project):
     assert figures(project.compare("--base-env", "COST=3", "--head-env", "COST=4")) == (3, 4)
 
 
-def test_the_stop_command_follows_every_launch_even_a_timeout(project, diary):
+def test_the_stop_command_runs_after_every_launch_even_a_timeout(project, diary):
     config = """
         [side.head]
         launcher = ["sh", "-c", 'echo start $0 >> $DIARY; grep -q ^ABREAST_ROOT= {env_file} && exec "$@"', "{run_id}"]
@@ -126,7 +126,7 @@ def test_the_stop_command_follows_every_launch_even_a_timeout(project, diary):
     assert first != second
 
 
-def test_sides_have_their_own_caches_and_a_fair_layout(project, diary, monkeypatch):
+def test_sides_have_their_own_caches_at_paths_of_equal_length(project, diary, monkeypatch):
     monkeypatch.setenv("TRITON_CACHE_DIR", "/shared")
     monkeypatch.setenv("CARGO_TARGET_DIR", "/shared")
     bench = (
@@ -254,14 +254,14 @@ def test_a_repository_with_sha256_hashes_and_odd_file_names(tmp_path):
     assert figures(project.compare(*PRINT_COST)) == (10, 20)
 
 
-def test_a_misspelt_revision_gets_the_likely_one(project):
+def test_a_misspelt_revision_gets_a_suggestion(project):
     project.change({"cost": "10"}, {})
     result = project.compare("mian", *PRINT_COST)
     assert result.code == 2
     assert "did you mean 'main'?" in result.err
 
 
-def test_edits_that_git_was_told_to_overlook_and_variables_that_name_a_file(project, monkeypatch):
+def test_assume_unchanged_edits_and_variables_that_name_a_file(project, monkeypatch):
     project.commit({"cost": "10"})
     project.git("update-index", "--assume-unchanged", "cost")
     project.write({"cost": "20"})
@@ -269,7 +269,7 @@ def test_edits_that_git_was_told_to_overlook_and_variables_that_name_a_file(proj
     assert figures(project.compare(*READ_MS, "--", "cat $DATA")) == (10, 20)
 
 
-def test_what_would_otherwise_pass_in_silence_draws_a_warning(project):
+def test_dropped_benchmarks_identical_code_and_ignored_files_get_warnings(project):
     both = COST + COST.replace('name = "cost"', 'name = "other"')
     project.change({"cost": "10", ".gitignore": "mine.sh"}, {"cost": "20", "abreast.toml": COST}, both)
     assert "also has other, which this one lacks" in project.compare().report["warnings"][0]

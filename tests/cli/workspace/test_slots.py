@@ -123,7 +123,7 @@ def test_a_program_that_only_an_earlier_commit_built_is_not_measured(project):
     assert project.compare("--build", "sh build", *READ_MS, "--", "sh", "program").row["verdict"] == "broken"
 
 
-def test_a_build_that_trusts_a_stamp_file_is_started_afresh(project):
+def test_a_build_that_skips_work_for_a_stamp_file_is_redone_from_clean(project):
     project.change({"build": "test -e stamp || { echo cat cost > program; touch stamp; }", "cost": "10"}, {})
     for cost in (20, 30):
         project.write({"cost": str(cost)})

@@ -1,4 +1,4 @@
-"""Memory layout: another in each round, and the same on the sides of one round."""
+"""Memory layout differs between rounds, and is the same on the sides of one round."""
 
 from collections import Counter
 

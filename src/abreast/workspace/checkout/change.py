@@ -1,4 +1,4 @@
-"""The change that a CI job is about: which commit is base, and which is head."""
+"""Finding the base and head commits of the change that a CI job runs for."""
 
 import re
 import time
@@ -24,28 +24,28 @@ class Change:
 
 
 def change_in(repository: Repository, job: Job, default_branch: str | None, days: int) -> Change | None:
-    """None if the job does not say, or if this repository is not the one that the job is about."""
+    """Return the job's change, or None if the job names none or is for another repository."""
     here = repository.find("HEAD")
     if not (job.service and here):
         return None
     clone = Clone(repository, job)
     if job.pull_request:
-        return _of_pull_request(clone, job, here)
+        return _pull_request_change(clone, job, here)
     if here != (job.commit or here):
         return None
     if job.event == "merge-queue" and job.base:
-        return Change(clone.need(job.base, "the queue's base"), job.target_branch or "base", here, "merge queue")
+        return Change(clone.require(job.base, "the queue's base"), job.target_branch or "base", here, "merge queue")
     default_branch = default_branch or job.default_branch
     if not (job.branch and default_branch):
         return None
     if job.branch != default_branch:
         base = clone.merge_base(here, _tip(clone, default_branch))
         return Change(base, default_branch, here, job.branch)
-    earlier = _before_the_push(clone, job, here) if job.event == "push" else _some_time_ago(clone, here, days)
+    earlier = _before_the_push(clone, job, here) if job.event == "push" else _commit_days_ago(clone, here, days)
     return Change(earlier, "before" if job.event == "push" else "earlier", here, job.branch) if earlier else None
 
 
-def _of_pull_request(clone: Clone, job: Job, here: str) -> Change | None:
+def _pull_request_change(clone: Clone, job: Job, here: str) -> Change | None:
     name, target = f"PR {job.pull_request}", job.target_branch or job.default_branch
     parents = clone.parents(here)
     head = job.head or _head_of_checkout(clone.repository, job, here, parents)
@@ -53,24 +53,24 @@ def _of_pull_request(clone: Clone, job: Job, here: str) -> Change | None:
         return None
     if len(parents) == 2 and head in parents:
         (base,) = set(parents) - {head}
-        return Change(clone.need(base, "the merge's base"), target, head, name, merged=True)
+        return Change(clone.require(base, "the merge's base"), target, head, name, merged=True)
     if job.event == "comment" and job.may_fetch_head:
         base = _tip(clone, target)
     elif here == head:
         # A payload's base can be older than a target that the branch has since merged.
         tip = job.base if job.service == "gitlab" else None
-        tip = clone.get(tip or f"origin/{target}") or clone.need(job.base or target, "the pull request's base")
+        tip = clone.get(tip or f"origin/{target}") or clone.require(job.base or target, "the pull request's base")
         return Change(clone.merge_base(head, tip), target, head, name)
     elif here == job.commit and job.may_fetch_head and len(parents) == 2:
-        base = clone.need(parents[0], "the merge's base")  # The test merge is stale: it holds an older head.
+        base = clone.require(parents[0], "the merge's base")  # The test merge is stale: it holds an older head.
     else:
         return None
-    clone.merge_base(clone.need(head, "the pull request's head"), base)
+    clone.merge_base(clone.require(head, "the pull request's head"), base)
     return Change(base, target, head, name, checked_out=False)
 
 
 def _head_of_checkout(repository: Repository, job: Job, here: str, parents: list[str]) -> str | None:
-    """For a job that was not told the pull request's head."""
+    """Infer the pull request's head from the checkout, for a job whose variables do not name it."""
     subject = repository.git("log", "-1", "--format=%s", here)
     if len(parents) == 2 and (found := _TEST_MERGE.fullmatch(subject)) and found[1] == parents[1]:
         return parents[1]
@@ -84,29 +84,30 @@ def _head_of_checkout(repository: Repository, job: Job, here: str, parents: list
             f"{job.pull_request}. Let `abreast ci start` check who asked and find the head, or name the head, as in "
             "`abreast compare main COMMIT`."
         )
-    return here if job.commit and (job.event == "comment" or here == job.commit) and _knows(repository, job) else None
+    may_be_head = job.commit and (job.event == "comment" or here == job.commit)
+    return here if may_be_head and _is_jobs_repository(repository, job) else None
 
 
-def _knows(repository: Repository, job: Job) -> bool:
-    """A job can work in other repositories than its own."""
+def _is_jobs_repository(repository: Repository, job: Job) -> bool:
+    """Return whether this is the job's own repository. A job can check out others too."""
     is_origin = job.place and job.place.repository.lower() in (repository.origin() or "").lower()
     return bool(is_origin or (job.commit and repository.find(job.commit)))
 
 
 def _tip(clone: Clone, branch: str) -> str:
-    return clone.get(f"origin/{branch}") or clone.need(branch, "the target branch")
+    return clone.get(f"origin/{branch}") or clone.require(branch, "the target branch")
 
 
 def _before_the_push(clone: Clone, job: Job, here: str) -> str | None:
-    """One push can bring many commits. After a forced one, the old tip may be gone."""
+    """Return the tip before a push, which may bring many commits; or the parent, if a forced push removed that tip."""
     return (job.base and job.base != here and clone.get(job.base)) or _parent(clone, here)
 
 
-def _some_time_ago(clone: Clone, here: str, days: int) -> str | None:
-    commit = clone.as_it_was(here, max(0, time.time() - days * 86400))
+def _commit_days_ago(clone: Clone, here: str, days: int) -> str | None:
+    commit = clone.commit_at(here, max(0, time.time() - days * 86400))
     commit = commit or clone.repository.git("rev-list", "--first-parent", "--max-parents=0", here)
     return commit if commit != here else _parent(clone, here)
 
 
 def _parent(clone: Clone, commit: str) -> str | None:
-    return next((clone.need(parent, "the commit before") for parent in clone.parents(commit)), None)
+    return next((clone.require(parent, "the commit before") for parent in clone.parents(commit)), None)

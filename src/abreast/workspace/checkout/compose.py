@@ -1,9 +1,10 @@
-"""Commits that exist only to be measured: a merge, or one tree with files from another."""
+"""Making commits that exist only to be measured: a merge, or one tree with files from another."""
 
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from abreast.errors import InputError, JobError
+from abreast.model.numbers import some_of
 from abreast.workspace.checkout.pool import Pool
 
 
@@ -11,9 +12,9 @@ def merge(pool: Pool, base: str, head: str, base_name: str, head_name: str) -> s
     answer = pool.git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", base, head)
     tree, *conflicts = answer.text.rstrip("\0").split("\0")
     if answer.code == 1 and tree:
-        listed = ", ".join(conflicts[:5]) + (f" and {len(conflicts) - 5} more" if len(conflicts) > 5 else "")
+        listed = some_of(conflicts, 5) or "a renamed folder"
         raise InputError(
-            f"{head_name} cannot be merged into {base_name}: there is a conflict in {listed or 'a renamed folder'}. "
+            f"{head_name} cannot be merged into {base_name}: there is a conflict in {listed}. "
             "Resolve it (merge or rebase), or compare without --merge."
         )
     if "usage: git merge-tree" in answer.errors:
@@ -24,19 +25,19 @@ def merge(pool: Pool, base: str, head: str, base_name: str, head_name: str) -> s
 
 
 def files_in(pool: Pool, commit: str, paths: Sequence[str]) -> list[str]:
-    """Index entries ("mode hash stage<tab>path") under any of the paths, which may be git's patterns."""
+    """Return the index entries ("mode hash stage<tab>path") that match any of the pathspecs."""
     with pool.scratch_index() as (git, _):
         git("read-tree", commit)
         return git.entries("ls-files", "-z", "--stage", "--", *paths)
 
 
 def with_files(pool: Pool, commit: str, files: Sequence[str], into: PurePosixPath, replacing: Sequence[str]) -> str:
-    """`commit` without what it has under `replacing`, and with the entries `files` under `into`."""
+    """Return a commit like `commit`, without the paths `replacing`, and with the entries `files` under `into`."""
     with pool.scratch_index() as (git, _):
         git("read-tree", commit)
         old = git.entries("ls-files", "-z", "--stage", "--", *replacing) if replacing else []
         removals = [f"0 {entry.partition(' ')[2]}" for entry in old]
-        additions = [f"{facts}\t{into / path}" for facts, _, path in (entry.partition("\t") for entry in files)]
+        additions = [f"{info}\t{into / path}" for info, _, path in (entry.partition("\t") for entry in files)]
         git("update-index", "-z", "--index-info", stdin="".join(f"{entry}\0" for entry in removals + additions))
         tree = git("write-tree")
     return commit if tree == pool.tree_of(commit) else pool.commit(tree, commit)

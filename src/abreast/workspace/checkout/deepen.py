@@ -10,22 +10,22 @@ from abreast.system.repository import Repository
 from abreast.system.secrets import basic_login
 from abreast.workspace.checkout.pool import without_password
 
-_STEPS = ("--deepen=50", "--deepen=1000", "--unshallow")
+_STEPS = ("--deepen=50", "--deepen=1000", "--unshallow")  # The depths are a judgement.
 
 
 class Clone:
     def __init__(self, repository: Repository, job: Job) -> None:
         self.repository = repository
         self._job = job
-        self._complaint = ""
+        self._fetch_errors = ""
 
     def parents(self, commit: str) -> list[str]:
-        """Read from the commit itself, since git hides the parents of a shallow clone's last commits."""
+        """Return the parents from the commit object, since git hides those at a shallow clone's boundary."""
         header = self.repository.git("cat-file", "commit", commit).partition("\n\n")[0]
         return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
 
     def get(self, name: str) -> str | None:
-        """The commit for a full hash, a branch or a tag, perhaps with ~N or ^, if it is here or origin has it."""
+        """Resolve a full hash, a branch or a tag, perhaps with ~N or ^, fetching from origin if needed."""
         if commit := self.repository.find(name):
             return commit
         start = re.split(r"[~^]", name)[0]
@@ -36,33 +36,33 @@ class Clone:
             return self.repository.find(name)
         return self._deepen_until(lambda: self.repository.find(name), tip)
 
-    def need(self, name: str, what: str) -> str:
+    def require(self, name: str, what: str) -> str:
         if commit := self.get(name):
             return commit
-        raise self._lacks(f"{what}, {name}")
+        raise self._missing(f"{what}, {name}")
 
     def merge_base(self, head: str, target: str) -> str:
-        if commit := self._deepen_until(lambda: self._sure_merge_base(head, target), head, target):
+        if commit := self._deepen_until(lambda: self._certain_merge_base(head, target), head, target):
             return commit
-        raise self._lacks(f"a common ancestor of {head[:12]} and {target[:12]}")
+        raise self._missing(f"a common ancestor of {head[:12]} and {target[:12]}")
 
-    def as_it_was(self, head: str, time: float) -> str | None:
-        """The branch's commit at that time, or None if it is younger."""
+    def commit_at(self, head: str, time: float) -> str | None:
+        """Return the branch's commit at that time, or None if the branch is younger."""
         search = ("rev-list", "-1", "--first-parent", f"--min-age={int(time)}", head)
         return self._deepen_until(lambda: self.repository.git(*search) or None, head)
 
     def complete(self, *branches: str) -> None:
-        """The whole history of the checkout and of these branches, as far as it can be had."""
+        """Fetch the whole history of the checkout and of these branches, as far as origin allows."""
         tips = [tip for name in ("HEAD", *(f"origin/{branch}" for branch in branches)) if (tip := self.get(name))]
         self._deepen("--unshallow", tips)
 
-    def _sure_merge_base(self, head: str, target: str) -> str | None:
-        """A nearer ancestor could hide behind a cut that lies above the one that is found."""
+    def _certain_merge_base(self, head: str, target: str) -> str | None:
+        """Return the merge base, or None if a nearer one could lie beyond the shallow boundary."""
         git = self.repository.git
         base = git.maybe("merge-base", head, target)
         if base and self.repository.is_shallow and base not in (head, target):
-            cuts = (self.repository.git_dir / "shallow").read_text().split()
-            return None if set(cuts) & set(git("rev-list", head, target, f"^{base}").split()) else base
+            boundary = (self.repository.git_dir / "shallow").read_text().split()
+            return None if set(boundary) & set(git("rev-list", head, target, f"^{base}").split()) else base
         return base
 
     def _deepen_until(self, answer: Callable[[], str | None], *tips: str) -> str | None:
@@ -90,11 +90,11 @@ class Clone:
         answer = self.repository.git.attempt(*command, "origin", *refspecs)
         if answer.code and (login := self._login()):
             answer = self.repository.git.using(**login).attempt(*command, "origin", *refspecs)
-        self._complaint = answer.errors if answer.code else self._complaint
+        self._fetch_errors = answer.errors if answer.code else self._fetch_errors
         return not answer.code
 
     def _login(self) -> dict[str, str]:
-        """For a checkout that kept no credentials. The token goes to the job's own repository and to no other."""
+        """Return git variables that send the token to the job's own repository only, for a checkout with no login."""
         token = os.environ.get("ABREAST_TOKEN") or os.environ.get("GITHUB_TOKEN")
         if not (token and (place := self._job.place) and place.url):
             return {}
@@ -105,9 +105,9 @@ class Clone:
             env[f"GIT_CONFIG_VALUE_{index}"] = f"Authorization: Basic {basic_login(token.strip())}"
         return env
 
-    def _lacks(self, what: str) -> JobError:
+    def _missing(self, what: str) -> JobError:
         return JobError(
             f"this clone lacks {what}, and it could not be fetched from origin. Check out the whole history "
             "(fetch-depth: 0, GIT_DEPTH: 0), or put a token that can read the repository in ABREAST_TOKEN.",
-            without_password(self._complaint),
+            without_password(self._fetch_errors),
         )

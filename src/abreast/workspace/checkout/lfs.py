@@ -1,4 +1,4 @@
-"""Putting the real data in place of Git LFS pointers."""
+"""Replacing Git LFS pointers with their data."""
 
 import re
 import shutil
@@ -10,17 +10,17 @@ from abreast.system.git import Git
 from abreast.workspace.checkout.pool import Pool, is_local, without_password
 
 _POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\n")
-_LARGEST_POINTER = 1024
+_LARGEST_POINTER = 1024  # The limit in Git LFS's specification.
 
 
 def fill_pointers(checkout: Git, paths: Sequence[str], pool: Pool, clone: Git | None, urls: Sequence[str]) -> None:
-    """Data that is on this machine is copied, which needs no git-lfs. The rest is downloaded."""
-    stores = [pool.lfs, *(lender / "lfs" for lender in pool.lenders)]
+    """Replace the pointers among `paths`. Data on this machine is copied, without git-lfs; the rest is downloaded."""
+    stores = [pool.lfs, *(git_dir / "lfs" for git_dir in pool.alternates)]
     if own := pool.repository.git.maybe("config", "lfs.storage"):
         stores.append(pool.repository.git_dir / own)
     nearby = [Path(url.removeprefix("file://")) for url in urls if is_local(url)]
     stores += [folder / store for folder in nearby for store in (".git/lfs", "lfs")]
-    # The user's clone is asked first, since it has their credentials.
+    # The user's clone is tried first, since it has their credentials.
     downloaders = [*filter(None, [clone]), *(checkout.using(f"remote.origin.url={url}") for url in urls)]
     for path in paths:
         file = checkout.folder / path
@@ -31,7 +31,7 @@ def fill_pointers(checkout: Git, paths: Sequence[str], pool: Pool, clone: Git | 
         if copy := next((copy for copy in copies if copy.is_file()), None):
             shutil.copyfile(copy, file)
         else:
-            _download(file, path, pointer.string, [pool.through(git) for git in downloaders])
+            _download(file, path, pointer.string, [pool.attached(git) for git in downloaders])
 
 
 def _pointer_in(file: Path) -> re.Match[bytes] | None:
@@ -51,4 +51,4 @@ def _download(file: Path, path: str, pointer: bytes, downloaders: Sequence[Git])
         errors = answer.errors
     file.write_bytes(pointer)
     remedy = "run `git lfs fetch` for both revisions" if shutil.which("git-lfs") else "install git-lfs"
-    raise JobError(f"{path} is kept in Git LFS and its data cannot be had; {remedy}", without_password(errors))
+    raise JobError(f"{path} is kept in Git LFS and its data cannot be fetched; {remedy}", without_password(errors))

@@ -1,6 +1,6 @@
-"""Where abreast keeps the git objects that it makes or fetches, so that none is written to the user's repository.
+"""An object store for what abreast commits or fetches, so that nothing is written to the user's repository.
 
-The pool borrows the objects of that repository and of its submodules, and every slot borrows from the pool.
+Through git's alternates, the pool reads that repository and its submodules, and every slot reads the pool.
 """
 
 import os
@@ -29,22 +29,23 @@ class Pool:
         self.repository = repository
         self.objects = folder / "objects"
         self.lfs = folder / "lfs"
-        self.lenders: list[Path] = []
+        self.alternates: list[Path] = []
         (self.objects / "info").mkdir(parents=True, exist_ok=True)
-        self.borrow_from(repository.git_dir, *_submodule_stores(repository.git_dir))
-        self.git = self.through(repository.git)
+        self.add_alternates(repository.git_dir, *_submodule_stores(repository.git_dir))
+        self.git = self.attached(repository.git)
 
-    def stop_at(self, deadline: float | None) -> None:
+    def set_deadline(self, deadline: float | None) -> None:
         self.repository = replace(self.repository, git=replace(self.repository.git, deadline=deadline))
-        self.git = self.through(self.repository.git)
+        self.git = self.attached(self.repository.git)
 
-    def through(self, git: Git) -> Git:
+    def attached(self, git: Git) -> Git:
+        """Return `git` set up to read and write the pool's objects."""
         return git.using(f"lfs.storage={self.lfs}", GIT_OBJECT_DIRECTORY=str(self.objects), **_SIGNATURE)
 
-    def borrow_from(self, *git_dirs: Path) -> None:
-        if new := [folder for folder in git_dirs if folder not in self.lenders]:
-            self.lenders += new
-            listing = "".join(f"{folder / 'objects'}\n" for folder in self.lenders)
+    def add_alternates(self, *git_dirs: Path) -> None:
+        if new := [folder for folder in git_dirs if folder not in self.alternates]:
+            self.alternates += new
+            listing = "".join(f"{folder / 'objects'}\n" for folder in self.alternates)
             write_atomically(self.objects / "info" / "alternates", os.fsencode(listing))
 
     def has(self, commit: str) -> bool:
@@ -61,16 +62,16 @@ class Pool:
     def scratch_index(self, git: Git | None = None) -> Iterator[tuple[Git, Path]]:
         with tempfile.TemporaryDirectory(prefix="abreast-") as folder:
             index = Path(folder) / "index"
-            yield self.through(git or self.repository.git).using(GIT_INDEX_FILE=str(index)), index
+            yield self.attached(git or self.repository.git).using(GIT_INDEX_FILE=str(index)), index
 
-    def complete(self, commit: str) -> None:
-        """A partial clone downloads a commit's files only when something asks for them."""
+    def download_files(self, commit: str) -> None:
+        """Make a partial clone download the commit's files, which it does only on demand."""
         git = self.repository.git
         if git.maybe("config", "--get-regexp", r"^remote\..*\.promisor$"):
             git("diff", "--shortstat", git("hash-object", "-t", "tree", os.devnull), commit)
 
     def fetch(self, url: str, revision: str, what: str, *, trusted: bool = True) -> str:
-        """Returns the commit. A URL that came out of a commit is not `trusted`, and git limits it as it would."""
+        """Fetch a revision and return its commit. Git limits the protocols of an untrusted URL: one from a commit."""
         git = self.git.using(GIT_PROTOCOL_FROM_USER=str(int(trusted)))
         missing = f"cannot get {what}: {revision} from {without_password(url)}; check the address and your access to it"
         if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", revision):
@@ -99,7 +100,7 @@ def is_local(url: str) -> bool:
 
 
 def _submodule_stores(git_dir: Path) -> Iterator[Path]:
-    """Also those of submodules that are no longer checked out, which base may still need."""
+    """Yield the submodules' git folders, also of those no longer checked out, which base may still need."""
     for folder, subfolders, files in os.walk(git_dir / "modules"):
         if "HEAD" in files and "objects" in subfolders:
             subfolders[:] = [name for name in subfolders if name == "modules"]

@@ -1,4 +1,4 @@
-"""The working tree as a commit in the pool, so that edits made during the run cannot reach it."""
+"""Committing the working tree to the pool, so that edits made during the run are not measured."""
 
 import shutil
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ from abreast.workspace.checkout.pool import Pool
 
 GITLINK = "160000"
 
-_MARKS_OF_BUILT_FOLDERS = ("pyvenv.cfg", "CMakeCache.txt", "CACHEDIR.TAG", "build.ninja", "conda-meta")
-_STARTS_OF_BUILT_FILES = (b"\x7fELF", b"!<ar", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_BUILD_FOLDER_MARKERS = ("pyvenv.cfg", "CMakeCache.txt", "CACHEDIR.TAG", "build.ninja", "conda-meta")
+_BINARY_MAGIC_NUMBERS = (b"\x7fELF", b"!<ar", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
 class Snapshot(NamedTuple):
@@ -20,7 +20,7 @@ class Snapshot(NamedTuple):
     commit: str  # The same as `head` if nothing is edited.
     edited: list[str]
     untracked: list[str]
-    edits: str | None  # Tells one set of edits to tracked files from another.
+    edits: str | None  # A hash that identifies the edits to tracked files.
 
 
 def snapshot(pool: Pool, leave_out: Sequence[Path], repository: Repository | None = None) -> Snapshot:
@@ -29,21 +29,20 @@ def snapshot(pool: Pool, leave_out: Sequence[Path], repository: Repository | Non
     real_index = Path(repository.git("rev-parse", "--path-format=absolute", "--git-path", "index"))
     with pool.scratch_index(repository.git) as (git, index):
         if real_index.exists():
-            shutil.copy2(real_index, index)  # Its time tells git which of its entries to distrust.
+            shutil.copy2(real_index, index)  # With its mtime, by which git finds entries that may be stale.
         else:
             git("read-tree", head)
         assumed = [entry[2:] for entry in git.entries("ls-files", "-z", "-v") if entry[0] == "h"]
         git("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin="".join(f"{path}\0" for path in assumed))
         git("add", "--update")
         tracked = git("write-tree")
-        untracked = _sources(
-            repository.root, git.entries("ls-files", "-z", "--others", "--exclude-standard"), leave_out
-        )
+        others = git.entries("ls-files", "-z", "--others", "--exclude-standard")
+        untracked = _sources(repository.root, others, leave_out)
         git("update-index", "--add", "--remove", "-z", "--stdin", stdin="".join(f"{path}\0" for path in untracked))
         for entry in git.entries("ls-files", "-z", "--stage"):
             path = entry.partition("\t")[2]
             if entry.startswith(GITLINK) and (inner := repository.submodule(path)):
-                pool.borrow_from(inner.git_dir)
+                pool.add_alternates(inner.git_dir)
                 git("update-index", "--cacheinfo", f"{GITLINK},{snapshot(pool, leave_out, inner).commit},{path}")
         tree = git("write-tree")
     changed = pool.git.entries("diff-tree", "-z", "-r", "--name-only", "--ignore-submodules=none", head, tree)
@@ -52,7 +51,7 @@ def snapshot(pool: Pool, leave_out: Sequence[Path], repository: Repository | Non
 
 
 def _sources(root: Path, untracked: list[str], leave_out: Sequence[Path]) -> list[str]:
-    """Leaves out what was built, even if git does not ignore it: make would take a stale program for a fresh one."""
+    """Return the untracked files that are not build products. Make would treat a stale program as up to date."""
 
     @cache
     def is_built_folder(folder: Path) -> bool:
@@ -60,18 +59,18 @@ def _sources(root: Path, untracked: list[str], leave_out: Sequence[Path]) -> lis
             return False
         if folder in leave_out or folder.name == "__pycache__" or folder.suffix == ".egg-info":
             return True
-        # A build in the source tree leaves its marks beside the sources.
-        marked = any((folder / mark).exists() for mark in _MARKS_OF_BUILT_FOLDERS)
+        # A build in the source tree puts these markers beside the sources.
+        marked = any((folder / marker).exists() for marker in _BUILD_FOLDER_MARKERS)
         return (marked and not (folder / "CMakeLists.txt").exists()) or is_built_folder(folder.parent)
 
     def is_source(path: Path) -> bool:
-        if path in leave_out or path.name in _MARKS_OF_BUILT_FOLDERS or is_built_folder(path.parent):
+        if path in leave_out or path.name in _BUILD_FOLDER_MARKERS or is_built_folder(path.parent):
             return False
         if path.is_symlink():
             return True
         try:
             with path.open("rb") as file:
-                return file.read(4) not in _STARTS_OF_BUILT_FILES
+                return file.read(4) not in _BINARY_MAGIC_NUMBERS
         except OSError:  # Gone by now, or a repository of its own.
             return False
 

@@ -1,4 +1,4 @@
-"""Bringing a slot's source folder to a commit. Unchanged files keep their times, so builds stay incremental."""
+"""Checking out a commit in a slot. Unchanged files keep their times, so builds stay incremental."""
 
 import hashlib
 import os
@@ -26,18 +26,17 @@ class _Upstream:
 
 
 def sync(pool: Pool, folder: Path, commit: str, *, keep_untracked: bool, other_urls: Sequence[str] = ()) -> None:
-    """`other_urls` are repositories that files were taken from, which may hold their LFS data."""
+    """Check out the commit with its submodules. `other_urls` may hold the LFS data of files taken from them."""
     repository = pool.repository
     upstream = _Upstream(repository.origin() or str(repository.root), repository)
-    pool.complete(commit)
+    pool.download_files(commit)
     _sync(pool, folder, commit, upstream, keep_untracked, other_urls)
 
 
 def tracked_state(git: Git) -> str:
-    """Changes when something writes to a tracked file, here or in a submodule."""
-    listing = (
-        git.using(GIT_DIR=str(git.folder / ".git")).maybe("ls-files", "-z", "--stage") if git.folder.is_dir() else ""
-    )
+    """Return a hash that changes whenever a tracked file is written, here or in a submodule."""
+    own = git.using(GIT_DIR=str(git.folder / ".git"))
+    listing = own.maybe("ls-files", "-z", "--stage") if git.folder.is_dir() else ""
     digest = hashlib.sha256()
     for entry in (listing or "").split("\0")[:-1]:
         path = git.folder / entry.partition("\t")[2]
@@ -61,7 +60,7 @@ def _sync(
         if entry.startswith(GITLINK) and path not in after and not any(p.startswith(f"{path}/") for p in after):
             remove(folder / path)
         elif path.endswith(".py") and after.get(path) != entry and (folder / path).parent.is_dir():
-            # Python trusts a .pyc whose source has the same size and the same time in seconds.
+            # Python reuses a .pyc whose source has the same size and the same time in seconds.
             remove((folder / path).parent / "__pycache__")
     large_files = git.entries("ls-files", "-z", "--", ":(attr:filter=lfs)")
     fill_pointers(git, large_files, pool, upstream.clone.git if upstream.clone else None, [upstream.url, *other_urls])
@@ -77,7 +76,7 @@ def _sync(
 
 
 def _open(pool: Pool, folder: Path, upstream: _Upstream) -> Git:
-    """A repository of its own, so that a build can call git without touching the user's."""
+    """Make the folder a repository of its own, so that a build can call git without touching the user's."""
     folder.mkdir(parents=True, exist_ok=True)
     git_dir = folder / ".git"
     git = pool.repository.git.at(folder).using(*_NO_LFS, "core.sparseCheckout=false", GIT_DIR=str(git_dir))
@@ -97,7 +96,7 @@ def _open(pool: Pool, folder: Path, upstream: _Upstream) -> Git:
 
 
 def _index(git: Git) -> dict[str, str]:
-    return {path: facts for facts, _, path in (e.partition("\t") for e in git.entries("ls-files", "-z", "--stage"))}
+    return {path: info for info, _, path in (e.partition("\t") for e in git.entries("ls-files", "-z", "--stage"))}
 
 
 def _submodules(git: Git, upstream: _Upstream) -> Iterator[tuple[str, _Upstream, bool]]:
@@ -113,11 +112,8 @@ def _submodules(git: Git, upstream: _Upstream) -> Iterator[tuple[str, _Upstream,
             raise JobError(f"the submodule {path} has no url in .gitmodules; add it")
         if url.startswith(("./", "../")):
             url = _relative_to(upstream.url, url)
-        yield (
-            path,
-            _Upstream(url, parent and parent.submodule(path)),
-            bool(chosen) or (is_local(url) and is_local(upstream.url)),
-        )
+        is_trusted = bool(chosen) or (is_local(url) and is_local(upstream.url))
+        yield path, _Upstream(url, parent and parent.submodule(path)), is_trusted
 
 
 def _relative_to(parent: str, url: str) -> str:

@@ -11,24 +11,24 @@ from abreast.errors import InputError
 from abreast.system.files import remove
 from abreast.workspace.isolation.path_remapping import WorkingTree
 
-_PACKAGE_HOMES = (".", "src", "python", "lib")
+_PACKAGE_PARENTS = (".", "src", "python", "lib")
 _NOT_THE_PROJECT = {"test", "tests", "doc", "docs", "examples", "benchmarks", "scripts", "tools", "setup", "conftest"}
 _REMEDY = "Set python = true in abreast.toml (or pass --python), which gives each side an environment of its own."
 
 
 class ImportGuard:
-    """Installs `python_hook` for one side, and reads what it notes."""
+    """Installs `python_hook` for one side, and checks the imports that it logs."""
 
     def __init__(self, folder: Path, root: Path, other_roots: Sequence[Path], tree: WorkingTree | None) -> None:
         self._hook = folder / "hook"
-        self._notes = folder / "imports.txt"
+        self._log = folder / "imports.txt"
         self._root = root
         self._other_roots = [other for other in other_roots if other != root]
         self._tree = tree
         self._seen: set[str] = set()
         self.installed: dict[str, str] = {}  # The project's packages that were imported from an installed copy.
         self._is_installed = False
-        self._read = 0  # Bytes of the notes. They only grow, since runs at the same time add to them.
+        self._bytes_read = 0  # Of the log. It is never truncated, since concurrent runs append to it.
         self._lock = threading.Lock()
 
     def variables(self, search_path: str | None) -> dict[str, str]:
@@ -38,39 +38,37 @@ class ImportGuard:
         return {"PYTHONPATH": os.pathsep.join(filter(None, [str(self._hook), search_path]))}
 
     def _install(self) -> None:
-        settings = (str(self._root), str(self._notes), [str(root) for root in self._other_roots], self._packages)
+        settings = (str(self._root), str(self._log), [str(root) for root in self._other_roots], self._packages)
         code = Path(__file__).with_name("python_hook.py").read_text(encoding="utf-8")
-        remove(self._notes)
+        remove(self._log)
         remove(self._hook)
         self._hook.mkdir()
-        (self._hook / "sitecustomize.py").write_text(
-            f"{code}\n_SIDE, _NOTES, _OTHERS, _PACKAGES = {settings!a}\nstart()\n"
-        )
+        code += f"\n_SIDE, _LOG, _OTHERS, _PACKAGES = {settings!a}\nstart()\n"
+        (self._hook / "sitecustomize.py").write_text(code)
         self._is_installed = True
 
-    def check(self, side: str, rivals: Sequence["ImportGuard"]) -> None:
-        """`rivals` guard the sides whose source differs from this one's."""
-        notes = self._new_notes()
-        for name, _, path in (note.partition("\t") for note in sorted(notes) if rivals):
+    def check(self, side: str, others: Sequence["ImportGuard"]) -> None:
+        """Raise if the side imported code that is not its own. `others` are for the sides with different source."""
+        for name, _, path in (entry.partition("\t") for entry in sorted(self._new_entries()) if others):
             if self._is_foreign_source(Path(path)):
                 raise InputError(f"{side} imports {name} from {path}, which is not its own code. {_REMEDY}")
             self.installed[name] = path
-            if name in self._packages and any(rival.installed.get(name) == path for rival in rivals):
+            if name in self._packages and any(other.installed.get(name) == path for other in others):
                 raise InputError(
                     f"both sides import {name} from one installed copy, {path}, so the change would not be measured. "
                     f"{_REMEDY} If that copy is the right one, set isolate = false."
                 )
 
-    def _new_notes(self) -> set[str]:
-        if not (self._is_installed and self._notes.exists()):
+    def _new_entries(self) -> set[str]:
+        if not (self._is_installed and self._log.exists()):
             return set()
-        with self._lock, self._notes.open("rb") as file:
-            file.seek(self._read)
+        with self._lock, self._log.open("rb") as file:
+            file.seek(self._bytes_read)
             whole_lines = b"".join(line for line in file if line.endswith(b"\n"))
-            self._read += len(whole_lines)
-            notes = set(os.fsdecode(whole_lines).splitlines()) - self._seen
-            self._seen |= notes
-        return notes
+            self._bytes_read += len(whole_lines)
+            entries = set(os.fsdecode(whole_lines).splitlines()) - self._seen
+            self._seen |= entries
+        return entries
 
     def _is_foreign_source(self, path: Path) -> bool:
         tree = self._tree if self._tree and path.is_relative_to(self._tree.root) else None
@@ -80,6 +78,6 @@ class ImportGuard:
 
     @cached_property
     def _packages(self) -> list[str]:
-        names = {path.parent.name for home in _PACKAGE_HOMES for path in self._root.glob(f"{home}/*/__init__.py")}
+        names = {path.parent.name for parent in _PACKAGE_PARENTS for path in self._root.glob(f"{parent}/*/__init__.py")}
         names |= {path.stem for path in self._root.glob("src/*.py")}
         return sorted(name for name in names - _NOT_THE_PROJECT - sys.stdlib_module_names if name.isidentifier())

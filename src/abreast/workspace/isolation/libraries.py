@@ -9,18 +9,20 @@ from pathlib import Path
 from abreast.config.templates import words
 from abreast.errors import InputError
 from abreast.system.process import run
-from abreast.workspace.case_runner import CaseRunner
+from abreast.workspace.case_runner import CaseRunner, paths_run_by
 
 _NOT_BUILT_HERE = {".git", "environment-packages", "node_modules"}
 
 
 def check_libraries(runners: Sequence[CaseRunner]) -> None:
-    """For the cases of one side. A program that finds the system's copy would make every change look like none."""
+    """Raise if one side's programs load another copy of a library that it has, which would hide every change."""
     environment = runners[0].environment
     if environment.recipe.launcher or not shutil.which("ldd"):
         return
     own: dict[str, Path] | None = None
-    for program, runner in _programs(runners).items():
+    for program, runner in paths_run_by(runners).items():
+        if not _is_native(program, environment.root):
+            continue
         step = runner.step(["ldd", str(program)])
         if any("LD_" in word for word in words(runner.case.table.run, runner.values)):
             continue  # The command sets its own search path.
@@ -36,11 +38,6 @@ def check_libraries(runners: Sequence[CaseRunner]) -> None:
                     f'not be measured. Set env = {{ LD_LIBRARY_PATH = "{folder}" }} in abreast.toml, or link it '
                     "statically. If that copy is the right one, set isolate = false."
                 )
-
-
-def _programs(runners: Sequence[CaseRunner]) -> dict[Path, CaseRunner]:
-    named = {path: runner for runner in runners for path in runner.named_paths(runner.case.table.run)}
-    return {path: runner for path, runner in named.items() if _is_native(path, runner.environment.root)}
 
 
 def _is_native(path: Path, root: Path) -> bool:

@@ -1,7 +1,7 @@
 """Copied beside each side as sitecustomize.py, so it runs in the benchmark's Python, whatever its version.
 
 An editable install points into the user's working tree, and would make every side import the same code. This
-points it at the side instead, and notes at exit what was imported from elsewhere all the same. It also shifts the heap.
+points it at the side instead, and at exit logs what was still imported from elsewhere. It also shifts the heap.
 """
 
 import atexit
@@ -11,7 +11,7 @@ import sys
 _HOOK = os.path.dirname(__file__)
 
 # Set at the end of each copy. Variables would not do, since harnesses such as pyperf start workers without them.
-_SIDE = _NOTES = ""
+_SIDE = _LOG = ""
 _OTHERS: "list[str]" = []
 _PACKAGES: "list[str]" = []
 
@@ -20,47 +20,50 @@ _OBJECT_SIZES = range(48, 529, 16)  # Python has pools for each size up to 512 b
 _SPACERS: "list[bytes]" = []
 
 
-def _moved(path: str) -> str:
+def _remapped(path: str) -> str:
     real = os.path.realpath(path) + "/"
     if real.startswith((os.path.dirname(_HOOK) + "/", _SIDE + "/")) or "/environment-packages/" in real:
         return path
     for root in _OTHERS:
         if real.startswith(root + "/"):
-            twin = os.path.normpath(_SIDE + real[len(root) :])
-            if os.path.exists(twin) or os.path.exists(twin + ".py"):
-                return twin
+            own = os.path.normpath(_SIDE + real[len(root) :])
+            if os.path.exists(own) or os.path.exists(own + ".py"):
+                return own
     return path
 
 
 def _redirect() -> None:
-    sys.path[:] = [_moved(entry) if entry else entry for entry in sys.path if entry != _HOOK]
+    sys.path[:] = [_remapped(entry) if entry else entry for entry in sys.path if entry != _HOOK]
     for name, module in list(sys.modules.items()):
         if name.startswith("__editable__"):  # setuptools maps each package to its folder.
             mapping = getattr(module, "MAPPING", {})
-            mapping.update({package: _moved(folder) for package, folder in mapping.items()})
+            mapping.update({package: _remapped(folder) for package, folder in mapping.items()})
 
 
-def _note_imports() -> None:
+def _log_imports() -> None:
     foreign = tuple(root + "/" for root in _OTHERS)
     ours = (_SIDE + "/", os.path.dirname(_HOOK) + "/")
-    notes: dict[str, str] = {}
+    entries: dict[str, str] = {}
     for name, module in list(sys.modules.items()):
         # Not getattr, which would make a lazy module load itself.
         path = object.__getattribute__(module, "__dict__").get("__file__") if isinstance(module, type(sys)) else None
         if not isinstance(path, str) or path.startswith(ours) or not path.startswith("/"):
             continue
         if name in _PACKAGES or (path.startswith(foreign) and "/environment-packages/" not in path):
-            notes.setdefault(name.partition(".")[0], path)
-    if notes:
+            entries.setdefault(name.partition(".")[0], path)
+    if entries:
         try:
-            with open(_NOTES, "a", encoding="utf-8", errors="surrogateescape") as file:
-                file.writelines(name + "\t" + path + "\n" for name, path in notes.items())
+            with open(_LOG, "a", encoding="utf-8", errors="surrogateescape") as file:
+                file.writelines(name + "\t" + path + "\n" for name, path in entries.items())
         except OSError:
             pass
 
 
 def _shift_heap(seed: int) -> None:
-    """The system moves whole pages only. Python's caches go by addresses within them, which any edit moves for good."""
+    """Randomise later objects' offsets within pages, which ASLR does not.
+
+    Python's caches depend on those offsets, and any edit would otherwise move them the same way in every run.
+    """
     overhead = sys.getsizeof(b"", 0)
     for size in _OBJECT_SIZES:
         seed = seed * 48271 % (2**31 - 1)  # Importing random would take longer than all of this.
@@ -68,8 +71,8 @@ def _shift_heap(seed: int) -> None:
         _SPACERS.extend(page[: seed % _PAGE // size])
 
 
-def _make_way() -> None:
-    """Python loads one sitecustomize only, and this one stands in front of the installation's own."""
+def _load_original_sitecustomize() -> None:
+    """Import the installation's own sitecustomize, which this one shadows."""
     this = sys.modules.pop("sitecustomize")
     try:
         __import__("sitecustomize")
@@ -81,5 +84,5 @@ def start() -> None:
     _redirect()
     if "ABREAST_HEAP_SEED" in os.environ:
         _shift_heap(int(os.environ["ABREAST_HEAP_SEED"]))
-    atexit.register(_note_imports)
-    _make_way()
+    atexit.register(_log_imports)
+    _load_original_sitecustomize()
