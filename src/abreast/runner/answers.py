@@ -9,7 +9,7 @@ from abreast.model.patterns import users_regex
 from abreast.runner.output import Spool
 from abreast.verdict.samples import BASE
 
-_EXCERPT = 80
+_EXCERPT = 80  # Characters quoted in a message.
 
 
 class Answer(NamedTuple):
@@ -18,7 +18,7 @@ class Answer(NamedTuple):
 
 
 def answer_in(spool: Spool, pattern: str | None) -> Answer:
-    """All of the output, or only the lines that match the pattern, or only its groups if it has any."""
+    """Return the answer: all of the output, or the lines that match the pattern, or its groups if it has any."""
     source = spool.source()
     digest, excerpt = hashlib.sha256(), ""
     if pattern is None:
@@ -35,34 +35,35 @@ def answer_in(spool: Spool, pattern: str | None) -> Answer:
     return Answer(digest.hexdigest(), excerpt.strip())
 
 
-class AnswerKey:
-    """Base's first answer, to which every later run is held."""
+class ReferenceAnswer:
+    """Base's first answer, which every later run must match."""
 
-    def __init__(self, benchmark: str, ask_base_again: Callable[[], Answer | None]) -> None:
+    def __init__(self, benchmark: str, rerun_base: Callable[[], Answer | None]) -> None:
         self._benchmark = benchmark
-        self._ask_base_again = ask_base_again
-        self._key: Answer | None = None
-        self._is_steady = False
+        self._rerun_base = rerun_base
+        self._expected: Answer | None = None
+        self._is_stable = False
 
-    def agrees(self, answer: Answer, side: int) -> bool:
-        """Without a further run, and so without laying blame."""
-        if self._key is None and side == BASE:
-            self._key = answer
-        return answer == self._key
+    def matches(self, answer: Answer, side: int) -> bool:
+        """Return whether the answer matches, without running base again to check that its answer is stable."""
+        if self._expected is None and side == BASE:
+            self._expected = answer
+        return answer == self._expected
 
-    def fault_in(self, answer: Answer, side: int) -> str | None:
-        if self._key is None:
-            self._key = answer if side == BASE else None
+    def mismatch(self, answer: Answer, side: int) -> str | None:
+        """Return how the answer is wrong, if it is. Raise if base's own answer varies."""
+        if self._expected is None:
+            self._expected = answer if side == BASE else None
             return None
-        # Before head is blamed, one answer must have been seen twice.
-        if answer != self._key and not self._is_steady and (side == BASE or self._ask_base_again() != self._key):
+        # Head can fail only once the same answer has been seen twice.
+        if answer != self._expected and not self._is_stable and (side == BASE or self._rerun_base() != self._expected):
             raise InputError(
-                f"{self._benchmark} prints something else on each run of base, so head cannot be held to its output. "
+                f"{self._benchmark} prints something else on each run of base, so head's output cannot be checked. "
                 "Set same_output to a regex that picks the lines with the answer, such as '^Result'."
             )
-        self._is_steady = True
-        if answer == self._key:
+        self._is_stable = True
+        if answer == self._expected:
             return None
-        if answer.excerpt == self._key.excerpt:
+        if answer.excerpt == self._expected.excerpt:
             return f"gave a wrong answer: its output starts like base's ({answer.excerpt!r}) but then differs"
-        return f"gave a wrong answer: {answer.excerpt!r}, where base gave {self._key.excerpt!r}"
+        return f"gave a wrong answer: {answer.excerpt!r}, where base gave {self._expected.excerpt!r}"

@@ -1,4 +1,4 @@
-"""Having a harness run only some of its benchmarks."""
+"""Making a harness run only some of its benchmarks."""
 
 import bisect
 import re
@@ -22,7 +22,7 @@ _GOOGLE_FLAG = r"--benchmark_filter"
 
 
 class Selection(NamedTuple):
-    """What a step needs so that it runs only some."""
+    """The changes to a step that make it run only some of a harness's benchmarks."""
 
     command: Command
     values: dict[str, str]
@@ -46,18 +46,21 @@ def with_pytest_options(step: Invocation, runner: CaseRunner, options: str) -> I
 
 
 def select(case: Case, sample: Sequence[Series], names: Collection[str], known: Collection[str]) -> Selection | None:
-    """`sample` is what a run gave, which tells the harness. None if it has no filter, or the filter is too long."""
+    """Return a selection of `names`, or None if the harness has no filter or the filter would be too long.
+
+    `sample` is an earlier run's series, from which the harness is recognised.
+    """
     run, template = case.table.run, case.table.filter
     if not template:
         return None
-    wanted = sorted(names)
+    wanted, has_both_times = sorted(names), {"time", "cpu_time"} <= {series.metric for series in sample}
     if template is not True:
         found = _by_template(run, template, wanted)
     elif all("::" in name for name in known) and runs_pytest(case):
         found = Selection(run, {}, {}, " ".join(_deselections(wanted, sorted(set(known) - set(names)))))
     elif all(name.startswith("Benchmark") for name in known) and (go := _with_value(run, _GO_FLAG, "[= ]")):
         found = Selection(go, {"abreast_regex": "|".join(map(_go_pattern, wanted))}, {})
-    elif case.reading and case.reading.format in ("auto", "google-benchmark") and _has_both_times(sample):
+    elif case.reading and case.reading.format in ("auto", "google-benchmark") and has_both_times:
         google = _with_value(run, _GOOGLE_FLAG, "=") or run
         found = Selection(google, {"abreast_regex": _regex(wanted)}, {"BENCHMARK_FILTER": "{abreast_regex}"})
     else:
@@ -66,18 +69,14 @@ def select(case: Case, sample: Sequence[Series], names: Collection[str], known: 
 
 
 def runs_pytest(case: Case) -> bool:
-    return bool(case.reading) and (
-        any(word.rpartition("/")[2] in ("pytest", "py.test") for word in words(case.table.run, case.params))
-        or (case.reading is not None and case.reading.format == "pytest-benchmark")
+    programs = (word.rpartition("/")[2] for word in words(case.table.run, case.params))
+    return case.reading is not None and (
+        case.reading.format == "pytest-benchmark" or any(name in ("pytest", "py.test") for name in programs)
     )
 
 
-def _has_both_times(sample: Sequence[Series]) -> bool:
-    return {"time", "cpu_time"} <= {series.metric for series in sample}
-
-
 def _by_template(run: Command, template: Command, names: Sequence[str]) -> Selection:
-    """Names stay values that are filled in last, so that none can act as a placeholder or as shell syntax."""
+    """Append the user's filter. Names are filled in last, so that none acts as a placeholder or as shell syntax."""
     values: dict[str, str] = {}
     added: list[str] = []
     for word in shlex.split(template) if isinstance(template, str) else template:
@@ -94,10 +93,10 @@ def _by_template(run: Command, template: Command, names: Sequence[str]) -> Selec
     return Selection(command, values, {}, listing=listing)
 
 
-def _with_value(run: Command, flag: str, joint: str) -> Command | None:
-    """The command with the regex as that flag's value. None if it lacks the flag."""
+def _with_value(run: Command, flag: str, separator: str) -> Command | None:
+    """Return the command with the regex as that flag's value, or None if it lacks the flag."""
     if isinstance(run, str):
-        script, found = re.subn(rf"(?<!\S)({flag}){joint} *{_VALUE}", r"\1={abreast_regex}", run)
+        script, found = re.subn(rf"(?<!\S)({flag}){separator} *{_VALUE}", r"\1={abreast_regex}", run)
         return script if found else None
     changed = [
         "{abreast_regex}" if re.fullmatch(flag, before) else re.sub(rf"^({flag})=.*", r"\1={abreast_regex}", word)
@@ -107,7 +106,7 @@ def _with_value(run: Command, flag: str, joint: str) -> Command | None:
 
 
 def _escaped(name: str) -> str:
-    """Only what every dialect takes as special: POSIX refuses a backslash before anything else."""
+    """Escape only what is special in every regex dialect. POSIX rejects a backslash before anything else."""
     return re.sub(r"[.^$*+?()\[{|\\]", r"\\\g<0>", name)
 
 
@@ -116,14 +115,14 @@ def _regex(names: Sequence[str]) -> str:
 
 
 def _go_pattern(name: str) -> str:
-    """Go matches each level of a name by itself, and without the -8 that says how many processors there were."""
+    """Return a pattern for Go, which matches each level of a name separately, and without the GOMAXPROCS suffix."""
     return "/".join(re.sub(r"(-\d+)\$$", r"(\1)?$", f"^{_escaped(level)}$") for level in name.split("/"))
 
 
 def _deselections(wanted: Sequence[str], others: Sequence[str]) -> Iterator[str]:
-    """pytest deselects by prefix, so each is the shortest that spares all that are wanted. What has none still runs."""
+    """Yield pytest options that deselect each other test by its shortest prefix that matches no wanted one, if any."""
 
-    def spares_all(prefix: str) -> bool:
+    def matches_none(prefix: str) -> bool:
         place = bisect.bisect_left(wanted, prefix)
         return place == len(wanted) or not wanted[place].startswith(prefix)
 
@@ -131,6 +130,6 @@ def _deselections(wanted: Sequence[str], others: Sequence[str]) -> Iterator[str]
     for name in others:
         if last and name.startswith(last):
             continue
-        last = next((name[:end] for end in range(1, len(name) + 1) if spares_all(name[:end])), None)
+        last = next((name[:end] for end in range(1, len(name) + 1) if matches_none(name[:end])), None)
         if last and (room := room - len(last.encode()) - 16) > 0:
             yield shlex.quote(f"--deselect={last}")

@@ -17,7 +17,7 @@ from abreast.system.spawn import Exit
 from abreast.workspace.case_runner import CaseRunner
 from abreast.workspace.environment import Invocation
 
-VALGRIND_SLOWDOWN = 50  # What a timeout is multiplied by.
+VALGRIND_SLOWDOWN = 50  # What a timeout is multiplied by. A judgement: Valgrind is tens of times slower.
 
 Figure = tuple[str, str, float]  # Metric, unit and value.
 
@@ -32,24 +32,25 @@ class Meter:
     def adjusted(self, step: Invocation, runner: CaseRunner) -> Invocation:
         return step
 
-    def figures(self, ending: Exit) -> list[Figure]:
+    def figures(self, exit_: Exit) -> list[Figure]:
         """Return the figures, the one that gates first. Raise InputError if there is none."""
-        return [("time", "s", ending.wall), ("cpu_time", "s", ending.cpu), _memory(ending)]
+        memory = float(exit_.peak_memory)
+        return [("time", "s", exit_.wall), ("cpu_time", "s", exit_.cpu), ("peak_memory", "B", memory)]
 
-    def usable(self, series: Sequence[Series], file: Path | None, ending: Exit) -> Sequence[Series]:
+    def usable(self, series: Sequence[Series], file: Path | None, exit_: Exit) -> Sequence[Series]:
         """Return the series to keep, of those that the command itself reported."""
         return series
 
 
 class CpuMeter(Meter):
-    def figures(self, ending: Exit) -> list[Figure]:
-        wall, cpu, memory = super().figures(ending)
+    def figures(self, exit_: Exit) -> list[Figure]:
+        wall, cpu, memory = super().figures(exit_)
         return [cpu, wall, memory]
 
 
 class _InstructionMeter(Meter):
     def adjusted(self, step: Invocation, runner: CaseRunner) -> Invocation:
-        # Python's hashes are random unless told otherwise, and the count moves with them.
+        # Python randomises its hashes by default, which changes the count.
         fixed = {} if "PYTHONHASHSEED" in runner.environment.env else {"PYTHONHASHSEED": "0"}
         return replace(step, env={**fixed, **step.env}, layout=step.layout and step.layout._replace(padding=0))
 
@@ -59,10 +60,10 @@ class CounterMeter(_InstructionMeter):
         self._count = Count()
         super().__init__([*hooks, partial(counted, instruction_events(), self._count)])
 
-    def figures(self, ending: Exit) -> list[Figure]:
+    def figures(self, exit_: Exit) -> list[Figure]:
         if not self._count.value:
             raise JobError("The hardware counter missed part of a run. Stop whatever else profiles this machine.")
-        return [(INSTRUCTIONS, "count", float(self._count.value)), *super().figures(ending)]
+        return [(INSTRUCTIONS, "count", float(self._count.value)), *super().figures(exit_)]
 
 
 class ValgrindMeter(_InstructionMeter):
@@ -78,7 +79,7 @@ class ValgrindMeter(_InstructionMeter):
         timeout = step.timeout and step.timeout * VALGRIND_SLOWDOWN
         return replace(super().adjusted(step, runner), wrapper=wrapper, timeout=timeout)
 
-    def figures(self, ending: Exit) -> list[Figure]:
+    def figures(self, exit_: Exit) -> list[Figure]:
         totals = [
             re.search(rb"^summary: *(\d+)", path.read_bytes(), re.MULTILINE) for path in self._folder.glob("*.counts")
         ]
@@ -88,7 +89,7 @@ class ValgrindMeter(_InstructionMeter):
 
 
 def instruction_meter(*, has_launcher: bool) -> type[Meter]:
-    """Choose how to count. A launcher may hand the command to a daemon, which the hardware counter would miss."""
+    """Choose how to count instructions. The hardware counter misses a command that a launcher passes to a daemon."""
     if not has_launcher and instruction_events():
         return CounterMeter
     if has_launcher or shutil.which("valgrind"):
@@ -97,7 +98,3 @@ def instruction_meter(*, has_launcher: bool) -> type[Meter]:
         "Instructions cannot be counted: this machine has no hardware counter that may be used, and no Valgrind. "
         "Install it (apt-get install valgrind), or use --measure duet."
     )
-
-
-def _memory(ending: Exit) -> Figure:
-    return "peak_memory", "B", float(ending.peak_memory)

@@ -1,4 +1,4 @@
-"""Where a run's numbers are read from."""
+"""Capturing a run's output, and reading its results from there or from a file."""
 
 import re
 from collections.abc import Mapping
@@ -15,13 +15,12 @@ from abreast.formats.registry import AUTO, harness_of, read_run
 from abreast.formats.text import NoResults, Source
 from abreast.model.run import Run
 
-# The flags with which harnesses are told where to write.
+# The flags that name a harness's result file.
 _FILE_FLAGS = ("--benchmark-json", "--benchmark_out", "--export-json", "-rff")
 _FILE_FLAGS_BY_FORMAT = {"pyperf": ("-o", "--output"), "nvbench": ("--json",)}
 
+# Both limits are judgements.
 LARGEST_OUTPUT = 2**30
-
-
 _BYTES_KEPT = 2**18
 _PYTEST_TABLE = re.compile(r"^-+ benchmark\b.*: \d+ tests -+$", re.MULTILINE)
 
@@ -52,7 +51,7 @@ class Spool:
 
 
 def locate_results(hints: ReadOptions, words: list[str]) -> tuple[ReadOptions, bool]:
-    """Finds the file that the command writes. Also says whether pytest has yet to be told to write one."""
+    """Return the options with the file that the command writes, and whether pytest needs a flag to write it."""
     if hints.file is not None:
         return replace(hints, file=None if hints.file in ("-", "/dev/stdout") else hints.file), False
     if any("{output}" in word for word in words):
@@ -68,7 +67,7 @@ def locate_results(hints: ReadOptions, words: list[str]) -> tuple[ReadOptions, b
     return hints, False
 
 
-def run_in_file(path: Path, hints: ReadOptions, name: str, params: Mapping[str, str]) -> Run:
+def read_file(path: Path, hints: ReadOptions, name: str, params: Mapping[str, str]) -> Run:
     shown_as = "its result file" if hints.file == "{output}" else str(hints.file)
     if not path.exists():
         raise InputError(f"it did not write {shown_as}")
@@ -76,8 +75,8 @@ def run_in_file(path: Path, hints: ReadOptions, name: str, params: Mapping[str, 
         return read_run(source, hints, name, params)
 
 
-def run_in_streams(stdout: Spool, stderr: Spool, hints: ReadOptions, name: str, params: Mapping[str, str]) -> Run:
-    """Standard error is turned to only if standard output has no result."""
+def read_streams(stdout: Spool, stderr: Spool, hints: ReadOptions, name: str, params: Mapping[str, str]) -> Run:
+    """Read the results from standard output, or from standard error if that has none."""
     try:
         return read_run(stdout.source(), hints, name, params)
     except NoResults as nothing:
@@ -88,7 +87,7 @@ def run_in_streams(stdout: Spool, stderr: Spool, hints: ReadOptions, name: str, 
 
 
 class FirstOutput:
-    """The start of what one run prints."""
+    """The start of one run's output, from which a harness can be recognised."""
 
     def __init__(self) -> None:
         self._start = bytearray()

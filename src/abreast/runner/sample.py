@@ -1,4 +1,4 @@
-"""Sampling the benchmarks of a workspace: choosing meters and executors, and holding the devices meanwhile."""
+"""Sampling the benchmarks of a workspace: choosing meters and executors, and leasing the devices meanwhile."""
 
 import time
 from collections.abc import Iterator
@@ -36,9 +36,9 @@ _COUNTED_BY: dict[type[Meter], str] = {CounterMeter: "the processor's counter", 
 
 
 def sample(sides: Workspace, settings: Settings, *, rounds: int | None = None, skip_identical: bool = False) -> Samples:
-    """Build the sides, and measure until the answer is known or for a fixed number of rounds.
+    """Build the sides, and measure until every verdict is decided or for a fixed number of rounds.
 
-    Whatever stops the job, bad input aside, comes back as a problem among the samples so far.
+    If anything but bad input stops the job, the samples so far are returned with that as a problem.
     """
     runner = Runner(sides, settings)
     duets = runner.duet_executor()
@@ -71,10 +71,9 @@ def sample(sides: Workspace, settings: Settings, *, rounds: int | None = None, s
     scheduler.ended, problems, failures = _ending(stopped, sides, scheduler)
 
     samples = samples_of(scheduler, sides.sides, context := runner.context(contention))
-    measures: dict[str, Measure] = runner.measures | {
-        one.label: "wall" for one in runner.benchmarks if one in duets.unsuitable
-    }
-    # A benchmark that failed in turns too needs no word on its duets.
+    measures = runner.measures.copy()
+    measures.update((one.label, "wall") for one in runner.benchmarks if one in duets.unsuitable)
+    # If a benchmark failed in turns too, its duets are not mentioned.
     unsuitable = runner.unsuitable | {
         state.label: reason
         for state in scheduler.states
@@ -101,13 +100,8 @@ def sample(sides: Workspace, settings: Settings, *, rounds: int | None = None, s
         for run in samples.runs:
             run.problems += texts(problems, "problem")
     in_duets, about_duets = duets.failures({failure.benchmark for failure in samples.failures})
-    diagnostics = [
-        *problems,
-        *samples.diagnostics,
-        *about_duets,
-        *_about_methods(runner, scheduler, sampling),
-        *sides.diagnostics,
-    ]
+    about_methods = _about_methods(runner, scheduler, sampling)
+    diagnostics = [*problems, *samples.diagnostics, *about_duets, *about_methods, *sides.diagnostics]
     return replace(
         samples,
         diagnostics=[*diagnostics, *(sides.version_differences() if sides.runners and not problems else ())],
@@ -131,9 +125,8 @@ class Runner:
         with settings.location.file.at("pin"):
             self._pinned = [] if config.pin is None else cores_in(config.pin)
         if config.pin is not None and not allowed_cores():
-            sides.diagnostics.append(
-                warning("no-pinning", "This system cannot pin a process to a core, so pin has no effect.")
-            )
+            text = "This system cannot pin a process to a core, so pin has no effect."
+            sides.diagnostics.append(warning("no-pinning", text))
             self._pinned = []
         hooks = [partial(pinned_to, self._pinned)] if self._pinned else []
         self.benchmarks = [CommandBenchmark(runners, hooks) for runners in sides.runners]
@@ -152,16 +145,16 @@ class Runner:
         if not any(case.table.depends for case in self._settings.cases) or any(self._sides.version_differences()):
             return
         for state, runners in zip(scheduler.states, self._sides.runners, strict=True):
-            for head in () if state.label in self._sides.config_diff.changed else scheduler.heads:
+            if state.label in self._sides.config_diff.changed or any(one.build_failure for one in runners):
+                continue
+            for head in scheduler.heads:
                 # Under another recipe the same files can run at another speed.
-                is_alike = environments[head].recipe == environments[BASE].recipe and not any(
-                    one.build_failure for one in runners
-                )
+                is_alike = environments[head].recipe == environments[BASE].recipe
                 if is_alike and (reason := fingerprints.why_identical(runners[BASE], runners[head])):
                     state.skip_identical(head, reason)
 
     def take_devices(self, stack: ExitStack) -> None:
-        """Hold the accelerators until the stack closes, which leaves them as they were."""
+        """Lease the accelerators until the stack closes, which restores their settings."""
         table, diagnostics = self._settings.config.device, self._sides.diagnostics
         if table.kind == NONE or (table.kind == AUTO and not {"wall", "cpu"} & {*self.measures.values()}):
             return
@@ -189,11 +182,8 @@ class Runner:
         devices = self.devices.facts if self.devices else {} if self._has_looked_for_devices else None
         context = context_here(self._settings.config.testbed, devices)
         context.machine |= self._lease.facts() if self._lease else {}
-        context.machine |= {
-            fact: f"{value:g}"
-            for fact, value in structs.asdict(contention or Contention()).items()
-            if value is not None
-        }
+        load = structs.asdict(contention or Contention())
+        context.machine |= {name: f"{value:g}" for name, value in load.items() if value is not None}
         return context
 
     def _choose_meter(self, benchmark: CommandBenchmark) -> Measure:
@@ -203,7 +193,7 @@ class Runner:
             self._sides.diagnostics.append(warning("not-counted", text, case.label))
             return "wall"
         if case.measure == "duet" and len(environments) == 1:
-            return "wall"  # It has no partner to share its noise with.
+            return "wall"  # A duet needs two sides.
         if case.measure == "duet" and (obstacle := obstacle_in_advance(benchmark, self._settings.config.device.kind)):
             self.unsuitable[case.label] = obstacle
             return "wall"
@@ -238,11 +228,10 @@ def _ending(
 
 
 def _about_methods(runner: Runner, scheduler: Scheduler, sampling: Sampling) -> Iterator[Diagnostic]:
-    """Say how each benchmark was measured in the end, and why."""
+    """Yield diagnostics on how each benchmark was finally measured, and why."""
     for benchmark in runner.benchmarks:
-        yield from printed_text(
-            benchmark.label, {side: benchmark.shown[side] for side in scheduler.sides if side in benchmark.shown}
-        )
+        shown = {side: benchmark.shown[side] for side in scheduler.sides if side in benchmark.shown}
+        yield from printed_text(benchmark.label, shown)
     for reason in dict.fromkeys(sampling.unfit_for_duet.values()):
         labels = some_of([label for label, own in sampling.unfit_for_duet.items() if own == reason])
         yield warning("no-duet", f"{labels} ran in turns, by the clock, and not as a duet: {reason}.")
@@ -258,6 +247,5 @@ def _about_methods(runner: Runner, scheduler: Scheduler, sampling: Sampling) -> 
     if "duet" in sampling.measures.values():
         yield note("duet", "In a duet the sides ran at once on one core, and their CPU time is compared.")
     for meter in {one.meter for one in runner.benchmarks} & _COUNTED_BY.keys():
-        yield note(
-            "instructions", f"Instructions are counted by {_COUNTED_BY[meter]}; waits and cache misses do not show."
-        )
+        text = f"Instructions are counted by {_COUNTED_BY[meter]}; waits and cache misses do not show."
+        yield note("instructions", text)

@@ -55,7 +55,7 @@ def test_teardown_follows_any_failure(project, diary, fault):
     assert diary() == ["down"] * 4
 
 
-def test_a_signal_still_gets_teardown_stop_and_a_report_of_what_was_measured(project, diary):
+def test_a_signal_still_runs_teardown_and_stop_and_reports_what_was_measured(project, diary):
     bench = "echo run >> $DIARY; test $(grep -c run $DIARY) -lt 9 || { echo hung >> $DIARY; sleep 600; }; cat cost"
     config = 'launcher = "env"\nstop = "echo stop >> $DIARY"\n'
     config += benchmark(f'run = "sh bench"\nteardown = "echo down >> $DIARY"\n{READS_MS}')
@@ -68,7 +68,7 @@ def test_a_signal_still_gets_teardown_stop_and_a_report_of_what_was_measured(pro
     assert (result.code, result.row["pairs"], result.report["failures"]) == (130, 3, [])
 
 
-def test_a_server_from_setup_lives_through_the_run_and_no_longer(project, diary):
+def test_a_server_from_setup_ends_with_the_run(project, diary):
     config = benchmark("""
         setup = "(while :; do echo tick; sleep 0.01; done) & echo $! > pid; echo $! >> $DIARY"
         run = "sleep 0.05; kill -0 $(cat pid)"
@@ -123,7 +123,7 @@ def test_output_that_varies_needs_a_pattern_for_the_answer(project):
     assert "'Result: 2', where base gave 'Result: 1'" in project.compare().row["reason"]
 
 
-def test_a_failure_is_tried_again_has_its_log_and_stops_no_other(project, diary, tmp_path):
+def test_a_failure_is_retried_and_logged_and_stops_no_other_benchmark(project, diary, tmp_path):
     config = benchmark(f'run = "sh crash"\n{READS_MS}', "crash") + benchmark(f'run = "sh flaky"\n{READS_MS}', "flaky")
     head = {
         "crash": "echo tried >> $DIARY; seq 1000; echo out of memory >&2; kill -SEGV $$",
@@ -181,7 +181,7 @@ def test_cpu_time_and_memory_are_the_processs_own_and_gate_only_if_asked(project
     assert {row["metric"]: row["fails"] for row in result.rows} == {"cpu_time": False, "peak_memory": True}
 
 
-def test_a_flood_of_output_fills_neither_memory_nor_the_logs(project, tmp_path):
+def test_huge_output_fills_neither_memory_nor_the_logs(project, tmp_path):
     flood = "head -c 400000000 /dev/zero | tr '\\0' x; echo; echo took 5 ms"
     project.change({"bench": flood}, {})
     watcher = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
@@ -212,13 +212,13 @@ def test_a_series_can_fail_skip_or_change_its_quantity(project):
         return "".join(json.dumps({"name": name, **record}) + "\n" for name, record in records.items())
 
     fine = {"value": 2, "unit": "ms"}
-    base = output(bad=fine, skip=fine, other=fine, scaled=fine, mended={"error": "x"}, vague={"value": 1})
+    base = output(bad=fine, skip=fine, other=fine, scaled=fine, repaired={"error": "x"}, vague={"value": 1})
     head = output(
         bad={"error": "out of memory"},
         skip={"skipped": "no GPU"},
         other={"value": 2, "unit": "MB"},
         scaled={"value": 2000, "unit": "us"},
-        mended=fine,
+        repaired=fine,
         vague={"value": 2},
     )
     project.change({"out": base}, {"out": head})
@@ -228,7 +228,7 @@ def test_a_series_can_fail_skip_or_change_its_quantity(project):
         "skip": "skipped",
         "other": "incomparable",
         "scaled": "unchanged",
-        "mended": "fixed",
+        "repaired": "fixed",
         "vague": "inconclusive",
     }
     assert [row["name"] for row in result.rows if row["fails"]] == ["bad"]

@@ -10,7 +10,7 @@ from projects import finish, is_running, wait_until
 from abreast.machine.activity import Activity, observed
 from abreast.machine.cores import cores_for_duets
 from abreast.model.run import Series
-from abreast.runner.duets.suitability import Seen, Suitability, on_cpu_clock
+from abreast.runner.duets.suitability import Observation, Suitability, on_cpu_clock
 from abreast.setup.duet_trial import write_key
 from abreast.system import process
 
@@ -51,7 +51,7 @@ def test_the_sides_run_at_the_same_time_on_one_core_and_every_core_is_used(proje
     assert all("starts starts" in " ".join(what for own, what in events if own == str(core)) for core in cores)
 
 
-def test_a_sleep_that_head_adds_is_noticed_and_timed_by_the_clock(project):
+def test_a_sleep_that_head_adds_falls_back_to_wall_time(project):
     project.change({"bench": spin(500)}, {"bench": f"sleep 0.15; {spin(500)}"})
     result = project.compare(*DUET, "--", "sh", "bench")
     assert (result.code, result.row["metric"], result.row["verdict"]) == (1, "time", "regressed")
@@ -66,7 +66,7 @@ def test_parallel_work_is_noticed(project):
     assert result.row["metric"] == "time"
 
 
-def test_sides_that_clash_are_not_blamed(project, tmp_path):
+def test_sides_that_clash_do_not_fail_the_gate(project, tmp_path):
     bench = f"mkdir {tmp_path}/port || exit 1; {spin(30000)}; rmdir {tmp_path}/port; {PRINTS}"
     project.change({"bench": bench, "cost": "10"}, {"other": ""})
     result = project.compare(*DUET, *READ)
@@ -155,7 +155,7 @@ def activity_of(*argv):
     return seen
 
 
-def test_looks_tell_computing_from_waiting_and_from_threads():
+def test_polling_distinguishes_computing_waiting_and_threads():
     computing = activity_of("sh", "-c", f"sh -c '{spin(100000)}'; true")
     assert max(computing.waiting, computing.parallel) < 0.2 * computing.seen
     sleeping = activity_of("sh", "-c", "sleep 0.4; true")
@@ -179,13 +179,13 @@ def test_looks_tell_computing_from_waiting_and_from_threads():
 )
 def test_how_much_waiting_matters(base, head, reason):
     suitability = Suitability(["base", "head"], 0.03)
-    suitability.add({0: Seen(), 1: Seen()})
+    suitability.add({0: Observation(), 1: Observation()})
     for waits in zip(base, head, strict=True):
-        found = suitability.add({side: Seen(Activity(2 + wait, wait)) for side, wait in enumerate(waits)})
+        found = suitability.add({side: Observation(Activity(2 + wait, wait)) for side, wait in enumerate(waits)})
     assert reason in found if reason else found is None
 
 
-def test_which_of_a_harness_s_series_survive_a_shared_core(tmp_path):
+def test_which_of_a_harness_s_series_are_valid_on_a_shared_core(tmp_path):
     def kept(name, file=None, **units):
         found = on_cpu_clock([Series(name=name, metric=metric, unit=unit) for metric, unit in units.items()], file)
         return found and [series.metric for series in found]
@@ -203,7 +203,7 @@ def test_which_of_a_harness_s_series_survive_a_shared_core(tmp_path):
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 @pytest.mark.parametrize("prefix", ["", "tool.abreast."])
-def test_writing_it_into_the_config_keeps_the_rest(tmp_path, ending, prefix):
+def test_writing_duet_into_the_config_keeps_the_rest(tmp_path, ending, prefix):
     table = f"[[{prefix}benchmark]]"
     before = f'# Mine\n{table}\nname = "a"  # first\nrun = "x"\n\n{table}\nname = "b"\nrun = "y"\n'
     (path := tmp_path / "config.toml").write_bytes(before.replace("\n", ending).encode())

@@ -43,7 +43,7 @@ def test_it_passes_with_no_run_at_all_unless_the_sides_differ_otherwise(project,
     assert project.compare("--head-env", "THREADS=1").row["pairs"] > 0
 
 
-def test_files_outside_the_project_alone_spare_no_run(project, tmp_path):
+def test_a_benchmark_that_depends_only_on_outside_files_is_run(project, tmp_path):
     (shared := tmp_path / "data").write_text("")
     config = BUILD + depending("a", f'"{shared}"') + depending("b", f'["{shared}", "{{root}}/out/b"]')
     project.change({"a": "10", "b": "10"}, {"a": "20"}, config)

@@ -19,7 +19,7 @@ def reason_in(result):
 
 
 @linux_only
-def test_work_that_a_test_moves_to_a_child_is_timed_by_the_clock(project):
+def test_work_that_a_test_moves_to_a_child_falls_back_to_wall_time(project):
     child = "subprocess.run(['awk', 'BEGIN { for (i = 0; i < 1000000; i++); }'])"
     project.change({"test_b.py": a_test_of("sum(range(10**5))")}, {"test_b.py": a_test_of(child)})
     result = project.compare(*DUET, "--max-runs", "8", "--pin", max(os.sched_getaffinity(0)), "--", *PYTEST.split())

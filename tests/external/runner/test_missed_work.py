@@ -19,7 +19,7 @@ def reason_in(result):
 @pytest.mark.skipif(
     not (shutil.which("c++") and Path("/usr/include/benchmark/benchmark.h").exists()), reason="needs Google Benchmark"
 )
-def test_work_that_google_benchmark_hands_to_a_thread_is_timed_by_the_clock(project, tmp_path):
+def test_work_that_google_benchmark_moves_to_a_thread_falls_back_to_wall_time(project, tmp_path):
     (tmp_path / "b.cc").write_text("""#include <benchmark/benchmark.h>
         #include <thread>
         void work(int turns) { for (volatile int i = 0; i < turns; i = i + 1); }

@@ -4,12 +4,12 @@ import pytest
 
 from abreast.machine.activity import Activity
 from abreast.model.run import Series
-from abreast.runner.duets.suitability import Missed, Seen, Suitability, Waits, missed_between_clocks
+from abreast.runner.duets.suitability import MissedWork, Observation, Suitability, Waits, missed_between_clocks
 
 
-def verdict_on(base, head):
-    """The first of each is the warm-up."""
-    rounds = ({0: Seen(missed=old), 1: Seen(missed=new)} for old, new in zip(base, head, strict=True))
+def obstacle_for(base, head):
+    """Return the first reason against a duet. Each side's first run is the warm-up."""
+    rounds = ({0: Observation(missed=old), 1: Observation(missed=new)} for old, new in zip(base, head, strict=True))
     return next(filter(None, map(Suitability(["base", "head"], 0.03).add, rounds)), None)
 
 
@@ -26,7 +26,7 @@ def verdict_on(base, head):
     ],
 )
 def test_how_much_a_timer_may_miss(base, head, reason):
-    found = verdict_on(*([Missed({"a": share, "b": 0}) for share in side] for side in (base, head)))
+    found = obstacle_for(*([MissedWork({"a": share, "b": 0}) for share in side] for side in (base, head)))
     assert reason in found if reason else found is None
 
 
@@ -35,7 +35,7 @@ def test_how_much_a_timer_may_miss(base, head, reason):
     [([0.1] * 4, None), ([0.15, 0.05, 0.15, 0.05], None), ([0.15] * 4, "it spends more time on head")],
 )
 def test_a_little_work_in_other_tasks_counts_if_it_steadily_differs(aside, reason):
-    found = verdict_on([Missed({"a": 0}, 0.1, 1)] * 4, [Missed({"a": 0.2}, seconds, 1) for seconds in aside])
+    found = obstacle_for([MissedWork({"a": 0}, 0.1, 1)] * 4, [MissedWork({"a": 0.2}, seconds, 1) for seconds in aside])
     assert reason in found if reason else found is None
 
 
@@ -43,7 +43,7 @@ def test_sharing_a_core_is_not_taken_for_missed_work():
     clocks = {("a", "time"): 2, ("a", "cpu_time"): 1, ("b", "time"): 8, ("b", "cpu_time"): 1}
     series = [Series(name=name, metric=metric, unit="s", value=value) for (name, metric), value in clocks.items()]
     found = missed_between_clocks(series, Activity(seen=10, ready={1: 4, 2: 6}), cpu=5)
-    assert found == Missed({"a": 0, "b": 0.75}, aside=2, cpu=5)
+    assert found == MissedWork({"a": 0, "b": 0.75}, aside=2, cpu=5)
     assert missed_between_clocks(series[1:2], Activity(seen=1), cpu=1) is None
 
 
@@ -62,7 +62,7 @@ def test_sharing_a_core_is_not_taken_for_missed_work():
 def test_short_waits_count_if_they_steadily_differ(base, head, cpu, reason):
     waits = Suitability(["base", "head"], 0.03)
     found = [
-        waits.add({0: Seen(waits=Waits(old, cpu, False)), 1: Seen(waits=Waits(new, cpu, False))})
+        waits.add({0: Observation(waits=Waits(old, cpu, False)), 1: Observation(waits=Waits(new, cpu, False))})
         for old, new in zip(base, head, strict=True)
     ]
     assert reason in found[-1] if reason else not any(found)
@@ -71,5 +71,5 @@ def test_short_waits_count_if_they_steadily_differ(base, head, cpu, reason):
 @pytest.mark.parametrize(("times", "is_unfit"), [(45, True), (5, False)])
 def test_many_waits_on_both_sides_count_where_the_wall_clock_was_replaced(times, is_unfit):
     waits = Suitability(["base", "head"], 0.03)
-    found = [waits.add(dict.fromkeys((0, 1), Seen(waits=Waits(times, 0.07, True)))) for _ in range(3)]
+    found = [waits.add(dict.fromkeys((0, 1), Observation(waits=Waits(times, 0.07, True)))) for _ in range(3)]
     assert list(map(bool, found)) == [False, False, is_unfit]

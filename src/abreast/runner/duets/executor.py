@@ -5,7 +5,6 @@ import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -26,46 +25,42 @@ from abreast.system.tree import ProcessTree, among_others
 from abreast.verdict.samples import BASE
 from abreast.workspace.case_runner import CaseRunner
 
+_SMALL_MEMORY = 2**28  # Bytes that are assumed to be available. A judgement.
 _CLASH_OR_FLAKE = "a port or file clashes, or it is flaky"
-_ANOTHER_ANSWER = Measurement(Outcome.WRONG, message="gave another answer")
+_WRONG_ANSWER = Measurement(Outcome.WRONG, message="gave a different answer")
 
 
-class _Part(NamedTuple):
-    """One side's run."""
-
+class _SideRun(NamedTuple):
     side: int
     result: Measurement
     answer: Answer | None
     meter: DuetMeter
 
 
-@dataclass
-class _Duet:
-    """A benchmark, and what has been learnt about running it this way."""
+class _DuetState:
+    """A benchmark, and what its duets have shown so far."""
 
-    benchmark: CommandBenchmark
-    suitability: Suitability
-    one_at_a_time: bool
-    memory: float = 0.0
-    crowded: set[int] = field(default_factory=set)  # Its rounds that overlapped another of its own.
-    failed: dict[int, Measurement] = field(default_factory=dict)  # The first on each side.
-
-    @classmethod
-    def of(cls, benchmark: CommandBenchmark, threshold: float) -> "_Duet":
-        sides = [runner.environment.name for runner in benchmark.runners]
-        return cls(benchmark, Suitability(sides, threshold), _must_not_overlap(benchmark))
+    def __init__(self, benchmark: CommandBenchmark, threshold: float) -> None:
+        table = benchmark.runners[BASE].case.table
+        self.benchmark = benchmark
+        self.suitability = Suitability([runner.environment.name for runner in benchmark.runners], threshold)
+        # Two rounds of such a benchmark are sure to interfere.
+        self.one_at_a_time = bool(table.setup or table.teardown or benchmark.writes_a_fixed_file)
+        self.memory = 0.0
+        self.overlapping: set[int] = set()  # Its rounds that overlapped another of its own.
+        self.failed: dict[int, Measurement] = {}  # The first failure on each side.
 
 
 class DuetExecutor:
-    """Whatever goes wrong in a duet blames no side: the benchmark is no longer accepted, and so runs in turns."""
+    """Runs rounds as duets. A failure counts against no side: the benchmark falls back to running in turns."""
 
     is_concurrent = True
 
     def __init__(self, benchmarks: Sequence[CommandBenchmark], cores: Sequence[int], threshold: float) -> None:
         self.unsuitable: dict[Benchmark, str] = {}
-        self._duets: dict[Benchmark, _Duet] = {one: _Duet.of(one, threshold) for one in benchmarks}
+        self._duets: dict[Benchmark, _DuetState] = {one: _DuetState(one, threshold) for one in benchmarks}
         self._free = list(reversed(cores))
-        self._running: dict[Future[tuple[list[_Part], float]], tuple[Round, int]] = {}
+        self._running: dict[Future[tuple[list[_SideRun], float]], tuple[Round, int]] = {}
         self._pool = ThreadPoolExecutor(len(cores) or 1)
         self._leftovers: ProcessTree | None = None
         self._pids: set[int] = set()
@@ -78,21 +73,19 @@ class DuetExecutor:
             return bool(self._free)
         if not self.accepts(benchmark) or (self._duets[benchmark].one_at_a_time and self._rounds_of(benchmark)):
             return False
-        # Those that are running may not have reached their peak yet.
-        needed = sum(
-            self._duets[one].memory for one in [benchmark, *(own.benchmark for own, _ in self._running.values())]
-        )
-        return needed < 2**28 or needed < psutil.virtual_memory().available
+        running = [round_.benchmark for round_, _ in self._running.values()]  # They may not have peaked yet.
+        needed = sum(self._duets[one].memory for one in [benchmark, *running])
+        return needed < _SMALL_MEMORY or needed < psutil.virtual_memory().available
 
     def start(self, round_: Round) -> None:
         duet, core = self._duets[round_.benchmark], self._free.pop()
         self._leftovers = self._leftovers or ProcessTree()
         if others := self._rounds_of(duet.benchmark):
-            duet.crowded |= {round_.number, *others}
+            duet.overlapping |= {round_.number, *others}
         if round_.number:
             # Made now, as the benchmark's next round may begin before this one's thread does.
             copies = {side: duet.benchmark.runners[side].copy_for(core) for side in round_.order}
-            work = partial(self._play, duet.benchmark, copies, core, duet.benchmark.selection)
+            work = partial(self._run_round, duet.benchmark, copies, core, duet.benchmark.selection)
         else:
             work = partial(self._warm_up, duet.benchmark, round_.order)
         round_.announce(round_, None)
@@ -105,11 +98,11 @@ class DuetExecutor:
         self._free.append(core)
         if not self._running:
             self._end_leftovers()
-        parts, seconds = future.result()
-        # What fails under a filter is the filter's fault first, which the scheduler sees to.
-        is_usable = (round_.only and any(part.result.failed for part in parts)) or self._is_sound(round_, parts)
+        runs, seconds = future.result()
+        # A failure under a filter goes to the scheduler, which first rules out the filter as its cause.
+        is_usable = (round_.only and any(run.result.failed for run in runs)) or self._check_round(round_, runs)
         if is_usable and round_.number:
-            round_.attempts = [Attempt(part.side, part.result, seconds / len(parts)) for part in parts]
+            round_.attempts = [Attempt(run.side, run.result, seconds / len(runs)) for run in runs]
         return round_
 
     def close(self) -> None:
@@ -123,14 +116,13 @@ class DuetExecutor:
         self._end_leftovers()
 
     def failures(self, reported: Collection[str | None]) -> tuple[list[Failure], list[Diagnostic]]:
-        """Return the failures in duets that may be a side's fault, of benchmarks that have no other to report."""
+        """Return the duet failures that a side may have caused, except of benchmarks already `reported`."""
         failures, diagnostics = [], []
         for duet in self._duets.values():
             label, is_still_duet = duet.benchmark.label, self.accepts(duet.benchmark)
-            # If base's copies clash too, and that is all, no side is at fault.
-            for side, result in (
-                () if label in reported or (BASE in duet.failed and is_still_duet) else duet.failed.items()
-            ):
+            if label in reported or (BASE in duet.failed and is_still_duet):
+                continue  # In the second case base's copies clash too, so no side is the cause.
+            for side, result in duet.failed.items():
                 name = duet.benchmark.runners[side].environment.name
                 failures.append(result.failure(label, name, flaky=True, in_duet=True))
                 if is_still_duet:
@@ -146,65 +138,68 @@ class DuetExecutor:
     def _rounds_of(self, benchmark: Benchmark) -> list[int]:
         return [round_.number for round_, _ in self._running.values() if round_.benchmark is benchmark]
 
-    def _is_sound(self, round_: Round, parts: Sequence[_Part]) -> bool:
+    def _check_round(self, round_: Round, runs: Sequence[_SideRun]) -> bool:
+        """Record the round's failures and observations, and return whether its results can be used."""
         duet = self._duets[round_.benchmark]
-        faults = {
-            side: result if result.outcome != Outcome.OK else _ANOTHER_ANSWER
-            for side, result, answer, _ in parts
-            if result.outcome != Outcome.OK or (answer and not duet.benchmark.answers.agrees(answer, side))
+        failures = {
+            side: result if result.outcome != Outcome.OK else _WRONG_ANSWER
+            for side, result, answer, _ in runs
+            if result.outcome != Outcome.OK or (answer and not duet.benchmark.answers.matches(answer, side))
         }
-        for side, result in faults.items():
+        for side, result in failures.items():
             if result.failed:
                 duet.failed.setdefault(side, result)
-            if round_.number in duet.crowded and result.outcome != Outcome.TIMEOUT:
+            if round_.number in duet.overlapping and result.outcome != Outcome.TIMEOUT:
                 duet.one_at_a_time = True  # Its copies share a checkout, which the sides do not.
             else:
-                self.unsuitable.setdefault(duet.benchmark, _clash(duet.benchmark.runners[side], result))
-        if faults:
+                name = duet.benchmark.runners[side].environment.name
+                reason = f"it failed on {name} beside other runs ({result.message}); {_CLASH_OR_FLAKE}"
+                self.unsuitable.setdefault(duet.benchmark, reason)
+        if failures:
             return False
-        peaks = [one.value or 0 for part in parts for one in part.result.series if one.metric == "peak_memory"]
+        peaks = [one.value or 0 for run in runs for one in run.result.series if one.metric == "peak_memory"]
         duet.memory = max(duet.memory, len(round_.order) * max(peaks, default=0))
-        series = len({one.name for one in parts[0].result.series})
-        if reason := duet.suitability.add({part.side: part.meter.seen for part in parts}, series):
-            self.unsuitable.setdefault(duet.benchmark, reason)
-        return not reason
+        series = len({one.name for one in runs[0].result.series})
+        if obstacle := duet.suitability.add({run.side: run.meter.observation for run in runs}, series):
+            self.unsuitable.setdefault(duet.benchmark, obstacle)
+        return not obstacle
 
-    def _warm_up(self, benchmark: CommandBenchmark, sides: Sequence[int]) -> list[_Part]:
+    def _warm_up(self, benchmark: CommandBenchmark, sides: Sequence[int]) -> list[_SideRun]:
         """Run one side after the other, base first, on any core."""
-        parts: list[_Part] = []
+        runs: list[_SideRun] = []
         for side in list(sides) * max(benchmark.warmup, 1):
-            parts.append(self._run(benchmark, side, benchmark.runners[side], DuetMeter(benchmark.hooks, 1), None))
-            if parts[-1].result.outcome != Outcome.OK:
+            runs.append(self._run(benchmark, side, benchmark.runners[side], DuetMeter(benchmark.hooks, 1), None))
+            if runs[-1].result.outcome != Outcome.OK:
                 break
-        return parts
+        return runs
 
-    def _play(
+    def _run_round(
         self, benchmark: CommandBenchmark, runners: Mapping[int, CaseRunner], core: int, only: Selection | None
-    ) -> list[_Part]:
+    ) -> list[_SideRun]:
         barrier = threading.Barrier(len(runners))
         before = Counters.now()
 
-        def play(side: int) -> _Part:
+        def run_side(side: int) -> _SideRun:
             meter = DuetMeter([partial(pinned_to, [core]), partial(_at_barrier, barrier)], len(runners))
             try:
                 return self._run(benchmark, side, runners[side], meter, only)
             finally:
                 barrier.abort()  # Or the others would wait for a side whose setup has failed.
 
-        with ThreadPoolExecutor(len(runners)) as players:
-            parts = list(players.map(play, runners))
+        with ThreadPoolExecutor(len(runners)) as threads:
+            runs = list(threads.map(run_side, runners))
         contention = before.since(alone=False)
-        return [part._replace(result=part.result._replace(contention=contention)) for part in parts]
+        return [run._replace(result=run.result._replace(contention=contention)) for run in runs]
 
     def _run(
         self, benchmark: CommandBenchmark, side: int, runner: CaseRunner, meter: DuetMeter, only: Selection | None
-    ) -> _Part:
-        meter.hooks.append(self._noted)
+    ) -> _SideRun:
+        meter.hooks.append(self._tracked)
         with among_others():
-            return _Part(side, *benchmark.run_on(runner, meter, only), meter)
+            return _SideRun(side, *benchmark.run_on(runner, meter, only), meter)
 
     @contextmanager
-    def _noted(self, pid: int) -> Iterator[None]:
+    def _tracked(self, pid: int) -> Iterator[None]:
         self._pids.add(pid)
         try:
             yield
@@ -212,7 +207,7 @@ class DuetExecutor:
             self._pids.discard(pid)
 
 
-def _timed(work: "partial[list[_Part]]") -> tuple[list[_Part], float]:
+def _timed(work: "partial[list[_SideRun]]") -> tuple[list[_SideRun], float]:
     started = time.monotonic()
     return work(), time.monotonic() - started
 
@@ -222,13 +217,3 @@ def _at_barrier(barrier: threading.Barrier, _: int) -> Iterator[None]:
     with suppress(threading.BrokenBarrierError):
         barrier.wait()
     yield
-
-
-def _must_not_overlap(benchmark: CommandBenchmark) -> bool:
-    """Whether two rounds of it are sure to get in each other's way."""
-    table = benchmark.runners[BASE].case.table
-    return bool(table.setup or table.teardown or benchmark.writes_a_fixed_file)
-
-
-def _clash(runner: CaseRunner, result: Measurement) -> str:
-    return f"it failed on {runner.environment.name} beside other runs ({result.message}); {_CLASH_OR_FLAKE}"

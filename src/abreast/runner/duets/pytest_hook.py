@@ -1,6 +1,6 @@
 """Copied beside each side as a pytest plugin, so it runs in the benchmark's Python, whatever its version.
 
-It notes how much of each benchmark's time the process timer misses.
+It logs how much of each benchmark's time the process timer misses.
 """
 
 import functools
@@ -13,8 +13,8 @@ from collections.abc import Callable
 from typing import Any
 
 
-def _seconds_kept_waiting() -> float:
-    """Ready to run, while the core served another process."""
+def _run_queue_seconds() -> float:
+    """Return this thread's total time in the run queue."""
     try:
         with open("/proc/thread-self/schedstat", "rb") as file:
             return int(file.read().split()[1]) / 1e9
@@ -24,12 +24,12 @@ def _seconds_kept_waiting() -> float:
 
 def _totals() -> "tuple[float, float, int]":
     blocked = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
-    return time.perf_counter() - _seconds_kept_waiting(), time.process_time(), blocked
+    return time.perf_counter() - _run_queue_seconds(), time.process_time(), blocked
 
 
-def _watched(method: "Callable[..., Any]", notes: str) -> "Callable[..., Any]":
+def _logged(method: "Callable[..., Any]", log: str) -> "Callable[..., Any]":
     @functools.wraps(method)
-    def watch(*args: Any, **options: Any) -> Any:
+    def wrapper(*args: Any, **options: Any) -> Any:
         __tracebackhide__ = True
         before = _totals()
         result = method(*args, **options)
@@ -37,17 +37,17 @@ def _watched(method: "Callable[..., Any]", notes: str) -> "Callable[..., Any]":
         wall, cpu, blocked = (after[place] - before[place] for place in range(3))
         # If it never blocked, what is missing was stolen by the hypervisor.
         missed = max(0.0, 1 - cpu / wall) if blocked and wall > 0 else 0.0
-        with open(notes, "a", encoding="ascii") as file:
+        with open(log, "a", encoding="ascii") as file:
             file.write(json.dumps([args[0].fullname, missed]) + "\n")
         return result
 
-    return watch
+    return wrapper
 
 
 def pytest_configure() -> None:
-    # Taken out, so that a pytest which a benchmark starts adds nothing.
-    notes = os.environ.pop("ABREAST_PYTEST_NOTES", None)
-    if notes:
+    # Removed, so that a pytest which a benchmark starts adds nothing.
+    log = os.environ.pop("ABREAST_PYTEST_NOTES", None)
+    if log:
         fixture = importlib.import_module("pytest_benchmark.fixture").BenchmarkFixture
         for name in ("__call__", "pedantic"):
-            setattr(fixture, name, _watched(getattr(fixture, name), notes))
+            setattr(fixture, name, _logged(getattr(fixture, name), log))

@@ -1,7 +1,6 @@
-"""Whether a benchmark suits a duet, that is, whether CPU time on a shared core is a true measure of it.
+"""Checking whether a benchmark suits a duet, that is, whether CPU time on a shared core measures it correctly.
 
-The limits here are judgements, set so that the real harnesses in the tests fall back when they should and not
-otherwise.
+The limits here are judgements, set so that the real harnesses in the tests fall back exactly when they should.
 """
 
 import math
@@ -31,27 +30,24 @@ NO_PLUGIN = (
     "command, or set reports_cpu_time if there is no such work)"
 )
 _UNSEEN = "where its CPU clock does not see: waiting, or in another process or thread"
-_ON_THE_CLOCK = re.compile(r"/(?:manual_time|real_time|threads:)")  # In Google Benchmark's names.
+_WALL_TIMED = re.compile(r"/(?:manual_time|real_time|threads:)")  # In Google Benchmark's names.
 
 # Shares of a run's time.
 _MOST_WAITING = _MOST_MISSED = 0.1
 _MOST_PARALLEL = _MOST_MISSED_IF_ROUGH = 0.25
-_LEAST_SEEN = 3 * SECONDS_BETWEEN_LOOKS  # Less than a few looks is no evidence.
+_LEAST_SEEN = 3 * SECONDS_BETWEEN_LOOKS  # Less than a few polls is no evidence.
 _FEWEST_ROUNDS = 2  # Any one run may have waited for a disk.
-# Waits that are too short to be seen by looking, such as a sleep or a join in a loop. The kernel counts each one.
-_SECONDS_PER_WAIT = 0.001  # What one is taken to hide. Longer ones are seen.
+# Waits that are too short to be seen by polling, such as a sleep or a join in a loop. The kernel counts each one.
+_SECONDS_PER_WAIT = 0.001  # The assumed length of one. Polling finds longer ones.
 _RUNS_IN_A_ROW = 3  # With the warm-up, or just after it: this must be known before any series is decided.
-_FEWEST_MORE = 3  # Starting up takes one or two more at times.
-_FEWEST_MORE_OF_A_SCRIPT = 10  # It waits a few times for each program that it runs.
-_SHARE_MORE = 0.25  # A large count, as of a pipeline, varies by itself.
-_FEWEST_IF_ON_BOTH = 20
+_FEWEST_EXTRA_WAITS = 3  # Starting up takes one or two more at times.
+_FEWEST_EXTRA_WAITS_OF_A_SCRIPT = 10  # It waits a few times for each program that it runs.
+_SHARE_OF_EXTRA_WAITS = 0.25  # A large count, as of a pipeline, varies by itself.
+_FEWEST_WAITS_ON_BOTH = 20
 
 
-class Missed(NamedTuple):
-    """What a harness's CPU clock missed in one run.
-
-    It sees one process or thread, so work moved to a child would read as a gain.
-    """
+class MissedWork(NamedTuple):
+    """What a harness's CPU clock missed in one run. It covers one task, so work moved to a child looks like a gain."""
 
     shares: Mapping[str, float]  # Of each series' time.
     aside: float | None = None  # Where the shares are only rough: CPU seconds outside the busiest task.
@@ -59,17 +55,17 @@ class Missed(NamedTuple):
 
 
 class Waits(NamedTuple):
-    times: int
+    times: int  # Voluntary context switches.
     cpu: float  # For each series that the run gave.
     has_replaced_clock: bool  # The harness's wall time would have been judged, and is not.
 
 
 @dataclass
-class Seen:
-    """What was seen of one side's run."""
+class Observation:
+    """What was observed during one side's run."""
 
     activity: Activity = field(default_factory=Activity)
-    missed: Missed | None = None
+    missed: MissedWork | None = None
     waits: Waits | None = None
     obstacle: str | None = None
 
@@ -89,7 +85,7 @@ def obstacle_in_advance(benchmark: CommandBenchmark, device_kind: str) -> str | 
 
 
 def seems_to_suit(state: BenchmarkState, contention: Contention | None) -> bool:
-    """Guess from the wall and CPU times of its runs in turns. On a busy machine, even pure computing waits."""
+    """Guess from wall and CPU times in turns whether a duet suits. On a busy machine, even pure computing waits."""
     shares = [
         cpu / wall
         for (name, params, metric), series in state.series.items()
@@ -113,86 +109,86 @@ def obstacle_after_trial(trial: Report, label: str, rounds: int) -> str | None:
     if any("gpu" in run.context.machine for run in trial.runs):
         return "this machine has an accelerator, which the sides might share"
     pairs = max((row.pairs for row in trial.rows if row.benchmark == label and not row.secondary), default=0)
-    return None if pairs >= rounds else "too few rounds of it ran to tell"
+    return None if pairs >= rounds else "too few rounds of it ran to decide"
 
 
 def on_cpu_clock(series: Sequence[Series], file: Path | None) -> Sequence[Series] | None:
-    """Return those of a harness's series that sharing a core leaves true, or None if a case has only wall time."""
+    """Return the harness's series that are valid on a shared core, or None if a case has only wall time."""
     if file and (timers := set(re.findall(rb'"timer": *"([^"]*)"', file.read_bytes()))):  # pytest-benchmark's.
         return series if timers <= {b"process_time", b"thread_time"} else None
     timed = {one.key[:2] for one in series if one.unit == "s" and "cpu" in one.metric.lower() and not one.secondary}
     kept = []
     for one in series:
         depends_on_clock = one.outcome == Outcome.OK and (one.unit in ("s", "") or one.unit.endswith("/s"))
-        if depends_on_clock and (one.key[:2] not in timed or _ON_THE_CLOCK.search(one.name)):
+        if depends_on_clock and (one.key[:2] not in timed or _WALL_TIMED.search(one.name)):
             return None
         if one.unit != "s" or "cpu" in one.metric.lower():
             kept.append(one)
     return kept
 
 
-def missed_between_clocks(series: Sequence[Series], activity: Activity, cpu: float) -> Missed | None:
+def missed_between_clocks(series: Sequence[Series], activity: Activity, cpu: float) -> MissedWork | None:
     """Estimate what is missed from a harness's two clocks. `cpu` is the whole run's, for its share of a core."""
     timed = [one for one in series if one.unit == "s" and one.value]
     on_cpu = {one.key[:2]: one.value or 0 for one in timed if one.metric == "cpu_time"}
-    stretch = max(1.0, (activity.seen - activity.waiting) / cpu) if cpu else 1.0
+    slowdown = max(1.0, (activity.seen - activity.waiting) / cpu) if cpu else 1.0
     shares = {
-        one.label: 1 - stretch * on_cpu[one.key[:2]] / one.value
+        one.label: 1 - slowdown * on_cpu[one.key[:2]] / one.value
         for one in timed
         if one.value and one.metric == "time" and one.key[:2] in on_cpu
     }
-    return Missed(shares, activity.aside / stretch, cpu) if shares else None
+    return MissedWork(shares, activity.aside / slowdown, cpu) if shares else None
 
 
 class Suitability:
-    """Gathers what was seen in a benchmark's rounds. Each check returns why it does not suit a duet, if so."""
+    """Collects the observations of a benchmark's rounds. Each check returns why it does not suit a duet, if so."""
 
     def __init__(self, sides: Sequence[str], threshold: float) -> None:
         self._sides = sides
         self._least = threshold / 2  # A difference between the sides matters from this share of a series' time.
-        self._rounds: list[Mapping[int, Seen]] = []  # The warm-up first, in which each side ran alone.
+        self._rounds: list[Mapping[int, Observation]] = []  # The warm-up first, in which each side ran alone.
 
-    def add(self, round_: Mapping[int, Seen], series: int = 1) -> str | None:
+    def add(self, round_: Mapping[int, Observation], series: int = 1) -> str | None:
         """Add a round. A command that gives many `series` spends only a part of its time on each."""
         self._rounds.append(round_)
-        if obstacle := next(filter(None, (seen.obstacle for seen in round_.values())), None):
+        if obstacle := next(filter(None, (observed.obstacle for observed in round_.values())), None):
             return obstacle
         if len(self._rounds) > 1:
             return self._waiting(len(round_), series) or self._missed_work() or self._short_waits()
         # Only the warm-up has every core. Pinned to one, most runtimes start no threads.
-        parallel = (side for side, seen in round_.items() if _is_parallel(seen.activity, _MOST_PARALLEL))
+        parallel = (side for side, observed in round_.items() if _is_parallel(observed.activity, _MOST_PARALLEL))
         return next((f"it runs several threads or processes at once on {self._sides[side]}" for side in parallel), None)
 
-    def _pairs(self, head: int, start: int = 0) -> list[tuple[Seen, Seen]]:
+    def _pairs(self, head: int, start: int = 0) -> list[tuple[Observation, Observation]]:
         return [(one[BASE], one[head]) for one in self._rounds[start:] if BASE in one and head in one]
 
-    def _waiting(self, players: int, series: int) -> str | None:
+    def _waiting(self, side_count: int, series: int) -> str | None:
         by_side = defaultdict(list)
         for round_ in self._rounds[1:]:
-            for side, seen in round_.items():
-                by_side[side].append(seen.activity)
+            for side, observed in round_.items():
+                by_side[side].append(observed.activity)
         for side, runs in by_side.items():
             usual = sorted(runs, key=lambda run: run.waiting)[:-1]
-            waiting, computing = (
-                sum(run.waiting for run in usual),
-                sum(run.seen - run.waiting for run in usual) / players,
-            )
+            waiting = sum(run.waiting for run in usual)
+            computing = sum(run.seen - run.waiting for run in usual) / side_count
             if waiting > max(_MOST_WAITING * (waiting + computing), _LEAST_SEEN):
                 share = waiting / (waiting + computing)
                 return f"it sleeps or waits for about {share:.0%} of its time on {self._sides[side]}"
             if sum(_is_parallel(run, 2 * _MOST_PARALLEL) for run in runs) > len(runs) / 2 > 1:
                 return f"it runs several threads or processes at once on {self._sides[side]}"
-        computing = fmean([run.seen - run.waiting for run in by_side[BASE]] or [0]) / players / max(series, 1)
+        computing = fmean([run.seen - run.waiting for run in by_side[BASE]] or [0]) / side_count / max(series, 1)
         for head in by_side.keys() - {BASE}:
             gaps = [new.activity.waiting - old.activity.waiting for old, new in self._pairs(head, 1)]
-            if gap := _steady_gap(gaps, self._least * computing):
+            if gap := _consistent_gap(gaps, self._least * computing):
                 more = f"{abs(gap) * 1000:.0f} ms {'more' if gap > 0 else 'less'}"
                 return f"it sleeps or waits about {more} on {self._sides[head]} than on {self._sides[BASE]}"
         return None
 
     def _missed_work(self) -> str | None:
-        """Check the work that a CPU clock misses, on which the warm-up and the duets must agree."""
-        warm_up, *rounds = ({side: seen.missed for side, seen in one.items() if seen.missed} for one in self._rounds)
+        """Check for work that the CPU clock misses, both in the warm-up and in the duets."""
+        warm_up, *rounds = (
+            {side: observed.missed for side, observed in one.items() if observed.missed} for one in self._rounds
+        )
         for side, first in warm_up.items() if len(rounds) >= _FEWEST_ROUNDS else ():
             most = _MOST_MISSED if first.aside is None else _MOST_MISSED_IF_ROUGH
             for name in (name for name, share in first.shares.items() if share > most):
@@ -203,11 +199,9 @@ class Suitability:
                 return reason
         return None
 
-    def _unevenly_missed(self, head: int, first: Missed) -> str | None:
-        pairs, least = (
-            [(old.missed, new.missed) for old, new in self._pairs(head) if old.missed and new.missed],
-            self._least,
-        )
+    def _unevenly_missed(self, head: int, first: MissedWork) -> str | None:
+        pairs = [(old.missed, new.missed) for old, new in self._pairs(head) if old.missed and new.missed]
+        least = self._least
         if first.aside is not None:
             least = max(least * first.cpu / len(first.shares), 2 * SECONDS_BETWEEN_LOOKS)
             gaps = {"it": [(new.aside or 0) - (old.aside or 0) for old, new in pairs]}
@@ -224,20 +218,20 @@ class Suitability:
 
     def _short_waits(self) -> str | None:
         for head in self._rounds[-1].keys() - {BASE} if len(self._rounds) <= _RUNS_IN_A_ROW + 1 else ():
-            pairs = [(old.waits, new.waits) for old, new in self._pairs(head) if old.waits and new.waits][
-                -_RUNS_IN_A_ROW:
-            ]
-            if len(pairs) < _RUNS_IN_A_ROW:
+            so_far = [(old.waits, new.waits) for old, new in self._pairs(head) if old.waits and new.waits]
+            if len(pairs := so_far[-_RUNS_IN_A_ROW:]) < _RUNS_IN_A_ROW:
                 continue
-            floor = _FEWEST_MORE if pairs[0][0].has_replaced_clock else _FEWEST_MORE_OF_A_SCRIPT
+            floor = _FEWEST_EXTRA_WAITS if pairs[0][0].has_replaced_clock else _FEWEST_EXTRA_WAITS_OF_A_SCRIPT
             for more, less, runs in ((head, BASE, [pair[::-1] for pair in pairs]), (BASE, head, pairs)):
                 gaps = [one._replace(times=one.times - other.times) for one, other in runs]
-                fewest = max(floor, *(round(_SHARE_MORE * other.times) for _, other in runs))
-                if all(_could_hide(gap, self._least, fewest) for gap in gaps):
+                fewest = max(floor, *(round(_SHARE_OF_EXTRA_WAITS * other.times) for _, other in runs))
+                if all(_waits_matter(gap, self._least, fewest) for gap in gaps):
                     times = min(gap.times for gap in gaps)
                     return f"it stops to wait {times} times more on {self._sides[more]} than on {self._sides[less]}"
             # As many waits on both sides may still be longer on one.
-            if all(old.has_replaced_clock and _could_hide(old, _MOST_WAITING, _FEWEST_IF_ON_BOTH) for old, _ in pairs):
+            if all(
+                old.has_replaced_clock and _waits_matter(old, _MOST_WAITING, _FEWEST_WAITS_ON_BOTH) for old, _ in pairs
+            ):
                 return f"it stops to wait {pairs[0][0].times} times in a run, which its CPU clock does not see"
         return None
 
@@ -246,14 +240,16 @@ def _is_parallel(activity: Activity, most: float) -> bool:
     return activity.parallel > max(most * activity.seen, _LEAST_SEEN)
 
 
-def _steady_gap(gaps: Sequence[float], least: float) -> float | None:
+def _consistent_gap(gaps: Sequence[float], least: float) -> float | None:
+    """Return the mean gap, leaving out the largest, if it exceeds both `least` and two standard errors."""
     usual = sorted(gaps, key=abs)[:-1]
     if len(usual) < 2:
         return None
     mean = fmean(usual)
-    stands_out = abs(mean) > 2 * stdev(usual) / math.sqrt(len(usual)) and abs(sum(usual)) > _LEAST_SEEN
-    return mean if stands_out and abs(mean) > least else None
+    is_significant = abs(mean) > 2 * stdev(usual) / math.sqrt(len(usual)) and abs(sum(usual)) > _LEAST_SEEN
+    return mean if is_significant and abs(mean) > least else None
 
 
-def _could_hide(waits: Waits, share: float, fewest: int) -> bool:
+def _waits_matter(waits: Waits, share: float, fewest: int) -> bool:
+    """Return whether there are enough waits to add up to more than this share of the CPU time."""
     return waits.times >= fewest and waits.times * _SECONDS_PER_WAIT > share * waits.cpu
