@@ -1,4 +1,4 @@
-"""Which functions a diff touches, and where it moves each line."""
+"""Finding which functions a diff touches, and where it moves each line."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,7 @@ from abreast.explain.profile import Frame
 from abreast.system.git import Git
 
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--unified=1000000", "--no-prefix")
-_LARGEST_DIFF = 64 * 2**20
+_LARGEST_DIFF = 64 * 2**20  # Bytes; the rest is ignored. A judgement.
 
 
 class Touch(NamedTuple):
@@ -22,7 +22,7 @@ class Touch(NamedTuple):
 
 
 @dataclass
-class Changes:
+class SourceDiff:
     touches: defaultdict[str, list[Touch]] = field(default_factory=lambda: defaultdict(list))  # By function.
     moves: dict[str, dict[int, int]] = field(default_factory=dict)  # By file: base's lines that head still has.
 
@@ -39,7 +39,7 @@ class Changes:
         return line if moves is None else moves.get(line)
 
     def add(self, file: str, lines: Sequence[str]) -> None:
-        """`lines` are the whole file, each with a diff's mark before it."""
+        """Add one file's diff, given as all its lines, each with its prefix of "+", "-" or " "."""
         moves = self.moves[file] = {}
         old = new = 0
         seen = set()
@@ -47,22 +47,23 @@ class Changes:
             old, new = old + (line[0] != "+"), new + (line[0] != "-")
             if line[0] == " ":
                 moves[old] = new
-            for function, owner in () if line[0] == " " else functions:
+                continue
+            for function, owner in functions:
                 if (function, owner) not in seen:
                     seen.add((function, owner))
                     self.touches[function].append(Touch(file, owner, new + (line[0] == "-")))
 
 
-def between_commits(git: Git, *revisions: str) -> Changes:
-    """With one revision, up to the working tree."""
-    changes, sources = Changes(), [f"*.{suffix}" for suffix in SOURCE_SUFFIXES]
+def between_commits(git: Git, *revisions: str) -> SourceDiff:
+    """Return the diff between two revisions, or between one and the working tree."""
+    changes, sources = SourceDiff(), [f"*.{suffix}" for suffix in SOURCE_SUFFIXES]
     for file, lines in _files_in(_diff(git, "--find-renames", *revisions, "--", *sources)):
         changes.add(file, lines)
     return changes
 
 
-def between_folders(base: Path, head: Path, files: set[str]) -> Changes:
-    changes = Changes()
+def between_folders(base: Path, head: Path, files: set[str]) -> SourceDiff:
+    changes = SourceDiff()
     for file in sorted(files):
         old, new = base / file, head / file
         if old != new and old.is_file() and new.is_file() and old.read_bytes() != new.read_bytes():

@@ -1,6 +1,6 @@
-"""Which function a line of source lies in.
+"""Finding the function that a line of source is in.
 
-Functions are told by indentation and by the look of their first line, which needs no parser for each language.
+Functions are recognised by indentation and the form of their first line, so no language needs a parser.
 """
 
 import re
@@ -14,7 +14,7 @@ OUTSIDE = "module"  # For a line in no function, which Python's profilers charge
 _BY_KEYWORD = ("py", "pyx", "rs", "go", "rb", "jl", "kt", "swift", "zig", "lua", "php", "scala")
 _LIKE_C = ("c", "h", "cc", "hh", "cpp", "hpp", "cxx", "inc", "inl", "cu", "cuh", "hip", "cl", "java", "cs", "js", "ts")
 SOURCE_SUFFIXES = _BY_KEYWORD + _LIKE_C
-_LONGEST_LINE = 400
+_LONGEST_LINE = 400  # Characters of a line that are examined. A judgement.
 
 _KEYWORD = re.compile(r"(?:^|\s)(?:def|fn|func|fun|function)\s+(?:\([^)]*\)\s*)?(?:self\.)?(\w+)")
 _CLASS = re.compile(r"(?:class|struct)\s+(\w+)")
@@ -31,11 +31,7 @@ class _Block(NamedTuple):
 
 
 def functions_around(file: str, lines: Iterable[str]) -> Iterator[list[tuple[str, str | None]]]:
-    """For each line, the functions that it starts or lies in, each with its class. A comment lies in none."""
-    return (list(_functions_among(blocks)) for blocks in _blocks_around(file, lines))
-
-
-def _blocks_around(file: str, lines: Iterable[str]) -> Iterator[Sequence[_Block]]:
+    """Yield for each line the functions that it starts or is in, each with its class. A comment is in none."""
     is_like_c = PurePosixPath(file).suffix[1:] in _LIKE_C
     blocks: list[_Block] = []
     for line in lines:
@@ -50,11 +46,11 @@ def _blocks_around(file: str, lines: Iterable[str]) -> Iterator[Sequence[_Block]
                 blocks.pop()
             may_define = is_like_c and not any(block.function for block in blocks)
             blocks.append(_Block(indent, *_defined_by(text, like_c=may_define)))
-        yield blocks
+        yield list(_functions_among(blocks))
 
 
 def _defined_by(text: str, *, like_c: bool) -> tuple[str | None, str | None]:
-    """A function, or a class, or a function with its class."""
+    """Return the function and the class that the line defines. Either may be None."""
     if found := _KEYWORD.search(text):
         return found[1], None
     start, bracket, _ = _ATTRIBUTE.sub("", text).partition("(")
@@ -76,7 +72,7 @@ def _functions_among(blocks: Sequence[_Block]) -> Iterator[tuple[str, str | None
 
 @lru_cache(maxsize=2**16)
 def words_of(name: str) -> list[str]:
-    """`void ns::Grid<int>::fill(int) const` gives void, ns, Grid and fill."""
+    """Split a symbol into its names: `void ns::Grid<int>::fill(int) const` gives void, ns, Grid and fill."""
     text = name[:2000].replace("(anonymous namespace)", "").removesuffix(" const")
     if found := re.search(r"(?:^|\.)<(\w+)>$", text):
         return [found[1]]

@@ -13,7 +13,7 @@ from abreast.errors import AbreastError, InputError, Interrupted, JobError, OutO
 from abreast.explain.changes import between_commits
 from abreast.explain.from_files import write_flame_graphs
 from abreast.explain.profilers.profiler import Profiler
-from abreast.explain.result import Explained
+from abreast.explain.result import ExplainResult
 from abreast.explain.session import Session
 from abreast.model.diagnostics import texts
 from abreast.model.explanation import Explanation
@@ -30,12 +30,12 @@ from abreast.workspace.project import Project
 from abreast.workspace.workspace import Workspace, workspace
 
 _BUDGET_AFTER_A_COMPARISON = 60.0  # Seconds for each benchmark. A judgement of how much a failed job may be prolonged.
-_LATE = "The deadline came first; allow more time."
+_DEADLINE_HINT = "The deadline came first; allow more time."
 
 
 def explain(
     project: Project, settings: Settings, revisions: Revisions, profiler: Profiler | None, progress: Progress
-) -> Explained:
+) -> ExplainResult:
     """Profile the benchmarks. A suite too large for that is measured first, to find those that got worse."""
     if settings.shard:
         raise InputError("explain has no shards; choose benchmarks with --only, or use `compare --explain`")
@@ -47,11 +47,11 @@ def explain(
         try:
             results = list(_profile(sides, [(label, 1) for label in labels], profiler))
         except OutOfTime:
-            raise JobError(_LATE) from None
+            raise JobError(_DEADLINE_HINT) from None
     explanations = [explanation for explanation, _ in results]
     if all(explanation.hint for explanation in explanations):
         raise JobError(f"{explanations[0].benchmark} was not profiled. {explanations[0].hint}", results[0][1])
-    return Explained.of(explanations, sides.sides, texts(sides.diagnostics))
+    return ExplainResult.of(explanations, sides.sides, texts(sides.diagnostics))
 
 
 def explain_regressions(
@@ -67,7 +67,7 @@ def explain_regressions(
     rows = sorted(filter(_is_slower, report.rows), key=lambda row: not row.fails)
     wanted = list(dict.fromkeys((row.benchmark or "", heads[row.side]) for row in rows))[:MOST_EXPLAINED]
     if out := settings.out:
-        write_flame_graphs([], out)  # Those of an earlier run must not pass for this one's.
+        write_flame_graphs([], out)  # Removes an earlier run's, which could be mistaken for this one's.
     if not wanted or report.signal:
         return report, None
     explanations, hint, signal = [], "", None
@@ -80,11 +80,11 @@ def explain_regressions(
             for explanation, _ in _profile(sides, wanted, profiler):
                 explanations.append(explanation)
     except OutOfTime:
-        hint = _LATE
+        hint = _DEADLINE_HINT
     except Interrupted as stop:
         hint, signal = f"Interrupted by {stop}.", stop.number
-    except Exception as error:  # Even a fault of our own must not cost the user a verdict.
-        hint = str(error) if isinstance(error, AbreastError | OSError) else f"A fault in abreast: {error!r}."
+    except Exception as error:  # Even a bug in abreast must not lose the verdict.
+        hint = str(error) if isinstance(error, AbreastError | OSError) else f"A bug in abreast: {error!r}."
     explanations += [
         Explanation(benchmark=label, side=report.sides[head].name, hint=hint)
         for label, head in wanted[len(explanations) :]
@@ -112,19 +112,18 @@ def _worst_benchmarks(report: Report) -> list[str]:
 
 def _for_profiling(settings: Settings, labels: Sequence[str]) -> Settings:
     """Return the settings for these cases, whose answers are not checked, since a profiler prints lines of its own."""
-    cases = [case for case in settings.cases if case.label in labels]
-    return settings.with_cases(
-        [
-            replace(case, measure="wall", table=structs.replace(case.table, check=None, same_output=False))
-            for case in cases
-        ]
-    )
+    cases = [
+        replace(case, measure="wall", table=structs.replace(case.table, check=None, same_output=False))
+        for case in settings.cases
+        if case.label in labels
+    ]
+    return settings.with_cases(cases)
 
 
 def _profile(
     sides: Workspace, wanted: Sequence[tuple[str, int]], profiler: Profiler | None
 ) -> Iterator[tuple[Explanation, str]]:
-    """Explain each benchmark on its head. One that failed comes with its log."""
+    """Yield the explanation of each benchmark on its head, with the log if it failed."""
     settings, runner = sides.settings, Runner(sides, sides.settings)
     benchmarks = {benchmark.label: benchmark for benchmark in runner.benchmarks}
     sides.build()
@@ -135,11 +134,7 @@ def _profile(
             changes = between_commits(sides.pool.git, old, new) if sides.pool and old and new else None
             budget = Budget(time.monotonic, settings.budget, settings.max_runs, settings.deadline)
             try:
-                yield (
-                    Session(benchmarks[label], head, changes, budget, settings.seed).explain(
-                        profiler, sides.progress.say
-                    ),
-                    "",
-                )
+                session = Session(benchmarks[label], head, changes, budget, settings.seed)
+                yield session.explain(profiler, sides.progress.say), ""
             except JobError as error:
                 yield Explanation(benchmark=label, side=sides.sides[head].name, hint=str(error)), error.log

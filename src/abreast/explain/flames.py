@@ -1,4 +1,4 @@
-"""The boxes of a differential flame graph, few enough to keep in a report."""
+"""Computing the boxes of a differential flame graph, few enough to keep in a report."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ def flames_of(base: Stacks, head: Stacks) -> list[Flame]:
     for side, stacks in enumerate((base, head)):
         for stack, cost in stacks.items():
             node = root
-            for frame in _short(stack):
+            for frame in _collapsed(stack):
                 node = node.callees[frame]
                 node.costs[side] += cost
             node.growth += cost if side else -cost
@@ -36,8 +36,8 @@ def flames_of(base: Stacks, head: Stacks) -> list[Flame]:
     return flames
 
 
-def _short(stack: Stack) -> list[Frame]:
-    """A function that calls itself gets one box, and a stack that is still too deep loses its middle."""
+def _collapsed(stack: Stack) -> list[Frame]:
+    """Return the stack with recursion collapsed and, if it is still too deep, without its middle."""
     frames = [frame for frame, _ in groupby(stack)]
     half = DEEPEST_FLAME // 2
     return frames if len(frames) <= DEEPEST_FLAME else [*frames[:half], Frame("..."), *frames[1 - half :]]

@@ -1,4 +1,4 @@
-"""Explaining from profiles that are already written, and writing an explanation down."""
+"""Explaining from existing profiles, and writing explanations to files."""
 
 import hashlib
 import os
@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from abreast.errors import InputError
-from abreast.explain.changes import Changes, between_commits
-from abreast.explain.contrast import Contrast
+from abreast.explain.changes import SourceDiff, between_commits
+from abreast.explain.profile_diff import ProfileDiff
 from abreast.explain.profilers.files import read_folder, read_profile
-from abreast.explain.result import Explained
+from abreast.explain.result import ExplainResult
 from abreast.model.explanation import Explanation
 from abreast.model.report import Side
 from abreast.report.flames import flame_graph
@@ -22,8 +22,10 @@ from abreast.workspace.slots import cache_folder
 _RESULT = "explanation.json"
 
 
-def explain_files(base: Sequence[Path], head: Sequence[Path], sample_time: float | None, diff: str | None) -> Explained:
-    """Several files of one side are runs of the same thing."""
+def explain_files(
+    base: Sequence[Path], head: Sequence[Path], sample_time: float | None, diff: str | None
+) -> ExplainResult:
+    """Compare existing profiles. Several of one side are treated as repeated runs."""
     if same := {path.resolve() for path in base} & {path.resolve() for path in head}:
         raise InputError(f"{min(same)} is on both sides; name base's profile and head's")
     sides = [[read_folder(path) if path.is_dir() else read_profile(path) for path in paths] for paths in (base, head)]
@@ -34,16 +36,16 @@ def explain_files(base: Sequence[Path], head: Sequence[Path], sample_time: float
         found = " and ".join(f"{path} has {'times' if unit == 's' else unit}" for unit, path in units.items())
         raise InputError(f"{found}; profile both sides in the same way")
     names = [Side(name=os.fsencode(paths[0]).decode(errors="replace")) for paths in (base, head)]
-    contrast = Contrast(sides[0], sides[1], _changes(diff) if diff else None)
-    explanation = contrast.explanation(names[1].name, names[1].name, None)
+    profile_diff = ProfileDiff(sides[0], sides[1], _source_diff(diff) if diff else None)
+    explanation = profile_diff.explanation(names[1].name, names[1].name, None)
     if explanation.unit == "samples":
         explanation.notes.append("Say what one sample stands for, as in --sample-time 10ms, to get times.")
     if explanation.runs == 1 and explanation.unit != "instructions":
-        explanation.notes.append("One profile of each side cannot tell growth from noise, and both must do equal work.")
-    return Explained.of([explanation], names, [])
+        explanation.notes.append("One profile of each side gives no estimate of noise, and both must do equal work.")
+    return ExplainResult.of([explanation], names, [])
 
 
-def _changes(revisions: str) -> Changes:
+def _source_diff(revisions: str) -> SourceDiff:
     if (repository := Repository.containing(Git(Path.cwd()))) is None:
         raise InputError(f"{Path.cwd()} is not in a git repository, so --diff has nothing to compare; run it in one")
     base, dots, head = revisions.partition("..")
@@ -54,14 +56,14 @@ def _changes(revisions: str) -> Changes:
 
 
 def folder_for(out: Path | None) -> Path:
-    """Without --out, the flame graph goes where it adds no file to the working tree, which is one of the sides."""
+    """Prepare and return the output folder. The default is outside the working tree, which is one of the sides."""
     default = cache_folder() / "explain" / hashlib.sha256(os.fsencode(Path.cwd())).hexdigest()[:12]
     clear_outputs((out or default) / _RESULT)
     require_ours((out or default) / "flame.svg")
     return out or default
 
 
-def write_explained(explained: Explained, folder: Path) -> None:
+def write_explained(explained: ExplainResult, folder: Path) -> None:
     paths = write_flame_graphs(explained.explanations, folder)
     explained.flame_graphs = [os.fsencode(path).decode(errors="replace") for path in paths]
     write_output(folder / _RESULT, f"{as_json(explained)}\n")

@@ -1,4 +1,4 @@
-"""What a profiler saw of one run, whichever profiler it was."""
+"""The profile of one run, in a form that is the same for every profiler."""
 
 import posixpath
 import re
@@ -18,7 +18,7 @@ _INSTALLED = re.compile(r"/(?:site|dist)-packages/|/lib/(?=python3\.\d+t?/(?!(?:
 
 
 class Frame(NamedTuple):
-    """A function. Its line is no part of it, since lines move."""
+    """A function, identified without its line, since edits move lines."""
 
     name: str
     file: str | None = None
@@ -39,6 +39,15 @@ class Profile:
         self.stacks[tuple(stack)] += cost
         if line:
             self.lines[stack[-1], line] += cost
+
+    def merge(self, other: "Profile") -> "Profile":
+        for stack, cost in other.stacks.items():
+            self.stacks[stack] += cost
+        for line, cost in other.lines.items():
+            self.lines[line] += cost
+        for frame, calls in other.calls.items():
+            self.calls[frame] += calls
+        return self
 
     @cached_property
     def own(self) -> dict[Frame, float]:
@@ -63,12 +72,12 @@ class Profile:
 
 
 @lru_cache(maxsize=2**16)
-def plain_name(name: str) -> str:
+def undecorated(name: str) -> str:
     return _DECORATION.sub("", name.strip()) or name
 
 
-class Places(NamedTuple):
-    """Gives a file the same name on both sides, though each has a folder of its own."""
+class SidePaths(NamedTuple):
+    """A side's folders. Removing them from a path gives a file the same name on both sides."""
 
     root: Path | None = None
     slot: Path | None = None
@@ -83,6 +92,6 @@ class Places(NamedTuple):
         return path
 
     def is_own(self, path: str) -> bool:
-        """A relative path is the project's as well, as left by -ffile-prefix-map."""
+        """Return whether the path is the project's. Relative paths are, as left by -ffile-prefix-map."""
         path = posixpath.normpath(path)
         return not path.startswith("/") or any(folder and path.startswith(f"{folder}/") for folder in self)

@@ -1,4 +1,4 @@
-"""What `abreast explain` gives."""
+"""The result of `abreast explain`."""
 
 import msgspec
 
@@ -7,7 +7,7 @@ from abreast.model.report import Side
 from abreast.model.run import SCHEMA
 
 
-class Explained(msgspec.Struct, kw_only=True):
+class ExplainResult(msgspec.Struct, kw_only=True):
     schema: int = SCHEMA
     functions: list[Function]  # Those of all the explanations, largest growth first.
     sides: list[Side]
@@ -16,7 +16,7 @@ class Explained(msgspec.Struct, kw_only=True):
     warnings: list[str] = []
 
     @classmethod
-    def of(cls, explanations: list[Explanation], sides: list[Side], warnings: list[str]) -> "Explained":
+    def of(cls, explanations: list[Explanation], sides: list[Side], warnings: list[str]) -> "ExplainResult":
         functions = [
             msgspec.structs.replace(function, benchmark=explanation.benchmark)
             for explanation in explanations

@@ -1,4 +1,4 @@
-"""Running one benchmark under a profiler, on two sides that take turns."""
+"""Profiling one benchmark on two sides, in turns."""
 
 import math
 import random
@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from abreast.config.templates import words
 from abreast.errors import AbreastError, JobError
-from abreast.explain.changes import Changes, between_folders
-from abreast.explain.contrast import Contrast
-from abreast.explain.profile import Places, Profile
-from abreast.explain.profilers.choice import only_native_code, shows_the_interpreter, suitable
+from abreast.explain.changes import SourceDiff, between_folders
+from abreast.explain.profile import Profile, SidePaths
+from abreast.explain.profile_diff import ProfileDiff
+from abreast.explain.profilers.choice import is_mostly_interpreter, only_native_code, suitable
 from abreast.explain.profilers.profiler import Profiler
 from abreast.explain.profilers.pyspy import PySpy
 from abreast.model.explanation import Explanation
@@ -32,7 +32,8 @@ from abreast.workspace.case_runner import CaseRunner
 from abreast.workspace.environment import Invocation, SideEnvironment
 from abreast.workspace.logs import last_lines
 
-_ROUNDS_BETWEEN_LOOKS = 5
+# These three are judgements.
+_ROUNDS_BETWEEN_CHECKS = 5
 _MOST_ROUNDS = 200
 _MOST_EMPTY_ROUNDS = 20
 _SLOWER = {"s": 1, "1/s": -1, "B/s": -1, "FLOP/s": -1}  # By unit, the sign of a slowdown.
@@ -41,7 +42,7 @@ _SLOWER = {"s": 1, "1/s": -1, "B/s": -1, "FLOP/s": -1}  # By unit, the sign of a
 class _Round(NamedTuple):
     base: Profile
     head: Profile
-    slowdown: float | None = None  # As the benchmark itself gave it.
+    slowdown: float | None = None  # From the benchmark's own figures.
 
     @property
     def has_samples(self) -> bool:
@@ -60,15 +61,10 @@ class _UnderProfiler(Meter):
 
 
 class Session:
-    """`changes` is None for sides that are folders, whose files are compared once the profile has named them."""
+    """Profiles one benchmark. `changes` is None for folders, where the files that the profile names are compared."""
 
     def __init__(
-        self,
-        benchmark: CommandBenchmark,
-        head: int,
-        changes: Changes | None,
-        budget: Budget,
-        seed: int,
+        self, benchmark: CommandBenchmark, head: int, changes: SourceDiff | None, budget: Budget, seed: int
     ) -> None:
         self._benchmark = benchmark
         self._sides = (BASE, head)
@@ -77,63 +73,62 @@ class Session:
         self._changes = changes
         self._budget = budget
         self._random = random.Random(f"{seed} {self._case.label}")
-        self._usual = Exit(0, 0, 0, 0)  # A run of base without a profiler.
+        self._unprofiled = Exit(0, 0, 0, 0)  # A run of base without a profiler.
 
     def explain(self, chosen: Profiler | None, say: Callable[[str], None]) -> Explanation:
-        """Raises JobError if the benchmark fails, or if no profiler works."""
-        self._run_plainly()
+        """Explain with the first profiler that works. Raise JobError if none does, or if the benchmark fails."""
+        self._run_unprofiled()
         changed = list(self._changes.moves) if self._changes else []
         command = words(self._case.table.run, self._case.params)
-        waiting = [chosen] if chosen else suitable(command, changed, self._usual.cpu)
-        faults: list[str] = []
-        while waiting:
-            profiler = waiting.pop(0)
+        untried = [chosen] if chosen else suitable(command, changed, self._unprofiled.cpu)
+        errors: list[str] = []
+        while untried:
+            profiler = untried.pop(0)
             try:
                 first = self._round(profiler)
-                is_python = not chosen and not only_native_code(changed) and shows_the_interpreter(first.head)
+                is_python = not chosen and not only_native_code(changed) and is_mostly_interpreter(first.head)
                 if is_python and not isinstance(profiler, PySpy) and PySpy().path():
                     profiler = PySpy()
                     first = self._round(profiler)
                 say(f"Profiling {self._case.label} with {profiler.name}")
                 explanation = self._explain_with(profiler, first)
             except AbreastError as error:
-                faults.append(str(error))
+                errors.append(str(error))
             else:
-                explanation.notes += faults
+                explanation.notes += errors
                 return explanation
-        raise JobError(" ".join(faults))
+        raise JobError(" ".join(errors))
 
-    def _run_plainly(self) -> None:
-        """This warms up, and tells a benchmark's own failure from a profiler's."""
+    def _run_unprofiled(self) -> None:
+        """Run each side without a profiler, to warm up and so that its own failure is not taken for a profiler's."""
         for side in self._sides[::-1]:
             environment = self._environments[side]
             result = self._benchmark.measure(side, meter := Meter())
             if result.outcome != Outcome.OK or meter.finished is None:
                 what = "asked to be skipped" if result.outcome == Outcome.SKIPPED else "failed"
                 raise JobError(f"It {what} on {environment.name}: {result.message}.", result.log)
-            self._usual = meter.finished.exit
+            self._unprofiled = meter.finished.exit
 
     def _explain_with(self, profiler: Profiler, first: _Round) -> Explanation:
         rounds = [first]
         if self._budget.needs_limit:
             self._budget.choose_limit(self._budget.seconds)
         while not profiler.is_exact and len(rounds) < _MOST_ROUNDS and self._has_room(len(rounds)):
-            seen = [one for one in rounds if one.has_samples]
-            is_due = seen and len(seen) % _ROUNDS_BETWEEN_LOOKS == 0
-            if (is_due and self._contrast(seen).is_plain) or (not seen and len(rounds) >= _MOST_EMPTY_ROUNDS):
+            sampled = [one for one in rounds if one.has_samples]
+            is_due = sampled and len(sampled) % _ROUNDS_BETWEEN_CHECKS == 0
+            if (is_due and self._profile_diff(sampled).is_clear) or (not sampled and len(rounds) >= _MOST_EMPTY_ROUNDS):
                 break
             rounds.append(self._round(profiler))
         if not (rounds := [one for one in rounds if one.has_samples]):
             raise JobError(f"{profiler.name} took no samples; make the benchmark run for longer.")
         notes = []
-        if profiler.is_exact and self._usual.cpu:
-            each = self._usual.cpu / first.base.total
+        if profiler.is_exact and self._unprofiled.cpu:
+            each = self._unprofiled.cpu / first.base.total
             rounds = [_Round(first.base.in_seconds(each), first.head.in_seconds(each))]
             notes.append(f"Callgrind counts instructions. Each is shown as {amount(each, 's')}, the mean on base.")
-        explanation = self._contrast(rounds).explanation(
-            self._case.label, self._environments[self._sides[1]].name, profiler.name
-        )
-        explanation.notes += notes + _remarks(rounds[0].head, profiler)
+        head = self._environments[self._sides[1]]
+        explanation = self._profile_diff(rounds).explanation(self._case.label, head.name, profiler.name)
+        explanation.notes += notes + _profiler_notes(rounds[0].head, profiler)
         return explanation
 
     def _has_room(self, rounds: int) -> bool:
@@ -142,13 +137,13 @@ class Session:
         fits = budget.runs_left >= 2 and budget.within_limit(seconds, needed=rounds < FEWEST_TO_JUDGE)
         return fits and budget.within_deadline(1.5 * seconds)
 
-    def _contrast(self, rounds: Sequence[_Round]) -> Contrast:
+    def _profile_diff(self, rounds: Sequence[_Round]) -> ProfileDiff:
         base, head, slowdowns = zip(*rounds, strict=True)
         changes = self._changes
         if changes is None:
             files = {frame.file for profile in head for frame in profile.frames if frame.file}
             changes = between_folders(self._environments[BASE].root, self._environments[self._sides[1]].root, files)
-        return Contrast(base, head, changes, [one for one in slowdowns if one is not None])
+        return ProfileDiff(base, head, changes, [one for one in slowdowns if one is not None])
 
     def _round(self, profiler: Profiler) -> _Round:
         self._benchmark.shuffle()
@@ -162,7 +157,7 @@ class Session:
         if not (program := profiler.path() or (environment.recipe.launcher and profiler.program)):
             raise JobError(f"{profiler.program} was not found; {profiler.remedy}.")
         with tempfile.TemporaryDirectory(prefix="profile-", dir=environment.slot) as folder:
-            meter = _UnderProfiler([program, *profiler.arguments(Path(folder), self._usual)], profiler.slowdown)
+            meter = _UnderProfiler([program, *profiler.arguments(Path(folder), self._unprofiled)], profiler.slowdown)
             result = self._benchmark.measure(side, meter)
             profile = _read(profiler, Path(folder), environment, meter.finished, result)
         self._budget.seconds += self._budget.now() - started
@@ -178,19 +173,19 @@ def _read(
     try:
         if finished.timed_out or (profiler.passes_on_exit_code and not finished.ok):
             raise JobError(f"it {finished.ending}")
-        return profiler.read(folder, Places(environment.root, environment.slot))
+        return profiler.read(folder, SidePaths(environment.root, environment.slot))
     except AbreastError as error:
-        if profiler.if_too_late and profiler.if_too_late in finished.tail:
+        if profiler.too_late_message and profiler.too_late_message in finished.tail:
             return Profile()
         lines = [line.strip() for line in last_lines(finished.tail).split("\n") if line.strip()]
         start = next((place for place, line in enumerate(lines) if line.lower().startswith("error")), -1)
-        said = f" ({' '.join(lines[start:][: 1 + (len(lines[start]) < 10)])[:200]})" if lines else ""
-        message = f"{profiler.name} failed on {environment.name}: {error}{said}. {profiler.remedy_if_refused}"
+        excerpt = f" ({' '.join(lines[start:][: 1 + (len(lines[start]) < 10)])[:200]})" if lines else ""
+        message = f"{profiler.name} failed on {environment.name}: {error}{excerpt}. {profiler.remedy_if_refused}"
         raise JobError(message.strip()) from None
 
 
 def _slowdown(base: Measurement, head: Measurement) -> float | None:
-    """The mean log ratio of the time per operation."""
+    """Return the mean log ratio of the time per operation."""
     old = {series.key: series.value for series in base.series}
     ratios = [
         math.log(series.value / before) * _SLOWER[series.unit]
@@ -201,11 +196,11 @@ def _slowdown(base: Measurement, head: Measurement) -> float | None:
     return fmean(ratios) if ratios else None
 
 
-def _remarks(head: Profile, profiler: Profiler) -> list[str]:
+def _profiler_notes(head: Profile, profiler: Profiler) -> list[str]:
     if profiler.name not in ("perf", "callgrind"):
         return []
-    if shows_the_interpreter(head):
-        return ["Python's functions are not told apart here; for those, use --profiler py-spy."]
+    if is_mostly_interpreter(head):
+        return ["Python's functions cannot be seen with this profiler; for those, use --profiler py-spy."]
     if not head.lines:
         return ["The program has no debug information. Build it with -g to get files, lines and inlined functions."]
     return []

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 
-from abreast.explain.result import Explained
+from abreast.explain.result import ExplainResult
 from abreast.model.explanation import Explanation, Function
 from abreast.model.numbers import counted, percent
 from abreast.report.explanation import cost, remarks, shortened, signed_cost
 from abreast.report.summary import side_facts
 from abreast.report.terminal import columns
 
+# Functions in a table. Both are judgements.
 _LISTED = 10
 _FEWEST_LISTED = 3
 
 
-def explained_lines(explained: Explained, *, everything: bool = False) -> Iterator[str]:
-    """The first line of each paragraph is its headline."""
+def explained_lines(explained: ExplainResult, *, everything: bool = False) -> Iterator[str]:
+    """Yield the lines to print. The first line of each paragraph is its headline."""
     for explanation in explained.explanations:
         if explanation.hint:
             yield f"{explanation.benchmark} was not profiled. {explanation.hint}"
@@ -41,10 +42,8 @@ def _explanation(explanation: Explanation, everything: bool) -> Iterator[str]:
     yield ""
     change = f" ({percent(explanation.head / explanation.base - 1)})" if explanation.base else ""
     runs = f" From {counted(explanation.runs, 'run')} of each side under {explanation.profiler}."
-    yield (
-        f"In all, one run went from {cost(explanation.base, unit)} to {cost(explanation.head, unit)}{change}."
-        + (runs if explanation.profiler else "")
-    )
+    totals = f"In all, one run went from {cost(explanation.base, unit)} to {cost(explanation.head, unit)}{change}."
+    yield totals + runs if explanation.profiler else totals
     yield from explanation.notes
 
 

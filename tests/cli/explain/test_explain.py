@@ -131,7 +131,7 @@ def test_a_benchmark_that_fails_is_not_explained(project):
     assert "It failed on topic: exited with 1" in result.err
 
 
-def test_a_large_suite_is_raced_first(project):
+def test_a_large_suite_is_compared_first(project):
     slower(project)
     table = (
         "[[benchmark]]\nname = '{}'\nrun = '{}'\nexact = true\nread = {{ regex = '(?P<value>\\d+)', unit = 'ms' }}\n"
@@ -153,9 +153,9 @@ def test_profiles_that_are_already_written(project):
     assert (mixed.code, "old has samples and kernels.csv has times" in mixed.err) == (2, True)
 
 
-def test_a_run_that_py_spy_misses_costs_only_that_run(tmp_path):
+def test_a_run_that_py_spy_misses_gives_an_empty_profile(tmp_path):
     finished = Finished(
         Exit(1, 0.01, 0.01, 0), False, "Error: No python processes found in process 7 or any of its subprocesses"
     )
-    site = SimpleNamespace(root=tmp_path, slot=tmp_path, name="head")
-    assert session._read(PySpy(), tmp_path, site, finished, None).total == 0
+    environment = SimpleNamespace(root=tmp_path, slot=tmp_path, name="head")
+    assert session._read(PySpy(), tmp_path, environment, finished, None).total == 0

@@ -1,4 +1,4 @@
-"""Reading profiles, and setting two against each other. GPU exports are written after published samples."""
+"""Reading profiles, and comparing two. GPU exports are written after published samples."""
 
 import gzip
 import json
@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abreast.errors import InputError
-from abreast.explain.changes import Changes
-from abreast.explain.contrast import Contrast
+from abreast.explain.changes import SourceDiff
 from abreast.explain.profile import Frame, Profile
+from abreast.explain.profile_diff import ProfileDiff
 from abreast.explain.profilers.files import read_folder, read_profile
 from abreast.explain.profilers.perf import parse_script
 from abreast.model.explanation import DEEPEST_FLAME, MOST_FLAMES, Explanation, Flame, Function
@@ -103,7 +103,7 @@ def assert_is_the_sample(profile):
 
 
 @pytest.mark.parametrize("name", EXPORTS)
-def test_every_export_of_kernel_times_says_the_same(read, name):
+def test_every_export_of_kernel_times_gives_the_same_profile(read, name):
     assert_is_the_sample(read(EXPORTS[name]))
 
 
@@ -223,7 +223,7 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, text, start, length, filler
 
 
 def changed(file, text):
-    changes = Changes()
+    changes = SourceDiff()
     changes.add(file, text.split("\n"))
     return changes
 
@@ -276,43 +276,43 @@ def sampled(costs, random, drift):
 USUAL = {"huge": 3000, "small": 100, **{f"other{n}": 150 for n in range(10)}}
 
 
-def contrasts(base, head, drift=0.1, slowdowns=()):
+def explanations_of(base, head, drift=0.1, slowdowns=()):
     for seed in range(30):
         random = np.random.default_rng(seed)
-        yield Contrast(sampled(base, random, drift), sampled(head, random, drift), None, slowdowns).explanation(
+        yield ProfileDiff(sampled(base, random, drift), sampled(head, random, drift), None, slowdowns).explanation(
             "", "", None
         )
 
 
 def test_a_noisy_machine_does_not_put_the_largest_function_first():
-    found = [next(f for f in one.functions if f.stands_out) for one in contrasts(USUAL, USUAL | {"small": 250})]
+    found = [next(f for f in one.functions if f.stands_out) for one in explanations_of(USUAL, USUAL | {"small": 250})]
     assert {function.name for function in found} == {"small"}
     assert np.median([function.growth for function in found]) == pytest.approx(0.15, rel=0.1)
 
 
 def test_nothing_stands_out_when_nothing_changed():
-    assert sum(any(function.stands_out for function in one.functions) for one in contrasts(USUAL, USUAL)) <= 2
+    assert sum(any(function.stands_out for function in one.functions) for one in explanations_of(USUAL, USUAL)) <= 2
 
 
 def test_a_function_that_is_nearly_everything_grows_in_time_though_not_as_a_share():
-    for one in contrasts({"huge": 3000, "small": 20}, {"huge": 4500, "small": 20}, drift=0.03):
+    for one in explanations_of({"huge": 3000, "small": 20}, {"huge": 4500, "small": 20}, drift=0.03):
         assert (one.functions[0].name, one.functions[0].growth) == ("huge", pytest.approx(1.5, rel=0.2))
 
 
 def test_a_share_that_grows_because_another_function_got_faster_is_no_growth():
-    for one in contrasts(USUAL, USUAL | {"huge": 1000}, drift=0.02):
+    for one in explanations_of(USUAL, USUAL | {"huge": 1000}, drift=0.02):
         assert all(function.growth < 0.03 for function in one.functions)
 
 
 def test_a_harness_that_runs_for_a_fixed_time():
     base, head = {"a": 1000, "b": 1000}, {"a": 1333, "b": 667}
-    for one in contrasts(base, head, drift=0.01, slowdowns=[math.log(1.5)] * 8):
+    for one in explanations_of(base, head, drift=0.01, slowdowns=[math.log(1.5)] * 8):
         assert (one.functions[0].name, one.functions[0].growth) == ("a", pytest.approx(1.0, rel=0.1))
         assert "fixed time" in one.notes[0]
 
 
 def test_a_long_set_up_is_not_taken_for_such_a_harness():
-    for one in contrasts({"set_up": 9000, "a": 300}, {"set_up": 9000, "a": 600}, 0.01, [math.log(2)] * 8):
+    for one in explanations_of({"set_up": 9000, "a": 300}, {"set_up": 9000, "a": 600}, 0.01, [math.log(2)] * 8):
         assert (one.functions[0].name, one.notes) == ("a", [])
 
 
@@ -323,7 +323,7 @@ def test_lines_and_callers(read):
         "main (/new/a.py:9);f (/new/a.py:4);copy (copy.py:1) 25\n"
     )
     changes = changed("a.py", " def f():\n+    new()\n     hot()\n     copy()")
-    copy, f = Contrast([base], [head], changes).explanation("", "", None).functions
+    copy, f = ProfileDiff([base], [head], changes).explanation("", "", None).functions
     assert (copy.name, copy.growth, copy.touched, copy.caller) == ("copy", 20, False, "f")
     assert (f.place, f.growth, f.touched) == ("/new/a.py:2", 10, True)
 
@@ -332,7 +332,7 @@ def test_a_flame_graph_stays_small_however_large_the_profile():
     profile = Profile()
     for n in range(400):
         profile.add([Frame(f"{n} {depth}" + "x" * 999) for depth in range(100)], 1.0 + n % 50)
-    flames = Contrast([profile], [profile], None).explanation("", "", None).flames
+    flames = ProfileDiff([profile], [profile], None).explanation("", "", None).flames
     assert len(flames) <= MOST_FLAMES
     assert all(flame.depth < DEEPEST_FLAME and len(flame.name) <= 400 for flame in flames)
 
@@ -344,7 +344,7 @@ def test_a_flame_graph_stays_small_however_large_the_profile():
         )
     )
 )
-def test_any_flames_give_a_sound_picture(flames):
+def test_any_flames_give_a_safe_svg(flames):
     flames.insert(0, Flame(depth=0, name="</title><script>", base=1, head=2, growth=1))
     if svg := flame_graph(Explanation(benchmark='"><img src=x>', flames=flames)):
         elements = list(ElementTree.fromstring(svg).iter())

@@ -1,6 +1,7 @@
-"""Profiles that another tool has written."""
+"""Reading profiles that another tool has written."""
 
 import re
+from functools import reduce
 from pathlib import Path
 
 from abreast.errors import InputError
@@ -42,29 +43,17 @@ def _read(source: Source) -> Profile:
 
 
 def read_folder(folder: Path) -> Profile:
-    """Profilers write the same kernels in several forms, and a file for each process. One form is read, in full."""
+    """Read and add up the files of one format. Profilers write a file per process, and in several formats."""
 
-    def form(path: Path) -> str:
+    def name_pattern(path: Path) -> str:
         return re.sub(r"\d+", "", str(path.relative_to(folder)))
 
     paths = [path for path in folder.rglob("*") if path.is_file() and path.suffix not in _TO_EXPORT]
-    paths.sort(key=lambda path: ("kern" not in path.name, not path.name.endswith(".stats.csv"), form(path)))
-    faults = []
-    for wanted in dict.fromkeys(map(form, paths)):
+    paths.sort(key=lambda path: ("kern" not in path.name, not path.name.endswith(".stats.csv"), name_pattern(path)))
+    errors = []
+    for wanted in dict.fromkeys(map(name_pattern, paths)):
         try:
-            return _added([read_profile(path) for path in paths if form(path) == wanted])
-        except NoResults as fault:
-            faults.append(fault)
-    raise faults[0] if faults else NoResults(f"{folder} has no file that abreast reads; check what the profiler wrote")
-
-
-def _added(profiles: list[Profile]) -> Profile:
-    whole, *rest = profiles
-    for part in rest:
-        for stack, cost in part.stacks.items():
-            whole.stacks[stack] += cost
-        for line, cost in part.lines.items():
-            whole.lines[line] += cost
-        for frame, calls in part.calls.items():
-            whole.calls[frame] += calls
-    return whole
+            return reduce(Profile.merge, [read_profile(path) for path in paths if name_pattern(path) == wanted])
+        except NoResults as error:
+            errors.append(error)
+    raise errors[0] if errors else NoResults(f"{folder} has no file that abreast reads; check what the profiler wrote")

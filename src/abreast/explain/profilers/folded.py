@@ -4,7 +4,7 @@ import math
 import re
 from functools import lru_cache
 
-from abreast.explain.profile import Frame, Places, Profile, plain_name
+from abreast.explain.profile import Frame, Profile, SidePaths, undecorated
 from abreast.formats.text import Source
 
 _COUNT = re.compile(r"\d+(?:\.\d*)?(?:[eE][-+]?\d+)?")
@@ -12,8 +12,8 @@ _COUNT = re.compile(r"\d+(?:\.\d*)?(?:[eE][-+]?\d+)?")
 _PROCESSES = re.compile(r'^process \d+:".*"(?:;|$)')
 _THREAD = re.compile(r"thread \((?:0x)?[0-9A-Fa-f]+\).*|P\d+|T\d+(?::\d+)?|\[[^\]]{0,200}tid=\d+\]")
 _WITH_IDS = re.compile(r"(.+)-(?:\d+|\?)/\d+")
-_LONGEST_WITH_PLACE = 1000
-_WITH_PLACE = [
+_LONGEST_FRAME = 1000  # Characters of a frame that the patterns are tried on. A judgement.
+_WITH_LOCATION = [
     re.compile(r"(?P<name>.+?) \((?P<file><[^<>]+>|[^()]+\.\w{1,5})(?::(?P<line>\d{1,9}))?\)"),  # py-spy
     re.compile(r"(?P<name>.+?) - (?P<file>[^:]+)(?::(?P<line>\d{1,9}))?"),  # rbspy
     re.compile(r"(?P<file><[^<>]+>|[^:]+\.py):(?P<name>[^:]+):(?P<line>\d{1,9})"),  # Austin
@@ -42,7 +42,7 @@ def read(source: Source) -> Profile:
 
 def _frames(stack: str) -> list[tuple[Frame, int | None]]:
     texts = [text for part in _PROCESSES.sub("", stack).split(";") if (text := part.strip())]
-    if texts and (found := _WITH_IDS.fullmatch(texts[0][:_LONGEST_WITH_PLACE])):
+    if texts and (found := _WITH_IDS.fullmatch(texts[0][:_LONGEST_FRAME])):
         texts[0] = found[1]
     return [frame for text in texts if (frame := _frame(text))]
 
@@ -51,7 +51,7 @@ def _frames(stack: str) -> list[tuple[Frame, int | None]]:
 def _frame(text: str) -> tuple[Frame, int | None] | None:
     if _THREAD.fullmatch(text):
         return None
-    for pattern in _WITH_PLACE if len(text) < _LONGEST_WITH_PLACE else ():
+    for pattern in _WITH_LOCATION if len(text) < _LONGEST_FRAME else ():
         if found := pattern.fullmatch(text):
-            return Frame(plain_name(found["name"]), Places().name(found["file"])), int(found["line"] or 0) or None
-    return Frame(plain_name(text)), None
+            return Frame(undecorated(found["name"]), SidePaths().name(found["file"])), int(found["line"] or 0) or None
+    return Frame(undecorated(text)), None

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
-from abreast.explain.profile import Frame, Profile, plain_name
+from abreast.explain.profile import Frame, Profile, undecorated
 from abreast.formats.documents import documents, fault_in_json
 from abreast.formats.numbers import Mark, decimal_mark, is_ambiguous, parse_number
 from abreast.formats.tables.grids import csv_rows
@@ -15,7 +15,7 @@ from abreast.formats.tables.table import plain
 from abreast.formats.text import Source
 from abreast.model.units import parse_unit
 
-Row = tuple[int, list[str]]
+_Row = tuple[int, list[str]]  # The line number and the cells.
 
 _NAMES = ("kernel name", "kernel_name", "kernelname", "name", "operation")
 _CALLS = ("instances", "calls", "count", "operations")
@@ -24,7 +24,7 @@ _TIME = re.compile(r"(?:total time|duration) ?\((\w{1,4})\)|(?:total ?)?duration
 _ANY_TIME = re.compile(r"total ?time|duration ?(?:\(|ns)|start_timestamp|beginns", re.IGNORECASE)
 _RULE = re.compile(r" *-{3,}(?: +-{3,})+ *")
 # `nsys stats` prints these too. They are time on the host, during which the kernels run.
-_OF_THE_HOST = {"num calls", "range", "pid"}
+_HOST_HEADINGS = {"num calls", "range", "pid"}
 _QUERIES = (
     'SELECT s.value, SUM(k."end" - k.start), COUNT(*) FROM CUPTI_ACTIVITY_KIND_KERNEL k '
     "JOIN StringIds s ON s.id = k.demangledName GROUP BY s.value",
@@ -59,13 +59,13 @@ def read_database(source: Source) -> Profile:
                 _add(profile, str(name), nanoseconds * 1e-9, calls)
             return profile
     raise source.no_results(
-        "the database has no kernels, or is damaged or packed; record with `nsys profile --trace cuda` or "
+        "the database has no kernels, or is damaged or compressed; record with `nsys profile --trace cuda` or "
         "`rocprofv3 --kernel-trace`"
     )
 
 
 def read_table(source: Source) -> Profile:
-    """A file may hold several reports. That of the kernels counts once, as does that of memory operations."""
+    """Read a file of one or more reports: only the first for kernels, and the first for memory operations."""
     profile, columns = Profile(), None
     kinds_read: set[bool] = set()
     rows = list(_rows(source))
@@ -75,8 +75,8 @@ def read_table(source: Source) -> Profile:
             headings = [plain(cell) for cell in cells]
             columns = None if ("operation" in headings) in kinds_read else _columns(headings)
             kinds_read |= {"operation" in headings} if columns else set()
-        elif columns and _has_figure(cells) and "Total" not in cells:  # A spreadsheet's user has added them up.
-            _add_row(profile, source, (line, cells), columns, mark)
+        elif columns and _has_figure(cells) and "Total" not in cells:  # A total added in a spreadsheet.
+            _add_row(profile, source, line, cells, columns, mark)
     if not kinds_read:
         raise source.no_results(
             "no table here has kernels with their times; export `nsys stats --report cuda_gpu_kern_sum --format csv`, "
@@ -100,15 +100,13 @@ def _columns(headings: Sequence[str]) -> _Columns | None:
         if start in headings and end in headings and headings[name].startswith("kernel"):
             return _Columns(width, name, headings.index(end), headings.index(start), None, 1e-9)
     for index, heading in enumerate(headings):
-        if (found := _TIME.fullmatch(heading)) and not _OF_THE_HOST & set(headings):
+        if (found := _TIME.fullmatch(heading)) and not _HOST_HEADINGS & set(headings):
             unit = parse_unit(found[1] or "ns")
             return _Columns(width, name, index, None, place(*_CALLS), unit.to_base(1)) if unit.base == "s" else None
     return None
 
 
-def _add_row(profile: Profile, source: Source, row: Row, columns: _Columns, mark: Mark | None) -> None:
-    line, cells = row
-
+def _add_row(into: Profile, source: Source, line: int, cells: list[str], columns: _Columns, mark: Mark | None) -> None:
     def number(place: int) -> float:
         # A timestamp can have more digits than a float keeps.
         if (cell := cells[place]).isdecimal() and len(cell) < 30:
@@ -126,27 +124,27 @@ def _add_row(profile: Profile, source: Source, row: Row, columns: _Columns, mark
         raise source.error(f"{str(error).partition(';')[0]}; export the file again", line) from None
     if not (0 <= time < math.inf and 0 <= calls < math.inf):
         raise source.error("a kernel's time and calls cannot be negative or unknown; export the file again", line)
-    _add(profile, cells[columns.name], time * columns.seconds, calls)
+    _add(into, cells[columns.name], time * columns.seconds, calls)
 
 
 def _add(profile: Profile, name: str, seconds: float, calls: float) -> None:
-    frame = Frame(plain_name(name))
+    frame = Frame(undecorated(name))
     profile.add([frame], seconds)
     profile.calls[frame] += calls
 
 
-def _rows(source: Source) -> Iterator[Row]:
+def _rows(source: Source) -> Iterator[_Row]:
     lines = source.head.split("\n")
     if any(line.lstrip().startswith("[{") or line.strip() == "[" for line in lines):
         return _json_rows(source)
     if any(_RULE.fullmatch(line) for line in lines):
-        return _drawn_rows(source)
+        return _fixed_width_rows(source)
     if (last := source.unfinished_line()) and last[1].count('"') % 2:
         raise source.cut_off(last[0], "the last row")
     return ((line, [cell.strip() for cell in cells]) for line, cells in csv_rows(source))
 
 
-def _json_rows(source: Source) -> Iterator[Row]:
+def _json_rows(source: Source) -> Iterator[_Row]:
     def is_report(document: Any) -> bool:
         return isinstance(document, list) and bool(document) and all(isinstance(row, dict) for row in document)
 
@@ -157,8 +155,8 @@ def _json_rows(source: Source) -> Iterator[Row]:
         yield from ((line, ["" if row.get(key) is None else str(row[key]) for key in report[0]]) for row in report)
 
 
-def _drawn_rows(source: Source) -> Iterator[Row]:
-    """Names hold spaces, so the rule under the headings says where the columns are."""
+def _fixed_width_rows(source: Source) -> Iterator[_Row]:
+    """Yield the rows of a fixed-width table. Names hold spaces, so the columns are taken from its dashed line."""
     spans: list[tuple[int, int]] = []
     above = ""
     for number, line in source.lines():

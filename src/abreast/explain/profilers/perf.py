@@ -2,17 +2,18 @@
 
 import os
 import re
+import shutil
 from collections import Counter
 from pathlib import Path
 
 from abreast.errors import JobError
-from abreast.explain.profile import Places, Profile
+from abreast.explain.profile import Profile, SidePaths
 from abreast.explain.profilers.profiler import Profiler
 from abreast.explain.profilers.symbols import Address, Symbols
 from abreast.system.process import run
 from abreast.system.spawn import Exit
 
-_FASTEST, _SLOWEST, _SAMPLES_WANTED = 1999, 19, 4000
+_FASTEST, _SLOWEST, _SAMPLES_WANTED = 1999, 19, 4000  # Rates in Hz, and samples in one run. All are judgements.
 _ADDRESS = re.compile(r"([0-9a-f]+) (.+?)(?:\+0x([0-9a-f]+))? \((.*)\)")
 
 Sample = tuple[int, tuple[str, ...]]  # Nanoseconds, and the frames as printed, innermost first.
@@ -24,33 +25,33 @@ class Perf(Profiler):
     remedy_if_refused = "It needs `sysctl kernel.perf_event_paranoid=2` or lower, and PERFMON in a container."
 
     def __init__(self) -> None:
-        self._symbols: dict[Places, Symbols] = {}
+        self._symbols: dict[SidePaths, Symbols] = {}
 
-    def arguments(self, folder: Path, usual: Exit) -> list[str]:
-        rate = int(min(max(_SAMPLES_WANTED / max(usual.cpu, 1e-3), _SLOWEST), _FASTEST))
+    def arguments(self, folder: Path, unprofiled: Exit) -> list[str]:
+        rate = int(min(max(_SAMPLES_WANTED / max(unprofiled.cpu, 1e-3), _SLOWEST), _FASTEST))
         # Optimised code seldom keeps frame pointers. The rest saves a second a run, and keeps ~/.debug from growing.
         options = ["--call-graph", "dwarf", "--no-bpf-event", "--no-buildid", "--no-buildid-cache"]
         return ["record", "-q", "-e", "cpu-clock", "-F", str(rate), *options, "-o", str(folder / "perf.data"), "--"]
 
-    def read(self, folder: Path, places: Places) -> Profile:
+    def read(self, folder: Path, paths: SidePaths) -> Profile:
         samples = self._samples(folder, "--no-inline")
         if 2 * sum(count for (_, frames), count in samples.items() if frames) < samples.total():
             samples = self._samples(folder, "--hide-call-graph")  # This perf was built without an unwinder.
         addresses = {text: _address(text) for _, frames in samples for text in frames}
-        symbols = self._symbols.setdefault(places, Symbols(places))
+        symbols = self._symbols.setdefault(paths, Symbols(paths))
         symbols.look_up(filter(None, addresses.values()))
         profile = Profile(sample=max((period for period, _ in samples), default=0) * 1e-9)
         for (period, texts), count in samples.items():
             known = [address for text in reversed(texts) if (address := addresses[text])]
-            # Time in the kernel is charged to the function that asked for it.
+            # Time in the kernel is charged to the function that made the call.
             own = [address for address in known if not address.program.startswith("[kernel")]
-            if spots := [spot for address in own for spot in symbols.at(address)]:
-                profile.add([spot.frame for spot in spots], count * period * 1e-9, spots[-1].line)
+            if lines := [line for address in own for line in symbols.lines[address]]:
+                profile.add([line.frame for line in lines], count * period * 1e-9, lines[-1].number)
         return profile
 
     def _samples(self, folder: Path, option: str) -> Counter[Sample]:
         output = bytearray()
-        naming = ["--no-demangle"] * Symbols.can_demangle()
+        naming = ["--no-demangle"] if shutil.which("c++filt") else []
         fields = ["-F", "period,ip,sym,symoff,dso", "--kallsyms", os.devnull]  # The kernel's names are not used.
         argv = [self.path() or self.program, "script", "-i", str(folder / "perf.data"), *fields, *naming, option]
         if not (finished := run(argv, stdout=output.extend)).ok and not output:
@@ -59,7 +60,7 @@ class Perf(Profiler):
 
 
 def parse_script(text: str) -> Counter[Sample]:
-    """A sample is a line with its period, and then either a frame on that line or frames on lines below."""
+    """Count the samples in `perf script`'s output: a period, then a frame on that line or frames on lines below."""
     samples: list[tuple[int, list[str]]] = []
     for line in text.split("\n"):
         period, _, frame = line.strip().partition(" ")

@@ -1,4 +1,4 @@
-"""What abreast needs of a profiler."""
+"""The interface of a profiler."""
 
 import os
 import shutil
@@ -6,7 +6,7 @@ import sysconfig
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from abreast.explain.profile import Places, Profile
+from abreast.explain.profile import Profile, SidePaths
 from abreast.system.spawn import Exit
 
 
@@ -15,19 +15,19 @@ class Profiler(ABC):
     program: str
     remedy: str  # For when it is missing.
     remedy_if_refused = ""
-    slowdown = 3  # At most, roughly. Timeouts are stretched by it.
+    slowdown = 3  # What timeouts are multiplied by. Each profiler's is a judgement of its worst case.
     is_exact = False  # One run is enough.
     passes_on_exit_code = True
-    if_too_late: str | None = None  # What it says of a run that ended before it had attached.
+    too_late_message: str | None = None  # What it prints if the run ends before it has attached.
 
     def path(self) -> str | None:
-        """An extra of abreast's is installed beside it, where the PATH may not lead."""
+        """Find the program on the PATH or beside abreast, where an extra installs it."""
         beside = sysconfig.get_path("scripts")
         return shutil.which(self.program, path=os.pathsep.join([os.environ.get("PATH", ""), beside]))
 
     @abstractmethod
-    def arguments(self, folder: Path, usual: Exit) -> list[str]:
-        """Those that come before the benchmark's command, to profile a run like `usual` into `folder`."""
+    def arguments(self, folder: Path, unprofiled: Exit) -> list[str]:
+        """Return the arguments that precede the command, to profile a run like `unprofiled` into `folder`."""
 
     @abstractmethod
-    def read(self, folder: Path, places: Places) -> Profile: ...
+    def read(self, folder: Path, paths: SidePaths) -> Profile: ...

@@ -1,4 +1,4 @@
-"""Base's profiles set against head's."""
+"""Comparing base's profiles with head's, function by function."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from abreast.explain.changes import Changes
+from abreast.explain.changes import SourceDiff
 from abreast.explain.flames import Stacks, flames_of
 from abreast.explain.profile import Frame, Profile
 from abreast.model.explanation import LONGEST_NAME, MOST_FUNCTIONS, Explanation, Function
@@ -14,19 +14,19 @@ from abreast.report.explanation import shortened
 from abreast.stats.growth import as_measured, without_drift
 from abreast.stats.scale import Floats
 
-_PLAIN_IN_NOISES = 2
+_CLEAR_GROWTH = 2  # As a multiple of its noise. A judgement.
+_FIXED_TIME_NOTE = (
+    "The benchmark runs for a fixed time, however slow the code. Head's costs are scaled to the work that base did, "
+    "by the benchmark's own figures."
+)
 
 
-class Contrast:
+class ProfileDiff:
     def __init__(
-        self,
-        base: Sequence[Profile],
-        head: Sequence[Profile],
-        changes: Changes | None,
-        slowdowns: Sequence[float] = (),
+        self, base: Sequence[Profile], head: Sequence[Profile], diff: SourceDiff | None, slowdowns: Sequence[float] = ()
     ) -> None:
-        """Profiles that know the cost of a sample are taken to have been run in pairs."""
-        self._base, self._head, self._changes = base, head, changes
+        """Compute each function's growth. Profiles with a known cost per sample are assumed to be paired."""
+        self._base, self._head, self._diff = base, head, diff
         self._on_head = _moved_functions(*(set().union(*(one.frames for one in side)) for side in (base, head)))
         old, new = ([frame for profile in side for frame in profile.own] for side in (base, head))
         self._frames = list(dict.fromkeys([*new, *(self._on_head.get(frame, frame) for frame in old)]))
@@ -40,10 +40,10 @@ class Contrast:
         self._growth = self._growths.head - self._growths.base
 
     @property
-    def is_plain(self) -> bool:
+    def is_clear(self) -> bool:
         """Whether more runs are unlikely to put another function first."""
         noise, first = self._growths.noise, self._growth.argmax()
-        return noise is not None and bool(self._growth[first] > _PLAIN_IN_NOISES * noise[first])
+        return noise is not None and bool(self._growth[first] > _CLEAR_GROWTH * noise[first])
 
     def explanation(self, benchmark: str, side: str, profiler: str | None) -> Explanation:
         totals = float(self._growths.base.sum()), float(self._growths.head.sum())
@@ -66,11 +66,7 @@ class Contrast:
             head=totals[1],
             functions=[self._function(place, lines, callers) for place in grown],
             flames=flames_of(*stacks),
-            notes=[
-                "The benchmark runs for a fixed time, however slow the code. Head's costs are scaled to the work "
-                "that base did, by the benchmark's own figures."
-            ]
-            * self._fixed_time,
+            notes=[_FIXED_TIME_NOTE] if self._fixed_time else [],
         )
 
     def _costs(self, profiles: Sequence[Profile], renamed: dict[Frame, Frame]) -> Floats:
@@ -81,11 +77,11 @@ class Contrast:
         return costs
 
     def _is_touched(self, frame: Frame) -> bool:
-        return bool(self._changes and self._changes.touch_of(frame))
+        return bool(self._diff and self._diff.touch_of(frame))
 
     def _function(self, place: int, lines: dict[Frame, int], callers: dict[Frame, tuple[Frame, float]]) -> Function:
         frame, growths, growth = self._frames[place], self._growths, float(self._growth[place])
-        touch = self._changes.touch_of(frame) if self._changes else None
+        touch = self._diff.touch_of(frame) if self._diff else None
         file = frame.file or (touch.file if touch else None)
         caller, through_it = callers.get(frame, (frame, 0.0))
         base_calls, head_calls = (
@@ -100,26 +96,26 @@ class Contrast:
             head=float(growths.head[place]),
             growth=growth,
             noise=None if growths.noise is None else float(growths.noise[place]),
-            touched=None if self._changes is None else touch is not None,
+            touched=None if self._diff is None else touch is not None,
             caller=shortened(caller.name, LONGEST_NAME) if not touch and through_it >= growth / 2 else None,
             base_calls=base_calls,
             head_calls=head_calls,
         )
 
     def _lines(self, frames: set[Frame], weights: Sequence[float]) -> dict[Frame, int]:
-        """The line of each function whose cost grew most."""
+        """Return for each function the line whose cost grew most."""
         growth: defaultdict[tuple[Frame, int | None], float] = defaultdict(float)
         for profile in self._head:
             for (frame, line), cost in profile.lines.items():
                 growth[frame, line] += cost * weights[1]
-        for profile in self._base if self._changes else ():
+        for profile in self._base if self._diff else ():
             for (frame, line), cost in profile.lines.items():
-                if (frame := self._on_head.get(frame, frame)) in frames and self._changes:
-                    growth[frame, self._changes.line_on_head(frame.file, line)] -= cost * weights[0]
+                if (frame := self._on_head.get(frame, frame)) in frames and self._diff:
+                    growth[frame, self._diff.line_on_head(frame.file, line)] -= cost * weights[0]
         return {frame: line for frame, line in sorted(growth, key=growth.__getitem__) if line and frame in frames}
 
     def _callers(self, frames: set[Frame], stacks: tuple[Stacks, Stacks]) -> dict[Frame, tuple[Frame, float]]:
-        """For each function, the touched caller through which it grew most, and by how much."""
+        """Return for each function the touched caller through which it grew most, and by how much."""
         growth: defaultdict[tuple[Frame, Frame], float] = defaultdict(float)
         for sign, side in zip((-1, 1), stacks, strict=True):
             for stack, cost in side.items():
@@ -137,19 +133,21 @@ def _stacks(profiles: Sequence[Profile], weight: float, renamed: dict[Frame, Fra
 
 
 def _moved_functions(base: set[Frame], head: set[Frame]) -> dict[Frame, Frame]:
-    """Head's name for each function of base's whose file has moved, or lies in another checkout."""
+    """Map base's functions to head's where the file has moved, or is in another checkout."""
     moved: dict[Frame, Frame] = {}
     for parts in (4, 3, 2, 1, 0):
 
         def key(frame: Frame, parts: int = parts) -> tuple[str, ...]:
             return frame.name, *(PurePosixPath(frame.file or "").parts[-parts:] if parts else ())
 
-        new = dict(_alone(head - base - set(moved.values()), key))
-        moved |= {frame: new[name] for name, frame in _alone(base - head - moved.keys(), key) if name in new}
+        new = dict(_with_unique_keys(head - base - set(moved.values()), key))
+        moved |= {frame: new[name] for name, frame in _with_unique_keys(base - head - moved.keys(), key) if name in new}
     return moved
 
 
-def _alone(frames: set[Frame], key: Callable[[Frame], tuple[str, ...]]) -> Iterator[tuple[tuple[str, ...], Frame]]:
+def _with_unique_keys(
+    frames: set[Frame], key: Callable[[Frame], tuple[str, ...]]
+) -> Iterator[tuple[tuple[str, ...], Frame]]:
     keys = {frame: key(frame) for frame in frames}
     counts = Counter(keys.values())
     return ((name, frame) for frame, name in keys.items() if counts[name] == 1)
