@@ -1,4 +1,4 @@
-"""`abreast bisect`: which commit made it slower."""
+"""`abreast bisect`: checking the ends, running the search and assembling its result."""
 
 import math
 import posixpath
@@ -33,7 +33,7 @@ from abreast.workspace.project import Project
 from abreast.workspace.slots import cache_folder, open_project
 
 _RESULT = "bisect.json"
-_TO_GO_ON = "Run the same command again to go on from here."
+_HOW_TO_RESUME = "Run the same command again to resume."
 
 
 def bisect(
@@ -43,19 +43,17 @@ def bisect(
         clear_outputs(flags.out / _RESULT)
     settings = replace(project.settings(flags, Revisions([start.good, start.bad])), out=None)
     wanted = start.wanted
-    if wanted.exactly and flags.threshold is None:
-        settings = settings.with_rules(
-            Rule(wanted.exactly.label, wanted.exactly.metric, threshold=wanted.exactly.threshold)
-        )
+    if (target := wanted.exactly) and flags.threshold is None:
+        settings = settings.with_rules(Rule(target.label, target.metric, threshold=target.threshold))
     with signals.deferred(), ExitStack() as stack:
         repository, good, bad = _ends(project, settings, start)
         settings = _with_pinned_files(settings, repository, good, bad, stack)
-        # All that bears on what is measured. How long to measure may change between attempts.
+        # Everything that affects what is measured. How long to measure may change between attempts.
         identity = (good, bad, wanted, repository.root, settings.cases, settings.policy, settings.recipe_flags)
         config = structs.replace(settings.config, budget=None, deadline=None, seed=None)
         journal = Journal(cache_folder(), (*identity, config), restart=restart)
         if journal.earlier:
-            progress.say(f"Going on after {len(journal.earlier)} earlier comparisons (--restart forgets them)")
+            progress.say(f"Resuming after {len(journal.earlier)} earlier comparisons (--restart discards them)")
         result = Bisection(outcome="not-measured", good=good, bad=bad, notes=[start.note] if start.note else [])
         trials, commits = Trials(project, settings, wanted, journal, progress), CommitRange(repository)
         search = None
@@ -66,14 +64,14 @@ def bisect(
             journal.discard()
         except Interrupted as stop:
             result.signal = stop.number
-            result.problems.append(f"Interrupted. {_TO_GO_ON}")
+            result.problems.append(f"Interrupted. {_HOW_TO_RESUME}")
         except OutOfTime:
-            result.problems.append(f"The deadline came. {_TO_GO_ON}")
+            result.problems.append(f"The deadline came. {_HOW_TO_RESUME}")
         except JobError as error:
             if search is None:
                 raise
-            result.problems.append(f"{error} {_TO_GO_ON}")
-    result.series, result.races, result.warnings = journal.target, journal.trials, trials.warnings
+            result.problems.append(f"{error} {_HOW_TO_RESUME}")
+    result.series, result.comparisons, result.warnings = journal.target, journal.trials, trials.warnings
     result.notes += trials.notes
     if search:
         _conclude(result, search, commits)
@@ -90,7 +88,7 @@ def _ends(project: Project, settings: Settings, start: StartingPoint) -> tuple[R
     base, head = (settings.recipe(settings.config.side.get(role), role) for role in ("base", "head"))
     if base != head:
         raise InputError(
-            "base and head are built or started differently, so every commit would look guilty. Give both the same "
+            "base and head are built or started differently, so every commit would look slower. Give both the same "
             "settings: see --base-env, --head-env, [side.base] and [side.head]"
         )
     clone, names = project.clone, (start.good, start.bad)
@@ -132,7 +130,7 @@ def _with_pinned_files(settings: Settings, repository: Repository, good: str, ba
 
 
 def _confirmed_ends(result: Bisection, trials: Trials, commits: CommitRange) -> Trial | None:
-    """Return the comparison from which the search starts, unless there is nothing to search for."""
+    """Return the comparison from which the search starts, or None if it shows no slowdown."""
     ends = trials.ends(result.good, result.bad)
     result.change = ends.change
     if ends.is_worse and (fork := commits.fork(result.good, result.bad)) and fork != result.good:

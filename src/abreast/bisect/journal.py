@@ -1,4 +1,4 @@
-"""The comparisons of a search that has not finished, kept so that it can go on."""
+"""Saving the comparisons of an unfinished search, so that it can resume."""
 
 import hashlib
 from contextlib import suppress
@@ -11,21 +11,21 @@ from abreast.errors import JobError
 from abreast.system.files import write_atomically
 
 
-class _Notes(msgspec.Struct):
+class _Saved(msgspec.Struct):
     target: Target | None = None
     trials: list[Trial] = []
 
 
 class Journal:
     def __init__(self, cache: Path, identity: object, *, restart: bool) -> None:
-        """A search that differs in anything in `identity` starts afresh."""
+        """Load the saved comparisons of the search with this `identity`, if any."""
         self._path = cache / "bisect" / f"{hashlib.sha256(ascii(identity).encode()).hexdigest()[:24]}.json"
-        notes = _Notes()
+        saved = _Saved()
         with suppress(OSError, msgspec.DecodeError):
-            notes = notes if restart else msgspec.json.decode(self._path.read_bytes(), type=_Notes)
-        self.target = notes.target
+            saved = saved if restart else msgspec.json.decode(self._path.read_bytes(), type=_Saved)
+        self.target = saved.target
         self.trials: list[Trial] = []
-        self.earlier = notes.trials
+        self.earlier = saved.trials
 
     def replay(self, base: str, head: str, purpose: Purpose) -> Trial | None:
         for place, trial in enumerate(self.earlier):
@@ -38,7 +38,7 @@ class Journal:
         self.trials.append(trial)
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._path, msgspec.json.encode(_Notes(self.target, self.trials + self.earlier)))
+            write_atomically(self._path, msgspec.json.encode(_Saved(self.target, self.trials + self.earlier)))
         except OSError as error:
             raise JobError(f"cannot write to {self._path.parent}: {error.strerror}; set ABREAST_CACHE_DIR") from None
 

@@ -1,4 +1,4 @@
-"""A search for the commit behind a slowdown, and what came of it."""
+"""The result of a bisection, and its parts."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ from abreast.model.units import Better
 
 Purpose = Literal["ends", "probe", "proof"]
 Doubt = Literal["skipped", "spread", "noise", "merge", "stopped"]
-Ending = Literal["found", "steps", "range", "no-slowdown", "not-measured"]
+BisectOutcome = Literal["found", "steps", "range", "no-slowdown", "not-measured"]
 
 
 class Target(msgspec.Struct, kw_only=True):
@@ -32,7 +32,7 @@ class Target(msgspec.Struct, kw_only=True):
 
 
 class Trial(msgspec.Struct, kw_only=True):
-    """One race between two commits. A probe is short, and only its estimate counts."""
+    """One comparison of two commits. A probe is a short one, of which only the estimate is used."""
 
     base: str
     head: str
@@ -59,7 +59,7 @@ class Commit(msgspec.Struct, kw_only=True):
 
 
 class Loss(msgspec.Struct, kw_only=True):
-    """A part of the slowdown, which came after `good` and by `bad`. Without `doubt`, `bad` is its proven cause."""
+    """A part of the slowdown, from a commit in `good..bad`. Without `doubt`, `bad` is its proven cause."""
 
     good: str
     bad: str
@@ -76,14 +76,14 @@ class Loss(msgspec.Struct, kw_only=True):
 class Bisection(msgspec.Struct, kw_only=True):
     schema: int = SCHEMA
     culprit: str | None = None  # Of several steps, the largest.
-    outcome: Ending
+    outcome: BisectOutcome
     good: str
     bad: str
     series: Target | None = None
     change: float | None = None  # From good to bad.
     steps: list[Loss] = []  # Largest first.
     skipped: dict[str, str] = {}
-    races: list[Trial] = []
+    comparisons: list[Trial] = msgspec.field(default_factory=list, name="races")
     problems: list[str] = []
     warnings: list[str] = []
     notes: list[str] = []

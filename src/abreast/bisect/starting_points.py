@@ -1,4 +1,4 @@
-"""Where a bisection starts when it is handed a report, or a step in the history."""
+"""Finding the ends and the series of a bisection in a report, or at a step in the history."""
 
 import math
 from pathlib import Path
@@ -12,7 +12,7 @@ from abreast.history.archive import Archive
 from abreast.history.query import select_runs
 from abreast.model.numbers import percent
 from abreast.model.patterns import matches
-from abreast.model.report import Verdict
+from abreast.model.report import Row, Verdict
 from abreast.model.run import OVER_ANCHOR
 from abreast.model.spelling import did_you_mean
 from abreast.model.timeline import Shift, Timeline, Trace
@@ -27,7 +27,7 @@ class StartingPoint(NamedTuple):
 
 
 def start_in_report(path: Path, wanted: Wanted) -> StartingPoint:
-    """Only commits and names are taken from it. What is run is the config's, or the command line's."""
+    """Return the start for a report's worst row. Only commits and names are taken from it, never a command."""
     report = load_report(path)
     regressed = [row for row in report.rows if row.verdict == Verdict.REGRESSED]
     if not (rows := list(filter(wanted.covers, regressed))):
@@ -43,23 +43,15 @@ def start_in_report(path: Path, wanted: Wanted) -> StartingPoint:
         raise InputError(f"{path} does not say which commits its sides were; name them: `abreast bisect GOOD BAD`")
     if base.commit == head.commit:
         raise InputError(
-            f"both sides in {path} are commit {base.commit[:12]}, so no commit is to blame; try `abreast explain`"
+            f"both sides in {path} are commit {base.commit[:12]}, so no commit caused it; try `abreast explain`"
         )
-    target = Target(
-        name=row.name,
-        params=row.params,
-        metric=row.metric.removesuffix(OVER_ANCHOR),
-        benchmark=row.benchmark,
-        threshold=row.threshold or 0.0,
-    )
     edits = " Its uncommitted edits are left out." * (head.edited or base.edited)
-    return StartingPoint(
-        base.commit, head.commit, Wanted(exactly=target), f"Following {row.label} from the report.{edits}"
-    )
+    note = f"Following {row.label} from the report.{edits}"
+    return StartingPoint(base.commit, head.commit, _exactly(row, row.threshold or 0.0), note)
 
 
 def start_in_history(archive: Archive, pattern: str, metric: str, at: str | None) -> StartingPoint:
-    """The latest step for the worse that is not accepted; or the one that shows first in the commit `at`."""
+    """Return the start for the latest unaccepted step for the worse, or for the one at the commit `at`."""
     selection = select_runs(archive, Query(patterns=[pattern]))
     if not (timelines := selection.timelines()):
         raise InputError(selection.why_empty())
@@ -75,28 +67,26 @@ def start_in_history(archive: Archive, pattern: str, metric: str, at: str | None
     if not steps:
         which = f"at {at}" if at else "that is not accepted"
         raise InputError(f"no series that matches {pattern!r} has a step for the worse {which}; see `abreast history`")
-    timeline, trace, step = max(steps, key=lambda found: _urgency(*found))
+    timeline, trace, step = max(steps, key=lambda found: _priority(*found))
     good, bad = (timeline.runs[index].commit for index in (step.previous, step.index))
     also = f" At the same time: {'; '.join(step.coincides)}." if step.coincides else ""
     if not (good and bad):
         raise InputError(f"the runs around the step in {trace.label} name no commits; give GOOD and BAD")
     if good == bad:
-        raise InputError(f"{trace.label} stepped between two runs of {bad[:12]}, so no commit is to blame.{also}")
-    # A small step would not pass the gate's threshold, and one near it only by luck.
+        raise InputError(f"{trace.label} stepped between two runs of {bad[:12]}, so no commit caused it.{also}")
+    # A small step would not reach the gate's threshold, and one near it would do so only by chance.
     threshold = min(trace.threshold, abs(step.change or 1) / 2)
-    target = Target(
-        name=trace.name,
-        params=trace.params,
-        metric=trace.metric.removesuffix(OVER_ANCHOR),
-        benchmark=trace.benchmark,
-        threshold=threshold,
-    )
     size = "" if step.change is None else f" of {percent(step.change)}"
-    return StartingPoint(
-        good, bad, Wanted(exactly=target), f"Following a step{size} in {trace.label} on {timeline.testbed}.{also}"
-    )
+    note = f"Following a step{size} in {trace.label} on {timeline.testbed}.{also}"
+    return StartingPoint(good, bad, _exactly(trace, threshold), note)
 
 
-def _urgency(timeline: Timeline, trace: Trace, step: Shift) -> tuple[bool, int, float]:
+def _exactly(series: Row | Trace, threshold: float) -> Wanted:
+    name, params, metric = series.name, series.params, series.metric.removesuffix(OVER_ANCHOR)
+    target = Target(name=name, params=params, metric=metric, benchmark=series.benchmark, threshold=threshold)
+    return Wanted(exactly=target)
+
+
+def _priority(timeline: Timeline, trace: Trace, step: Shift) -> tuple[bool, int, float]:
     size = math.inf if step.change is None else abs(step.change)
     return size >= trace.threshold, step.index - len(timeline.runs), size

@@ -6,13 +6,13 @@ from abreast.bisect.result import Bisection, Commit, Doubt, Loss, Trial
 from abreast.model.numbers import counted, duration, percent, share
 from abreast.model.report import Verdict
 
-_LISTED = 12
+_LISTED = 12  # Commits of a range. A judgement.
 _WHY: dict[Doubt, str] = {
-    "skipped": "The others cannot be measured, so they cannot be told apart.",
+    "skipped": "The commits in between cannot be measured, so any of these may be the cause.",
     "spread": "No one commit accounts for it: it came a little at a time.",
-    "noise": "No commit could be proven slower than its parent. A larger --budget or a quieter machine may tell.",
+    "noise": "No commit could be proven slower than its parent. A larger --budget or a quieter machine may help.",
     "merge": "The merge is slower than its parent, but the branch that it brings could not be judged alone.",
-    "stopped": "The search had come this far; the range is likely, and not yet proven.",
+    "stopped": "The search stopped here; the range is likely, and not yet proven.",
 }
 
 
@@ -25,7 +25,7 @@ def trial_line(trial: Trial) -> str:
 
 
 def bisection_lines(result: Bisection) -> Iterator[str]:
-    """The first is the headline."""
+    """Yield the lines to print, starting with the headline."""
     yield _headline(result)
     yield from result.problems
     for step in result.steps:
@@ -38,12 +38,10 @@ def bisection_lines(result: Bisection) -> Iterator[str]:
         yield f"Skipped {counted(len(result.skipped), 'commit')}: {', '.join(listed)}."
     yield from (f"Warning: {warning}" for warning in result.warnings)
     yield from result.notes
-    if races := result.races:
-        runs, seconds = sum(trial.runs for trial in races), sum(trial.seconds for trial in races)
-        yield (
-            f"From {result.good[:12]} to {result.bad[:12]}: {_size(races[0])}. "
-            f"{counted(len(races), 'race')}, {counted(runs, 'run')} in {duration(seconds)}."
-        )
+    if trials := result.comparisons:
+        runs, seconds = sum(trial.runs for trial in trials), sum(trial.seconds for trial in trials)
+        effort = f"{counted(len(trials), 'comparison')}, {counted(runs, 'run')} in {duration(seconds)}"
+        yield f"From {result.good[:12]} to {result.bad[:12]}: {_size(trials[0])}. {effort}."
     if result.culprit:
         yield f"To find the function: `abreast explain {result.steps[0].good[:12]} {result.culprit[:12]}`."
 
@@ -53,19 +51,19 @@ def _headline(result: Bisection) -> str:
         return "No answer: the ends have not been compared."
     name = series.label if series.metric in ("time", "value") else f"{series.label} ({series.metric})"
     if result.outcome == "no-slowdown":
-        last = result.races[-1]
+        last = result.comparisons[-1]
         if last.verdict == Verdict.INCONCLUSIVE:
-            return f"No answer: {name} is not proven worse, at {_size(last)}. A larger --budget may tell."
+            return f"No answer: {name} is not proven worse, at {_size(last)}. A larger --budget may help."
         return f"Nothing to find: {name} is not worse by {share(series.threshold)} or more, at {_size(last)}."
     step = result.steps[0]
     if result.outcome == "steps":
         steps = {2: "two", 3: "three"}.get(len(result.steps), len(result.steps))
         return f"The loss in {name} came in {steps} steps."
     if step.doubt:
-        return (
-            f"No culprit: the loss in {name} lies within {counted(sum(one.count for one in result.steps), 'commit')}."
-        )
-    return f"Found: commit {step.bad[:12]} made {name} worse ({_figure(step.change)})."
+        count = sum(one.count for one in result.steps)
+        return f"No culprit: the loss in {name} lies within {counted(count, 'commit')}."
+    size = "from or to zero" if step.change is None else percent(step.change)
+    return f"Found: commit {step.bad[:12]} made {name} worse ({size})."
 
 
 def _step(step: Loss) -> Iterator[str]:
@@ -85,10 +83,6 @@ def _step(step: Loss) -> Iterator[str]:
 
 def _commit(commit: Commit, *, whole: bool = False) -> str:
     return f"  {commit.commit if whole else commit.commit[:12]}  {commit.subject} ({commit.author}, {commit.date})"
-
-
-def _figure(change: float | None) -> str:
-    return "from or to zero" if change is None else percent(change)
 
 
 def _size(measured: Trial | Loss) -> str:

@@ -25,21 +25,21 @@ from abreast.verdict.policy import Rule
 from abreast.workspace.project import Project
 from abreast.workspace.workspace import workspace
 
-_EVERY_METRIC = "?*"  # Where "*" would leave out those that come along with the measured one.
-# These are judged by the success rates that benchmarks/bisection.py measures.
+_EVERY_METRIC = "?*"  # "*" would leave out the secondary metrics.
+# These are judgements. benchmarks/bisection.py measures the success rate with them.
 _RUNS_OF_A_PROBE = 60
 _LARGEST_THRESHOLD = 0.4
-_ERRORS_IN_AN_INTERVAL = 5  # More than four, as it holds however often it is looked at.
+_ERRORS_IN_AN_INTERVAL = 5  # Standard errors. More than four, since it is a confidence sequence.
 _LOSS_WITHOUT_A_RATIO = 1.0
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """Which series may be followed. The one that got worst is."""
+    """Which series may be followed. Of those, the one that got worst is chosen."""
 
     series: str = "*"
     metric: str = "*"
-    exactly: Target | None = None  # In place of the patterns, whose stars may be part of a name.
+    exactly: Target | None = None  # In place of the patterns, since a name may contain a star.
 
     def covers(self, row: Row) -> bool:
         if one := self.exactly:
@@ -58,7 +58,7 @@ class Trials:
         self._journal, self._progress = journal, progress
 
     def ends(self, good: str, bad: str) -> Trial:
-        """Compare the ends, which also settles the series to follow."""
+        """Compare the ends, and choose the series to follow."""
         if trial := self._journal.replay(good, bad, "ends"):
             return trial
         wanted, settings = self._wanted, self._settings
@@ -69,7 +69,7 @@ class Trials:
         report = self._measure(settings, good, bad)
         self.warnings += report.warnings
         if failure := next((one for one in report.failures if one.benchmark is None), None):
-            raise JobError(f"{_shortened(failure.message)}. Both ends must build.", failure.log)
+            raise JobError(f"{_abbreviated(failure.message)}. Both ends must build.", failure.log)
         row = self._worst(report)
         self._journal.target = Target(
             name=row.name,
@@ -86,7 +86,7 @@ class Trials:
             log = next((failure.log for failure in report.failures if failure.side == commit), "")
             remedy = " To take its files from the bad end, pass --head-files." * (commit == good)
             raise JobError(f"{row.label} gives no number on {commit[:12]}: {why}. Both ends must work.{remedy}", log)
-        return self._noted(trial)
+        return self._recorded(trial)
 
     def compare(self, base: str, head: str, least: float, purpose: Purpose) -> Trial:
         if trial := self._journal.replay(base, head, purpose):
@@ -99,12 +99,11 @@ class Trials:
         settings = self._narrowed(target.label, target.metric, target.benchmark).with_rules(terms)
         if purpose == "probe":  # At most twice as long as the ends took, since an unclear one is followed by another.
             budget = settings.budget or max(2 * self._journal.trials[0].seconds, 10.0)
-            settings = replace(
-                settings, budget=budget, max_runs=min(settings.max_runs or _RUNS_OF_A_PROBE, _RUNS_OF_A_PROBE)
-            )
+            max_runs = min(settings.max_runs or _RUNS_OF_A_PROBE, _RUNS_OF_A_PROBE)
+            settings = replace(settings, budget=budget, max_runs=max_runs)
         report = self._measure(settings, base, head)
         row = next(filter(Wanted(exactly=target).covers, report.rows), None)
-        return self._noted(_trial(report, row, base, head, purpose))
+        return self._recorded(_trial(report, row, base, head, purpose))
 
     def _narrowed(self, series: str, metric: str, benchmark: str | None) -> Settings:
         """Return the settings for one series. A harness's other series are marked exact, so they cost no runs."""
@@ -120,9 +119,8 @@ class Trials:
         if settings.deadline and settings.deadline <= time.monotonic():
             raise OutOfTime
         settings = replace(settings, seed=settings.seed + len(self._journal.trials))  # Or all would have one order.
-        with workspace(
-            self._project, settings, Revisions([base, head], same=True), _OnlyBuilds(self._progress)
-        ) as sides:
+        revisions = Revisions([base, head], same=True)
+        with workspace(self._project, settings, revisions, _QuietProgress(self._progress)) as sides:
             report = decide(sample(sides, settings), Paired(), settings.policy)
         if report.signal:
             raise Interrupted(report.signal)
@@ -133,7 +131,7 @@ class Trials:
     def _worst(self, report: Report) -> Row:
         if not (rows := list(filter(self._wanted.covers, report.rows))):
             if report.problems:
-                raise JobError(_shortened(report.problems[0]), report.failures[0].log if report.failures else "")
+                raise JobError(_abbreviated(report.problems[0]), report.failures[0].log if report.failures else "")
             wanted = self._wanted.exactly.label if self._wanted.exactly else self._wanted.series
             named = [row for row in report.rows if matches(wanted, row.name, row.label)]
             if named:
@@ -147,14 +145,14 @@ class Trials:
             self.notes.append(f"Also worse, and not followed: {some_of(others)}. Choose with --series and --metric.")
         return rows[0]
 
-    def _noted(self, trial: Trial) -> Trial:
+    def _recorded(self, trial: Trial) -> Trial:
         self._journal.add(trial)
         self._progress.say(trial_line(trial))
         return trial
 
 
-class _OnlyBuilds:
-    """Shows of each comparison's progress only the builds and the status line."""
+class _QuietProgress:
+    """Progress that shows only the builds and the status line."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
@@ -163,13 +161,13 @@ class _OnlyBuilds:
         pass
 
     def building(self, what: str, log: str | None = None) -> None:
-        self._progress.building(_shortened(what))
+        self._progress.building(_abbreviated(what))
 
     def watch(self, status: Status) -> None:
         self._progress.watch(status._replace(side=status.side[:12]))
 
 
-def _shortened(message: str) -> str:
+def _abbreviated(message: str) -> str:
     return re.sub(r"\b([0-9a-f]{12})[0-9a-f]{28,52}\b", r"\1", message).rstrip(".")
 
 
@@ -198,9 +196,9 @@ def _failures(report: Report, row: Row | None, commits: Sequence[str]) -> dict[s
     failed = {one.side: one for one in report.failures if not one.flaky and one.side in commits}
     if unbuilt := {side: "it does not build" for side, one in failed.items() if one.benchmark is None}:
         return unbuilt
-    is_machines_fault = report.sampling and report.sampling.ended == "error"
-    if is_machines_fault or (row and row.verdict == Verdict.NOT_MEASURED and not failed):
-        raise JobError(_shortened(next(iter(report.problems), "The benchmark was not measured")) + ".")
+    is_job_failure = report.sampling and report.sampling.ended == "error"
+    if is_job_failure or (row and row.verdict == Verdict.NOT_MEASURED and not failed):
+        raise JobError(_abbreviated(next(iter(report.problems), "The benchmark was not measured")) + ".")
     if row and row.compared and row.base_outcome == row.head_outcome == Outcome.OK:
         return {}
     values = (row.base, row.head) if row else (None, None)

@@ -112,7 +112,7 @@ def test_two_steps(project, abreast):
 SUM = EXACT.replace("cat cost", "expr $(cat ours) + $(cat theirs) + $(test -e left -a -e right && echo 20 || echo 0)")
 
 
-def test_a_commit_on_a_branch_that_forked_from_a_slower_past_and_merged_main(project, abreast):
+def test_a_commit_on_a_branch_that_forked_from_a_slower_commit_and_merged_main(project, abreast):
     project.commit({"abreast.toml": SUM, "ours": "200", "theirs": "0"})
     project.commit({"a": ""}, branch="topic")
     culprit = project.commit({"theirs": "20"})
@@ -142,7 +142,7 @@ def test_a_good_end_on_another_branch(project, abreast):
     assert abreast("bisect", "release", "main")[1]["culprit"] == commits[1]
 
 
-def test_an_interrupted_search_goes_on_where_it_stopped(project, abreast, diary, monkeypatch):
+def test_an_interrupted_search_resumes(project, abreast, diary, monkeypatch):
     commits = history(project, [100, 100])
     commits += [project.commit({"hang": "", "cost": "120\n"}), project.commit({"hang": None})]
     monkeypatch.setenv("HANG", "100")
@@ -210,7 +210,7 @@ def test_a_benchmark_that_is_newer_than_the_slowdown(project, abreast, committed
         (["main", "main"], 2, "both ends are commit"),
         (["main", "main~1"], 2, "name the fast one first"),
         (["mian"], 2, "did you mean 'main'"),
-        (["main~1", "--head-env", "A=1"], 2, "every commit would look guilty"),
+        (["main~1", "--head-env", "A=1"], 2, "every commit would look slower"),
         (["main~1", "--build", "false"], 3, "Both ends must build"),
     ],
 )

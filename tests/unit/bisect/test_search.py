@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abreast.bisect.result import Trial
-from abreast.bisect.search import MOST_RACES, Search
+from abreast.bisect.search import MOST_COMPARISONS, Search
 from abreast.model.report import Verdict
 
 
@@ -18,44 +18,44 @@ class Stopped(Exception):
 
 
 class Simulation:
-    """A straight line of commits, named by number. `steps` has the loss that each guilty one brings."""
+    """A straight line of commits, named by number. `steps` has the loss that each slower one adds."""
 
-    def __init__(self, steps, *, last=64, noise=0.01, seed=0, broken=(), lies=0.0, stop_after=None):
-        self.steps, self.last, self.noise, self.broken, self.lies = steps, last, noise, broken, lies
+    def __init__(self, steps, *, last=64, noise=0.01, seed=0, broken=(), outliers=0.0, stop_after=None):
+        self.steps, self.last, self.noise, self.broken, self.outliers = steps, last, noise, broken, outliers
         self.stop_after = stop_after
         self.random = random.Random(seed)
-        self.heats = []
+        self.trials = []
 
-    def line(self, good, bad):
+    def path(self, good, bad):
         return [str(number) for number in range(int(good), int(bad) + 1)]
 
     def branches(self, parent, commit):
         return []
 
-    def race(self, base, head, least, purpose):
-        if len(self.heats) == self.stop_after:
+    def compare(self, base, head, least, purpose):
+        if len(self.trials) == self.stop_after:
             raise Stopped
-        heat = Trial(base=base, head=head, purpose=purpose, verdict=Verdict.NOT_MEASURED)
-        self.heats.append(heat)
-        heat.failed = {commit: "it does not build" for commit in (base, head) if int(commit) in self.broken}
-        if heat.failed:
-            return heat
+        trial = Trial(base=base, head=head, purpose=purpose, verdict=Verdict.NOT_MEASURED)
+        self.trials.append(trial)
+        trial.failed = {commit: "it does not build" for commit in (base, head) if int(commit) in self.broken}
+        if trial.failed:
+            return trial
         truth = sum(size for commit, size in self.steps.items() if int(base) < commit <= int(head))
-        if purpose == "probe" and self.random.random() < self.lies:
+        if purpose == "probe" and self.random.random() < self.outliers:
             truth = sum(self.steps.values()) - truth
-        heat.error = self.noise if purpose == "probe" else self.noise / 2
-        heat.loss = truth + self.random.gauss(0, heat.error)
-        heat.change = math.expm1(heat.loss)
-        is_worse = heat.loss >= max(least, 3 * heat.error)
-        is_clear = abs(heat.loss) + 2.5 * heat.error < least
-        heat.verdict = Verdict.REGRESSED if is_worse else Verdict.UNCHANGED if is_clear else Verdict.INCONCLUSIVE
-        return heat
+        trial.error = self.noise if purpose == "probe" else self.noise / 2
+        trial.loss = truth + self.random.gauss(0, trial.error)
+        trial.change = math.expm1(trial.loss)
+        is_worse = trial.loss >= max(least, 3 * trial.error)
+        is_clear = abs(trial.loss) + 2.5 * trial.error < least
+        trial.verdict = Verdict.REGRESSED if is_worse else Verdict.UNCHANGED if is_clear else Verdict.INCONCLUSIVE
+        return trial
 
     def search(self):
         size = sum(self.steps.values())
         ends = Trial(base="0", head=str(self.last), purpose="ends", verdict=Verdict.REGRESSED, loss=size)
         ends.error = self.noise / 2
-        search = Search(self.race, self, ends, 0.03)
+        search = Search(self.compare, self, ends, 0.03)
         with suppress(Stopped):
             search.run()
         return search.losses()
@@ -70,17 +70,17 @@ def covers(losses, commit):
 
 
 @pytest.mark.parametrize("culprit", range(1, 65))
-def test_a_quiet_machine_takes_one_race_for_each_halving_and_one_for_proof(culprit):
+def test_a_quiet_machine_takes_one_comparison_for_each_halving_and_one_for_proof(culprit):
     simulation = Simulation({culprit: 0.08}, noise=0.002)
     assert named(simulation.search()) == [culprit]
-    last = simulation.heats[-1]
-    assert len(simulation.heats) <= 8
+    last = simulation.trials[-1]
+    assert len(simulation.trials) <= 8
     assert (last.base, last.head, last.purpose) == (str(culprit - 1), str(culprit), "proof")
 
 
-@pytest.mark.parametrize(("noise", "lies", "fewest"), [(0.025, 0, 198), (0.01, 0.1, 192)])
-def test_noise_and_misleading_races_are_overturned(noise, lies, fewest):
-    found = [named(Simulation({1 + n % 64: 0.08}, noise=noise, lies=lies, seed=n).search()) for n in range(200)]
+@pytest.mark.parametrize(("noise", "outliers", "fewest"), [(0.025, 0, 198), (0.01, 0.1, 192)])
+def test_noise_and_misleading_probes_are_corrected(noise, outliers, fewest):
+    found = [named(Simulation({1 + n % 64: 0.08}, noise=noise, outliers=outliers, seed=n).search()) for n in range(200)]
     assert sum(answer == [1 + n % 64] for n, answer in enumerate(found)) >= fewest
     assert all(answer in ([], [1 + n % 64]) for n, answer in enumerate(found))
 
@@ -102,7 +102,7 @@ def test_several_steps_are_all_found_largest_first(steps):
         assert steps[int(losses[0].bad)] == max(steps.values())
 
 
-def test_a_slow_slide_blames_no_commit():
+def test_a_gradual_slowdown_names_no_commit():
     for seed in range(10):
         losses = Simulation(dict.fromkeys(range(20, 36), 0.01), noise=0.003, seed=seed).search()
         assert not named(losses)
@@ -110,10 +110,10 @@ def test_a_slow_slide_blames_no_commit():
         assert sum(covers(losses, commit) for commit in range(20, 36)) >= 12
 
 
-def test_commits_that_do_not_build_are_stepped_around():
+def test_commits_that_do_not_build_are_skipped():
     simulation = Simulation({50: 0.08}, broken=range(15, 45))
     assert named(simulation.search()) == [50]
-    assert sum(bool(heat.failed) for heat in simulation.heats) <= 10
+    assert sum(bool(trial.failed) for trial in simulation.trials) <= 10
 
 
 def test_a_step_among_commits_that_do_not_build_is_a_range():
@@ -133,10 +133,10 @@ def test_a_search_that_is_stopped_gives_what_remains():
     ),
     st.sets(st.integers(1, 39)),
 )
-def test_any_history_ends_without_blaming_the_innocent(history, broken):
+def test_any_search_ends_without_naming_a_wrong_commit(history, broken):
     last, steps = history
     simulation = Simulation(steps, last=last, noise=0.002, broken=broken - {last})
     losses = simulation.search()
     assert losses
     assert set(named(losses)) <= steps.keys()
-    assert sum(not heat.failed for heat in simulation.heats) < 2 * MOST_RACES
+    assert sum(not trial.failed for trial in simulation.trials) < 2 * MOST_COMPARISONS
