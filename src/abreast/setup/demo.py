@@ -83,7 +83,7 @@ def make_demo(folder: Path) -> Path:
     (project / "abreast.toml").write_text(config, encoding="utf-8")
     (project / "bench.py").write_text(_BENCH)
 
-    # The user's own settings (signing, templates, ignore lists) have no business here.
+    # The user's own settings (signing, templates, ignore lists) must not apply.
     git = Git(project).using("user.name=abreast", "user.email=abreast@localhost", GIT_CONFIG_GLOBAL="/dev/null")
     git("init", "-q", "--template=", "--initial-branch=main")
     for branch, library in (("main", _BEFORE), ("tidy-up", _AFTER)):
@@ -96,6 +96,5 @@ def make_demo(folder: Path) -> Path:
 
 def surprises(report: Report) -> list[str]:
     verdicts = {row.name: row.verdict for row in report.rows if row.gates}
-    return [
-        f"{name} was {verdicts.get(name)}" for name, wanted in _EXPECTED.items() if verdicts.get(name) not in wanted
-    ]
+    unexpected = [name for name, expected in _EXPECTED.items() if verdicts.get(name) not in expected]
+    return [f"{name} was {verdicts.get(name)}" for name in unexpected]

@@ -3,10 +3,15 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from abreast.config.flags import Flags, Revisions
 from abreast.config.schema import Config
+from abreast.machine.contention import cpu_quota
+from abreast.machine.cores import allowed_cores, cores_for_duets
+from abreast.machine.counters import instruction_events
 from abreast.machine.devices.device import DeviceError
 from abreast.machine.devices.discovery import Devices, find_devices
 from abreast.machine.facts import context_here
@@ -15,28 +20,28 @@ from abreast.model.numbers import counted
 from abreast.model.report import Report, Verdict
 from abreast.report.summary import contention_words
 from abreast.sampling.scheduler import Progress
-from abreast.setup.checkup import Check, Checkup, Examined
+from abreast.setup.checkup import BenchmarkCheck, Check, DoctorReport
 from abreast.setup.duet_trial import against_itself, obstacles_in, run_trial, write_key
-from abreast.setup.resolution import advice_for, resolutions_in
-from abreast.setup.survey import processor_checks
+from abreast.setup.resolution import PAIRS_FOR_PROOF, advice_for, resolutions_in
 from abreast.system.process import run
 from abreast.workspace.project import Project
 
-_ROUNDS = 12  # About as many pairs as proof takes.
+_CPUS = Path("/sys/devices/system/cpu")
 _BUDGET = 120.0  # Seconds for each trial: a judgement of how long a user will wait.
 
 
-def doctor(project: Project, flags: Flags, revision: str | None, progress: Progress, *, write: bool = True) -> Checkup:
-    checkup = Checkup(testbed=context_here(flags.testbed or project.config.testbed).testbed)
-    checkup.checks += [_git_check(), *processor_checks(), *_device_checks(project.config)]
+def doctor(
+    project: Project, flags: Flags, revision: str | None, progress: Progress, *, write: bool = True
+) -> DoctorReport:
+    report = DoctorReport(testbed=context_here(flags.testbed or project.config.testbed).testbed)
+    report.checks += [_git_check(), *_processor_checks(), *_device_checks(project.config)]
     if not (project.config.benchmark or flags.command):
-        checkup.checks.append(
-            Check("config", "note", "It has no benchmark to try. Give one after --, or run `abreast init`.")
-        )
-    elif all(check.status != "fault" for check in checkup.checks):
-        _examine(project, flags, against_itself(project, revision), checkup, progress, write=write)
-    checkup.passed = all(check.status != "fault" for check in checkup.checks)
-    return checkup
+        text = "It has no benchmark to try. Give one after --, or run `abreast init`."
+        report.checks.append(Check("config", "note", text))
+    elif all(check.status != "fault" for check in report.checks):
+        _run_trials(project, flags, against_itself(project, revision), report, progress, write=write)
+    report.passed = all(check.status != "fault" for check in report.checks)
+    return report
 
 
 def _git_check() -> Check:
@@ -58,9 +63,8 @@ def _device_checks(config: Config) -> Iterator[Check]:
 def _described(found: Devices) -> Iterator[Check]:
     for device in found.devices:
         now, others = found.vendor.read(device), found.vendor.processes(device)
-        figures = [
-            f"{value:.0f} {unit}" for value, unit in ((now.mhz, "MHz"), (now.celsius, "C"), (now.watts, "W")) if value
-        ]
+        readings = {"MHz": now.mhz, "C": now.celsius, "W": now.watts}
+        figures = [f"{value:.0f} {unit}" for unit, value in readings.items() if value]
         yield Check("device", "ok", f"{', '.join([device.name, *filter(None, [device.driver]), *figures])}.")
         if now.throttled:
             yield Check("device", "note", f"It is throttling now ({now.throttled}).")
@@ -68,67 +72,81 @@ def _described(found: Devices) -> Iterator[Check]:
             yield Check("device", "note", f"Other processes are using it: {', '.join(map(str, others))}.")
 
 
-def _examine(
-    project: Project, flags: Flags, revisions: Revisions, checkup: Checkup, progress: Progress, *, write: bool
+def _run_trials(
+    project: Project, flags: Flags, revisions: Revisions, report: DoctorReport, progress: Progress, *, write: bool
 ) -> None:
     settings = project.settings(flags, revisions)
     settings = replace(settings, budget=settings.budget or _BUDGET)
     if not flags.command:
-        checkup.checks.insert(
-            0, Check("config", "ok", f"{project.file.path} has {counted(len(settings.cases), 'benchmark')}.")
-        )
+        text = f"{project.file.path} has {counted(len(settings.cases), 'benchmark')}."
+        report.checks.insert(0, Check("config", "ok", text))
     progress.say("Comparing the working tree with itself")
-    trials = [run_trial(project, settings, revisions, _ROUNDS, progress)]
-    checkup.checks += _trial_checks(trials[0])
-    unchosen = [case for case in settings.cases if case.measure in ("wall", "cpu")]
+    trials = [run_trial(project, settings, revisions, PAIRS_FOR_PROOF, progress)]
+    report.checks += _trial_checks(trials[0])
+    in_turns = [case for case in settings.cases if case.measure in ("wall", "cpu")]
     obstacles: dict[str, str | None] = {}
-    if unchosen and any(row.compared for row in trials[0].rows):
+    if in_turns and any(row.compared for row in trials[0].rows):
         progress.say("Comparing the working tree with itself as duets")
         as_duets = settings.with_cases([replace(case, measure="duet") for case in settings.cases])
-        trials.append(run_trial(project, as_duets, revisions, _ROUNDS, progress))
+        trials.append(run_trial(project, as_duets, revisions, PAIRS_FOR_PROOF, progress))
         obstacles = obstacles_in(settings.cases, trials[1])
     by_benchmark = [resolutions_in(trial) for trial in trials]
     for case in settings.cases:
-        ways = {one.measure: one for found in reversed(by_benchmark) if (one := found.get(case.label))}
-        examined = Examined(
-            benchmark=case.label, resolutions=sorted(ways.values(), key=lambda one: one.measure == "duet")
-        )
-        examined.advice = list(advice_for(case, examined.resolutions, obstacles, is_unchosen=case in unchosen))
-        checkup.benchmarks.append(examined)
-    # Where the config says how to measure, somebody has chosen. And --only may have left cases untried.
-    free = [case.name for case in unchosen if case.table.measure is None and settings.config.measure == "wall"]
-    safe = [name for name in dict.fromkeys(free) if obstacles.get(name, "untried") is None]
+        by_measure = {one.measure: one for found in reversed(by_benchmark) if (one := found.get(case.label))}
+        resolutions = sorted(by_measure.values(), key=lambda one: one.measure == "duet")
+        advice = list(advice_for(case, resolutions, obstacles, is_in_turns=case in in_turns))
+        report.benchmarks.append(BenchmarkCheck(benchmark=case.label, resolutions=resolutions, advice=advice))
+    # A `measure` in the config is the user's choice, and is kept. With --only, some cases may not have been tried.
+    unset = [case.name for case in in_turns if case.table.measure is None and settings.config.measure == "wall"]
+    safe = [name for name in dict.fromkeys(unset) if obstacles.get(name, "untried") is None]
     if write and safe and settings.is_whole_suite and not flags.measure:
         write_key(project.file.path, safe, "measure", "duet")
-        checkup.duet_written = safe
+        report.duet_written = safe
 
 
 def _trial_checks(trial: Report) -> Iterator[Check]:
     for failure in {failure.benchmark: failure for failure in trial.failures}.values():
-        last_said = failure.log.rpartition("\n")[2]
+        last_line = failure.log.rpartition("\n")[2]
         what = f"{failure.benchmark} {failure.message}" if failure.benchmark else failure.message
-        yield Check("benchmark", "note" if failure.flaky else "fault", what + (f": {last_said}" if last_said else "."))
+        yield Check("benchmark", "note" if failure.flaky else "fault", what + (f": {last_line}" if last_line else "."))
     if not trial.failures:
-        yield from (
-            Check("trial", "fault" if trial.sampling and trial.sampling.ended == "error" else "note", problem)
-            for problem in trial.problems
-        )
+        has_failed = trial.sampling and trial.sampling.ended == "error"
+        yield from (Check("trial", "fault" if has_failed else "note", problem) for problem in trial.problems)
     yield from (Check("trial", "note", text) for text in trial.warnings)
     for row in trial.rows:
         if row.verdict in (Verdict.REGRESSED, Verdict.IMPROVED) and not row.secondary:
-            yield Check(
-                "trial",
-                "note",
-                f"{row.label} differs from itself by {row.change or 0:+.1%}. "
-                "Its speed may depend on the build, on its path or on a [side].",
-            )
-    words = contention_words(trial.sampling.contention if trial.sampling else None, os.cpu_count() or 1)
-    if words:
+            text = f"{row.label} differs from itself by {row.change or 0:+.1%}."
+            yield Check("trial", "note", f"{text} Its speed may depend on the build, on its path or on a [side].")
+    contention = trial.sampling.contention if trial.sampling else None
+    if words := contention_words(contention, os.cpu_count() or 1):
         yield Check("load", "note", f"During the trial {', and '.join(words)}.")
-    elif (
-        trial.sampling
-        and trial.sampling.runs
-        and trial.sampling.contention
-        and trial.sampling.contention.load is not None
-    ):
-        yield Check("load", "ok", "No stolen time, throttling or other load to speak of.")
+    elif trial.sampling and trial.sampling.runs and contention and contention.load is not None:
+        yield Check("load", "ok", "No significant steal time, throttling or other load.")
+
+
+def _processor_checks() -> Iterator[Check]:
+    cores, quota = allowed_cores(), cpu_quota()
+    if cores:
+        yield Check("cores", "ok", f"{len(cores)} may be used, so {len(cores_for_duets(()))} duets can run at a time.")
+    else:
+        yield Check("cores", "note", "This system cannot pin a process, so there are no duets.")
+    if quota and quota < len(cores):
+        yield Check("quota", "note", f"A CPU quota of {quota:g} cores pauses whatever uses more. Lift it, or set pin.")
+    if governors := {_sysfs(_CPUS / f"cpu{core}/cpufreq/scaling_governor") for core in cores} - {"", "performance"}:
+        yield Check("clock", "note", f"The governor is {min(governors)}. With `performance` the clock is steadier.")
+    if _sysfs(_CPUS / "intel_pstate/no_turbo") == "0" or _sysfs(_CPUS / "cpufreq/boost") == "1":
+        yield Check("clock", "note", "Turbo is on, so speed depends on heat and on what other cores do.")
+    if _sysfs(_CPUS / "smt/active") == "1":
+        yield Check("cores", "note", "Each core runs two threads, which slow each other. That does not bias duets.")
+    if instruction_events():
+        yield Check("instructions", "ok", "The processor's counter can be used.")
+    elif shutil.which("valgrind"):
+        yield Check("instructions", "ok", "No hardware counter can be used, so Valgrind would count them.")
+    else:
+        yield Check("instructions", "note", "They cannot be counted: no hardware counter is usable. Install Valgrind.")
+
+
+def _sysfs(path: Path) -> str:
+    with suppress(OSError):
+        return path.read_text().strip()
+    return ""

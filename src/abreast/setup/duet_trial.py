@@ -48,7 +48,7 @@ def obstacles_in(cases: Sequence[Case], trial: Report) -> dict[str, str | None]:
 
 
 def adopt_duets(config: Path, names: list[str], job: Job, progress: Progress) -> Iterator[str]:
-    """Try these benchmarks of a config that has just been written, and say what came of it. It stays valid."""
+    """Try these benchmarks of a new config as duets, update the config, and yield the results as sentences."""
     flags = Flags(only=names, measure="duet", deadline=_SECONDS_FOR_A_FIRST_TRIAL)
     try:
         for may_retry in (True, False):
@@ -57,9 +57,8 @@ def adopt_duets(config: Path, names: list[str], job: Job, progress: Progress) ->
             if not (may_retry and trial.sampling and (unread := trial.sampling.unread)):
                 break
             write_key(config, unread, "read", "auto")
-            yield from (
-                f'{name} prints figures of {tool}, and so is given read = "auto".' for name, tool in unread.items()
-            )
+            for name, tool in unread.items():
+                yield f'{name} prints figures of {tool}, and so is given read = "auto".'
     except AbreastError as error:
         yield f"The benchmarks could not be tried: {error}"
         return

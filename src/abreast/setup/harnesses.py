@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-_NOT_OURS = {"third_party", "third-party", "3rdparty", "thirdparty", "vendor", "external", "extern", "testdata"}
-_LARGEST_SOURCE = 2**20
-_REACHES_OUT = re.compile(r"\b(?:subprocess|os\.(?:system|popen|exec)|rmtree|smtplib|urllib|requests|httpx|socket)")
+_THIRD_PARTY = {"third_party", "third-party", "3rdparty", "thirdparty", "vendor", "external", "extern", "testdata"}
+_LARGEST_SOURCE = 2**20  # Bytes read of each file. A judgement.
+_SIDE_EFFECTS = re.compile(r"\b(?:subprocess|os\.(?:system|popen|exec)|rmtree|smtplib|urllib|requests|httpx|socket)")
 _CMAKE_BUILD = (
     "cmake -S . -B build -DCMAKE_BUILD_TYPE=Release{options} -DCMAKE_RUNTIME_OUTPUT_DIRECTORY=$PWD/build/bin"
     " && cmake --build build --parallel $(getconf _NPROCESSORS_ONLN) --target {targets}"
 )
+_CMAKE_LOOP = re.compile(r"(?si)\bforeach\s*\(\s*(\w+)\s(?!\s*(?:RANGE|IN\s+LISTS))([\w\s.-]+)\)(.*?)endforeach")
 # By a word in what a target links: the harness, and arguments that keep one process short.
 _CMAKE_HARNESSES = {
     r"\bbenchmark(::|_main\b|\b)": ("Google Benchmark", " --benchmark_min_time=0.1"),
@@ -24,7 +25,7 @@ _CMAKE_HARNESSES = {
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Suggestion:
     name: str
     run: str
     harness: str | None = None  # Without one, the process is timed.
@@ -33,19 +34,19 @@ class Candidate:
 
 
 @dataclass
-class Findings:
+class Detected:
     builds: list[str] = field(default_factory=list)
     python: list[str] = field(default_factory=list)  # What each side's environment is given.
-    benchmarks: list[Candidate] = field(default_factory=list)
+    benchmarks: list[Suggestion] = field(default_factory=list)
     languages: list[str] = field(default_factory=list)
 
 
 class ProjectFiles:
-    """`names` are the files that git tracks or would track."""
+    """The files of a project, without third-party code. `names` are those that git tracks or would track."""
 
     def __init__(self, root: Path, names: Sequence[str]) -> None:
         self._root = root
-        self.paths = sorted(path for name in names if not _NOT_OURS & set((path := PurePosixPath(name)).parts))
+        self.paths = sorted(path for name in names if not _THIRD_PARTY & set((path := PurePosixPath(name)).parts))
 
     def has(self, name: str) -> bool:
         return PurePosixPath(name) in self.paths
@@ -64,39 +65,39 @@ class ProjectFiles:
             return {}
 
 
-def examine(project: ProjectFiles, command: Sequence[str]) -> Findings:
-    """A project in several languages is built in those that have benchmarks; if none has, in the first."""
-    each = [one for look in (_python, _cargo, _go, _cmake, _make) if (one := look(project))]
+def detect(project: ProjectFiles, command: Sequence[str]) -> Detected:
+    """Detect the builds and benchmarks. The languages with benchmarks are built or, if none has any, the first."""
+    each = [one for detector in (_python, _cargo, _go, _cmake, _make) if (one := detector(project))]
     if command:
         run = command[0] if len(command) == 1 else shlex.join(command)
         chosen = each[:1]
         for one in chosen:
             one.builds = [re.sub(" --target .*", "", build) for build in one.builds]
             one.benchmarks = []
-        chosen.append(Findings(benchmarks=[Candidate("bench", run)]))
+        chosen.append(Detected(benchmarks=[Suggestion("bench", run)]))
     else:
         chosen = [one for one in each if one.benchmarks] or each[:1]
         if not any(one.builds or one.python for one in chosen):
             chosen += [one for one in each if one.builds][:1]  # A script that times a compiled program.
-    findings = Findings()
+    detected = Detected()
     for one in chosen:
-        findings.builds += one.builds
-        findings.python += one.python
-        findings.benchmarks += one.benchmarks
-        findings.languages += one.languages
-    return findings
+        detected.builds += one.builds
+        detected.python += one.python
+        detected.benchmarks += one.benchmarks
+        detected.languages += one.languages
+    return detected
 
 
 def _is_called_bench(path: PurePosixPath) -> bool:
     return bool(re.search(r"(?<!work)(?<!test)bench|(?<![a-z])perf(?![a-z])", str(path).lower()))
 
 
-def _python(project: ProjectFiles) -> Findings | None:
+def _python(project: ProjectFiles) -> Detected | None:
     sources = {path: project.text(path) for path in project.paths if path.suffix == ".py"}
     fixture = re.compile(r"def test\w*\([^)]*\bbenchmark\b")
     tests = [path for path, text in sources.items() if "benchmark" in text and fixture.search(text)]
     pyperf = [path for path, text in sources.items() if "pyperf.Runner(" in text]
-    found = Findings(languages=["Python"])
+    found = Detected(languages=["Python"])
     document = project.toml("pyproject.toml")
     if project.has("setup.py") or document.keys() & {"project", "build-system"}:
         found.python = ["."]
@@ -105,35 +106,32 @@ def _python(project: ProjectFiles) -> Findings | None:
     if tests:
         found.python += ["pytest", "pytest-benchmark"]
         run = "python -m pytest {} --benchmark-only --benchmark-max-time=0.2 --benchmark-json={{output}}"
-        found.benchmarks += [Candidate(_name(path), run.format(_word(path)), "pytest-benchmark") for path in tests]
+        found.benchmarks += [Suggestion(_name(path), run.format(_quoted(path)), "pytest-benchmark") for path in tests]
     if pyperf:
         found.python.append("pyperf")
         found.benchmarks += [
-            Candidate(_name(path), f"python {_word(path)} --processes 1 --output {{output}}", "pyperf")
+            Suggestion(_name(path), f"python {_quoted(path)} --processes 1 --output {{output}}", "pyperf")
             for path in pyperf
         ]
     if not found.benchmarks:
         scripts = [path for path, text in sources.items() if _is_called_bench(path) and _is_script(path, text)]
         python = "python" if found.python else "python3"
-        found.benchmarks = [
-            Candidate(
-                _name(path), f"{python} {_word(path)}", is_guess=True, is_enabled=not _REACHES_OUT.search(sources[path])
-            )
-            for path in scripts
-        ]
+        for path in scripts:
+            run, is_safe = f"{python} {_quoted(path)}", not _SIDE_EFFECTS.search(sources[path])
+            found.benchmarks.append(Suggestion(_name(path), run, is_guess=True, is_enabled=is_safe))
     return found if found.python or found.benchmarks else None
 
 
 def _is_script(path: PurePosixPath, text: str) -> bool:
-    """It does something when it is run, unlike a module of helpers or one of asv's suites."""
-    acts = re.search(r"^(if __name__|for |with |while |[\w.]+\()", text, re.MULTILINE)
-    return bool(acts) and not path.name.startswith(("_", "conftest", "setup", "plot"))
+    """Return whether running the file does something, unlike a library module or an asv suite."""
+    has_statements = re.search(r"^(if __name__|for |with |while |[\w.]+\()", text, re.MULTILINE)
+    return bool(has_statements) and not path.name.startswith(("_", "conftest", "setup", "plot"))
 
 
-def _cargo(project: ProjectFiles) -> Findings | None:
+def _cargo(project: ProjectFiles) -> Detected | None:
     if not project.has("Cargo.toml"):
         return None
-    found = Findings(builds=["cargo build --release"], languages=["Cargo"])
+    found = Detected(builds=["cargo build --release"], languages=["Cargo"])
     for manifest in (path for path in project.paths if path.name == "Cargo.toml"):
         document, folder = project.toml(manifest), manifest.parent
         if not (package := document.get("package", {}).get("name")):
@@ -151,19 +149,18 @@ def _cargo(project: ProjectFiles) -> Findings | None:
             features = f" --features {','.join(table['required-features'])}" if "required-features" in table else ""
             run = f"cargo bench -q -p {shlex.quote(package)} --bench {shlex.quote(name)}{features}"
             if "criterion" in source:
-                found.benchmarks.append(
-                    Candidate(name, f"{run} -- --noplot --warm-up-time 0.2 --measurement-time 0.5", "Criterion")
-                )
+                quick = "--noplot --warm-up-time 0.2 --measurement-time 0.5"
+                found.benchmarks.append(Suggestion(name, f"{run} -- {quick}", "Criterion"))
             elif "#[bench]" in source:
-                found.benchmarks.append(Candidate(name, run, "libtest"))
+                found.benchmarks.append(Suggestion(name, run, "libtest"))
             elif table.get("harness") is False:
-                found.benchmarks.append(Candidate(name, run))
+                found.benchmarks.append(Suggestion(name, run))
     if found.benchmarks:
         found.builds = [f"{one.run.partition(' -- ')[0].replace(' -q', '')} --no-run" for one in found.benchmarks]
     return found
 
 
-def _go(project: ProjectFiles) -> Findings | None:
+def _go(project: ProjectFiles) -> Detected | None:
     if not project.has("go.mod"):
         return None
     modules = {path.parent for path in project.paths if path.name == "go.mod"} - {PurePosixPath()}
@@ -174,28 +171,27 @@ def _go(project: ProjectFiles) -> Findings | None:
     )
     run = "go test -run '^$' -bench . -benchtime 200ms {}"
     benchmarks = [
-        Candidate(str(one) if one.name else "root", run.format(_word(f"./{one}")), "go test") for one in packages
+        Suggestion(str(one) if one.name else "root", run.format(_quoted(f"./{one}")), "go test") for one in packages
     ]
-    return Findings(builds=["go build ./..."], benchmarks=benchmarks, languages=["Go"])
+    return Detected(builds=["go build ./..."], benchmarks=benchmarks, languages=["Go"])
 
 
-def _cmake(project: ProjectFiles) -> Findings | None:
+def _cmake(project: ProjectFiles) -> Detected | None:
     if not project.has("CMakeLists.txt"):
         return None
     texts = {path: re.sub("#.*", "", project.text(path)) for path in project.paths if path.name == "CMakeLists.txt"}
     name = re.search(r"(?i:project)\s*\(\s*([\w.+-]+)", texts[PurePosixPath("CMakeLists.txt")])
-    texts = {path: _spelt_out(text, name[1] if name else "") for path, text in texts.items()}
+    texts = {path: _expanded(text, name[1] if name else "") for path, text in texts.items()}
     whole = "\n".join(texts.values())
-    found = Findings(languages=["CMake"])
+    found = Detected(languages=["CMake"])
     for path, text in texts.items():
         for target in re.findall(r"(?i:add_executable)\s*\(\s*([\w.+-]+)\s+(?!IMPORTED|ALIAS)", text):
             linked = " ".join(re.findall(rf"(?i:target_link_libraries)\s*\(\s*{re.escape(target)}\s([^)]*)", whole))
-            harness, arguments = next(
-                (one for word, one in _CMAKE_HARNESSES.items() if re.search(word, linked)), (None, "")
-            )
+            harnesses = (one for word, one in _CMAKE_HARNESSES.items() if re.search(word, linked))
+            harness, arguments = next(harnesses, (None, ""))
             is_guess = harness in (None, "Catch2")
             if not is_guess or _is_called_bench(path.parent / target):
-                found.benchmarks.append(Candidate(target, f"build/bin/{target}{arguments}", harness, is_guess))
+                found.benchmarks.append(Suggestion(target, f"build/bin/{target}{arguments}", harness, is_guess))
     switches = re.findall(r"(?i:option)\s*\(\s*(\w*BENCH\w*)", whole)
     build = _CMAKE_BUILD.format(
         options="".join(f" -D{name}=ON" for name in dict.fromkeys(switches)),
@@ -205,27 +201,25 @@ def _cmake(project: ProjectFiles) -> Findings | None:
     return found
 
 
-def _spelt_out(text: str, project: str) -> str:
-    """The project's name, and loops over plain words. For more, CMake would have to run."""
+def _expanded(text: str, project: str) -> str:
+    """Expand the project's name, and loops over literal words. For more, CMake would have to run."""
 
     def unrolled(loop: re.Match[str]) -> str:
         variable, words, body = loop.groups()
         return "".join(body.replace(f"${{{variable}}}", word) for word in words.split() if word not in ("IN", "ITEMS"))
 
     text = re.sub(r"\$\{(?:CMAKE_)?PROJECT_NAME\}", project, text)
-    return re.sub(
-        r"(?si)\bforeach\s*\(\s*(\w+)\s(?!\s*(?:RANGE|IN\s+LISTS))([\w\s.-]+)\)(.*?)endforeach", unrolled, text
-    )
+    return _CMAKE_LOOP.sub(unrolled, text)
 
 
-def _make(project: ProjectFiles) -> Findings | None:
-    """What a target named bench does is not known: it may build, run, or both."""
-    return Findings(builds=["make"], languages=["Make"]) if project.has("Makefile") else None
+def _make(project: ProjectFiles) -> Detected | None:
+    """Detect only the build. A target named bench may build, run, or both."""
+    return Detected(builds=["make"], languages=["Make"]) if project.has("Makefile") else None
 
 
 def _name(path: PurePosixPath) -> str:
     return str(path.with_suffix(""))
 
 
-def _word(path: PurePosixPath | str) -> str:
+def _quoted(path: PurePosixPath | str) -> str:
     return shlex.quote(str(path).removesuffix("/.") or ".")

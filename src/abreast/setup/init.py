@@ -5,28 +5,36 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+import tomlkit
+
 from abreast.config.load import find_config
 from abreast.errors import InputError
 from abreast.model.numbers import some_of
-from abreast.setup.config_text import config_text
-from abreast.setup.harnesses import Candidate, Findings, ProjectFiles, examine
-from abreast.setup.source import Address, InstallSource, address_of, source_for
-from abreast.setup.workflows import Wanted, workflow_files
+from abreast.setup.harnesses import Detected, ProjectFiles, Suggestion, detect
+from abreast.setup.source import InstallSource, RepositoryAddress, address_of, source_for
+from abreast.setup.workflows import WorkflowOptions, workflow_files
 from abreast.system.git import Git
 from abreast.system.repository import Repository
 
 Ask = Callable[[str], bool]
 
-USUAL_EVENTS = ("pull-request", "comment", "schedule", "manual")
-_SIGNS = {
+_DEFAULT_EVENTS = ("pull-request", "comment", "schedule", "manual")
+_SERVICE_FILES = {
     ".gitea/workflows": "gitea",
     ".forgejo/workflows": "forgejo",
     ".gitlab-ci.yml": "gitlab",
     ".github/workflows": "github",
     "Jenkinsfile": "jenkins",
 }
-_HOSTS = {"gitlab": "gitlab", "gitea": "gitea", "forgejo": "forgejo", "codeberg": "forgejo"}
+_SERVICE_HOSTS = {"gitlab": "gitlab", "gitea": "gitea", "forgejo": "forgejo", "codeberg": "forgejo"}
 _GITLAB_PART = ".gitlab/abreast.yml"
+_GUESS = "# Only its name suggests that this is a benchmark. Read it before you run it."
+_EXAMPLE = """# No benchmark was found. Name a command here, and the gate times it:
+# [[benchmark]]
+# name = "parse"
+# run = "./parse big.json"
+# read = "auto"  # Only if it prints figures of its own, as Google Benchmark does.
+"""
 
 
 @dataclass(frozen=True)
@@ -45,37 +53,37 @@ def init(folder: Path, choices: Choices, say: Callable[[str], None], ask: Ask | 
         raise InputError(f"{folder} is not in a git repository; run `git init` first")
     root, address = repository.root, address_of(repository.origin())
     service = choices.service or _service_of(root, address)
-    events = choices.events or USUAL_EVENTS
+    events = choices.events or _DEFAULT_EVENTS
     _check_events(service, choices.events)
     source = source_for(choices.source, address, same_server=service == "github")
     names = Git(folder).entries("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    findings = examine(ProjectFiles(folder, names), choices.command)
+    detected = detect(ProjectFiles(folder, names), choices.command)
     branch = _default_branch(repository)
 
     existing = find_config(folder, folder).file
-    findings.benchmarks = list(_settled(findings.benchmarks, None if existing or choices.dry_run else ask))
-    has_benchmarks = any(found.is_enabled for found in findings.benchmarks)
+    detected.benchmarks = list(_confirmed(detected.benchmarks, None if existing or choices.dry_run else ask))
+    has_benchmarks = any(found.is_enabled for found in detected.benchmarks)
     config = existing.path if existing else folder / "abreast.toml"
-    files = {config: config_text(findings, None if branch in ("main", "master") else branch)}
+    files = {config: _config_text(detected, None if branch in ("main", "master") else branch)}
     home = PurePosixPath(folder.relative_to(root))
-    wanted = Wanted(service, events, source, branch, home, choices.runner, findings.languages)
-    files |= {root / name: text for name, text in _beside_what_is_there(workflow_files(wanted), root, say).items()}
+    options = WorkflowOptions(service, events, source, branch, home, choices.runner, detected.languages)
+    files |= {root / name: text for name, text in _adapted(workflow_files(options), root, say).items()}
 
     if not existing:
-        say(_what_was_found(findings))
+        say(_summary(detected))
     written = [path for path, text in files.items() if _write(path, text, root, choices.dry_run, say)]
     if set(written) - {config}:
-        say(_where_abreast_comes_from(source))
+        say(_source_note(source))
     if (folder / "asv.conf.json").exists() and not existing:
         say("For asv's benchmarks, see docs/moving.md.")
     if written and not choices.dry_run and (existing or has_benchmarks):
         say("Try it with `abreast compare --same HEAD HEAD`, then commit these files.")
     is_new = config in written and not choices.dry_run
-    return [found.name for found in findings.benchmarks if is_new and not found.is_guess]
+    return [found.name for found in detected.benchmarks if is_new and not found.is_guess]
 
 
-def _settled(benchmarks: Sequence[Candidate], ask: Ask | None) -> Iterator[Candidate]:
-    """Give each benchmark a name of its own, and ask about each guess."""
+def _confirmed(benchmarks: Sequence[Suggestion], ask: Ask | None) -> Iterator[Suggestion]:
+    """Yield the benchmarks with unique names, asking the user about each guess."""
     seen: Counter[str] = Counter()
     for found in benchmarks:
         seen[found.name] += 1
@@ -85,9 +93,9 @@ def _settled(benchmarks: Sequence[Candidate], ask: Ask | None) -> Iterator[Candi
         yield replace(found, name=found.name + (f"-{seen[found.name]}" if seen[found.name] > 1 else ""))
 
 
-def _service_of(root: Path, address: Address | None) -> str:
-    by_files = (service for sign, service in _SIGNS.items() if (root / sign).exists())
-    by_host = (service for word, service in _HOSTS.items() if address and word in (address.server or ""))
+def _service_of(root: Path, address: RepositoryAddress | None) -> str:
+    by_files = (service for name, service in _SERVICE_FILES.items() if (root / name).exists())
+    by_host = (service for word, service in _SERVICE_HOSTS.items() if address and word in (address.server or ""))
     return next(by_files, None) or next(by_host, "github")
 
 
@@ -104,8 +112,8 @@ def _default_branch(repository: Repository) -> str:
         return repository.branch() or "main"
 
 
-def _beside_what_is_there(files: dict[str, str], root: Path, say: Callable[[str], None]) -> dict[str, str]:
-    """GitLab and Jenkins each read one file, which the project may have already."""
+def _adapted(files: dict[str, str], root: Path, say: Callable[[str], None]) -> dict[str, str]:
+    """Adapt the files to an existing .gitlab-ci.yml or Jenkinsfile, since each service reads only one."""
     if _GITLAB_PART in files:
         include = f"include:\n  - local: {_GITLAB_PART}\n"
         if not (main := root / ".gitlab-ci.yml").exists():
@@ -133,26 +141,42 @@ def _write(path: Path, text: str, root: Path, dry_run: bool, say: Callable[[str]
     return True
 
 
-def _what_was_found(findings: Findings) -> str:
-    project = f"This project uses {' and '.join(findings.languages)}. " if findings.languages else ""
-    enabled = [one for one in findings.benchmarks if one.is_enabled]
+def _summary(detected: Detected) -> str:
+    project = f"This project uses {' and '.join(detected.languages)}. " if detected.languages else ""
+    enabled = [one for one in detected.benchmarks if one.is_enabled]
     listed = [f"{one.name} ({one.harness or 'timed as a process'})" for one in enabled]
-    found = (
-        f"Benchmarks: {some_of(listed, 5)}."
-        if listed
-        else "No benchmark was found, and the gate fails until abreast.toml has one."
-    )
-    if guesses := [one.name for one in enabled if one.is_guess]:
-        found += (
-            f" Not tried, as only the name suggests a benchmark: {some_of(guesses, 5)}. Read each before you run it."
-        )
-    if disabled := [one.name for one in findings.benchmarks if not one.is_enabled]:
+    none = "No benchmark was found, and the gate fails until abreast.toml has one."
+    found = f"Benchmarks: {some_of(listed, 5)}." if listed else none
+    if guesses := some_of([one.name for one in enabled if one.is_guess], 5):
+        found += f" Not tried, as only the name suggests a benchmark: {guesses}. Read each before you run it."
+    if disabled := [one.name for one in detected.benchmarks if not one.is_enabled]:
         found += f" Left as a comment in abreast.toml, as it may do more than compute: {some_of(disabled, 5)}."
     return project + found
 
 
-def _where_abreast_comes_from(source: InstallSource) -> str:
+def _source_note(source: InstallSource) -> str:
     where = f"CI takes abreast from {source.address.path} at {source.ref}."
     if source.is_guess:
         return f"{where} That is a guess: push a public copy of abreast there, or edit that setting (--source sets it)."
     return where
+
+
+def _config_text(detected: Detected, default_branch: str | None) -> str:
+    top = {
+        "default_branch": default_branch,
+        "build": " && ".join(detected.builds),
+        "python": " ".join(detected.python),
+    }
+    lines = ["# Try it with `abreast compare --same HEAD HEAD`. Every key is in abreast's docs/config.md."]
+    lines += [f"{key} = {_toml_string(value)}" for key, value in top.items() if value]
+    lines += ['threshold = "3%"  # The smallest change that counts.', 'budget = "10m"  # The most time for measuring.']
+    for found in detected.benchmarks:
+        table = ["[[benchmark]]", f"name = {_toml_string(found.name)}", f"run = {_toml_string(found.run)}"]
+        table += [f'read = "auto"  # The figures of {found.harness}.'] if found.harness else []
+        lines += ["", _GUESS] if found.is_guess else [""]
+        lines += table if found.is_enabled else [f"# {line}" for line in table]
+    return "\n".join(lines) + "\n" + ("" if detected.benchmarks else f"\n{_EXAMPLE}")
+
+
+def _toml_string(text: str) -> str:
+    return tomlkit.string(text.encode(errors="replace").decode()).as_string()

@@ -1,4 +1,4 @@
-"""From a race of one revision against itself: what change could have been told, and what would help."""
+"""Estimating resolution from a comparison of a revision with itself, and advising how to improve it."""
 
 import math
 from collections import defaultdict
@@ -10,8 +10,8 @@ from abreast.model.numbers import share
 from abreast.model.report import Report, Row
 from abreast.setup.checkup import Resolution
 
-_PAIRS_FOR_PROOF = 12
-_SHORT_RUN, _LONG_RUN = 0.01, 10.0
+PAIRS_FOR_PROOF = 12  # About as many as the sequential test needs to prove a change.
+_SHORT_RUN, _LONG_RUN = 0.01, 10.0  # Seconds. Both are judgements.
 
 
 def resolutions_in(trial: Report) -> dict[str, Resolution]:
@@ -28,7 +28,7 @@ def resolutions_in(trial: Report) -> dict[str, Resolution]:
         per_pair = sampling.seconds_per_run.get(label, 0) * len(trial.sides)
         pairs = worst.pairs if worst.evidence == "exact" else math.inf
         if threshold and worst.evidence != "exact":
-            pairs = max(_PAIRS_FOR_PROOF, worst.pairs * (width / threshold) ** 2)
+            pairs = max(PAIRS_FOR_PROOF, worst.pairs * (width / threshold) ** 2)
         found[label] = Resolution(
             measure=sampling.measures.get(label, "wall"),
             pairs=worst.pairs,
@@ -45,24 +45,24 @@ def _half_width(row: Row) -> float:
 
 
 def advice_for(
-    case: Case, ways: Sequence[Resolution], obstacles: dict[str, str | None], *, is_unchosen: bool
+    case: Case, resolutions: Sequence[Resolution], obstacles: dict[str, str | None], *, is_in_turns: bool
 ) -> Iterator[str]:
-    if not ways:
+    if not resolutions:
         yield "It gave no pair of figures."
         return
-    if is_unchosen and case.name in obstacles:
+    if is_in_turns and case.name in obstacles:
         obstacle = obstacles[case.name]
         yield f"No duet: {obstacle}." if obstacle else 'It is safe as a duet (measure = "duet").'
-    best = min(ways, key=lambda way: math.inf if way.resolves is None else way.resolves)
+    best = min(resolutions, key=lambda one: math.inf if one.resolves is None else one.resolves)
     if best.resolves is not None and best.resolves <= best.threshold:
         return
-    run_seconds = median(way.seconds / way.pairs / 2 for way in ways)
+    run_seconds = median(one.seconds / one.pairs / 2 for one in resolutions)
     if run_seconds < _SHORT_RUN:
         yield "A run is so short that starting it is much of the noise; give it more work."
     elif run_seconds > _LONG_RUN:
-        yield "Shorten a run: many short ones tell more than a few long ones."
+        yield "Shorten a run: many short ones give a narrower interval than a few long ones."
     if not case.reading and not obstacles.get(case.name):
-        yield 'measure = "instructions" gives a count that noise cannot move.'
+        yield 'measure = "instructions" gives a count that is free of timing noise.'
     if best.resolves is not None:
         threshold = share(math.ceil(best.resolves * 100) / 100)
         yield f"A larger budget, a quieter machine or a threshold of {threshold} would settle it."

@@ -1,4 +1,4 @@
-"""Where a workflow gets abreast from."""
+"""Finding the repository from which a workflow installs abreast."""
 
 import json
 import re
@@ -11,10 +11,10 @@ from abreast.errors import InputError
 from abreast.model.job import as_commit, dig
 from abreast.system.git import Git
 
-NO_OWNER = "CHANGE_ME"
+_NO_OWNER = "CHANGE_ME"
 
 
-class Address(NamedTuple):
+class RepositoryAddress(NamedTuple):
     server: str | None  # Such as https://git.example.org.
     path: str
 
@@ -24,7 +24,7 @@ class Address(NamedTuple):
 
 
 class InstallSource(NamedTuple):
-    address: Address
+    address: RepositoryAddress
     ref: str
     is_guess: bool = False
 
@@ -33,19 +33,25 @@ class InstallSource(NamedTuple):
         return as_commit(self.ref) is not None
 
 
-def address_of(remote: str | None) -> Address | None:
-    """The web address behind a git URL, without any login in it."""
+def address_of(remote: str | None) -> RepositoryAddress | None:
+    """Return the web address for a git URL, without any login."""
     web = re.fullmatch(r"(https?://)(?:[^/@]*@)?([\w.:-]+)/([\w./-]+/[\w.-]+?)(?:\.git)?/?", remote or "")
     ssh = re.fullmatch(r"(?:ssh://)?[\w.-]+@([\w.-]+)(?::\d+/|[:/])([\w./-]+/[\w.-]+?)(?:\.git)?/?", remote or "")
-    return Address(web[1] + web[2], web[3]) if web else Address(f"https://{ssh[1]}", ssh[2]) if ssh else None
+    return (
+        RepositoryAddress(web[1] + web[2], web[3])
+        if web
+        else RepositoryAddress(f"https://{ssh[1]}", ssh[2])
+        if ssh
+        else None
+    )
 
 
-def source_for(given: str | None, project: Address | None, *, same_server: bool) -> InstallSource:
-    """Failing all else, the project's own owner: nobody else can put code there."""
+def source_for(given: str | None, project: RepositoryAddress | None, *, same_server: bool) -> InstallSource:
+    """Return the given source, or this copy's, or else one under the project's owner, where no stranger can push."""
     server = project.server if project else None
     if given:
         where, _, ref = given.rpartition("@")
-        address = Address(server, where) if re.fullmatch(r"[\w.-]+(/[\w.-]+)+", where) else address_of(where)
+        address = RepositoryAddress(server, where) if re.fullmatch(r"[\w.-]+(/[\w.-]+)+", where) else address_of(where)
         if not (address and re.fullmatch(r"[\w./-]+", ref)):
             raise InputError("--source should be OWNER/NAME@REF or URL@REF, such as acme/abreast@v0.1.0")
         return InstallSource(address, ref)
@@ -53,10 +59,12 @@ def source_for(given: str | None, project: Address | None, *, same_server: bool)
     ref = commit or f"v{metadata.version('abreast')}"
     if address and (address.server == server or not same_server):
         return InstallSource(address, ref)
-    return InstallSource(Address(server, f"{project.owner if project else NO_OWNER}/abreast"), ref, is_guess=True)
+    return InstallSource(
+        RepositoryAddress(server, f"{project.owner if project else _NO_OWNER}/abreast"), ref, is_guess=True
+    )
 
 
-def _installed_from() -> tuple[Address | None, str | None]:
+def _installed_from() -> tuple[RepositoryAddress | None, str | None]:
     record = json.loads(metadata.distribution("abreast").read_text("direct_url.json") or "{}")
     url = str(dig(record, "url") or "")
     if commit := as_commit(dig(record, "vcs_info.commit_id")):

@@ -10,11 +10,11 @@ import jinja2
 
 from abreast.setup.source import InstallSource
 
-BRANCH_EVENTS = ("merge", "schedule", "manual", "called")
+_BRANCH_EVENTS = ("merge", "schedule", "manual", "called")
 
 
 @dataclass(frozen=True)
-class Wanted:
+class WorkflowOptions:
     service: str
     events: Collection[str]
     source: InstallSource
@@ -24,28 +24,28 @@ class Wanted:
     languages: Collection[str]
 
 
-def workflow_files(wanted: Wanted) -> dict[str, str]:
-    """By path, from the top of the repository."""
-    events = set(wanted.events)
-    for_proposals, for_branch = events & {"pull-request", "comment"}, events & set(BRANCH_EVENTS)
-    match wanted.service:
+def workflow_files(options: WorkflowOptions) -> dict[str, str]:
+    """Return the text of each workflow file, by its path from the top of the repository."""
+    events = set(options.events)
+    for_pull_requests, for_branch = events & {"pull-request", "comment"}, events & set(_BRANCH_EVENTS)
+    match options.service:
         case "github":
             files = {
-                ".github/workflows/abreast.yml": for_proposals and "github.yml",
+                ".github/workflows/abreast.yml": for_pull_requests and "github.yml",
                 ".github/workflows/abreast-forks.yml": "pull-request" in events and "github-forks.yml",
                 ".github/workflows/abreast-branch.yml": for_branch and "github-branch.yml",
                 ".github/workflows/abreast-tidy.yml": "tidy" in events and "github-tidy.yml",
             }
         case "gitea" | "forgejo":
-            files = {f".{wanted.service}/workflows/abreast.yml": "gitea.yml"}
+            files = {f".{options.service}/workflows/abreast.yml": "gitea.yml"}
         case "gitlab":
             files = {".gitlab/abreast.yml": "gitlab.yml"}
         case _:
             files = {"Jenkinsfile": "Jenkinsfile"}
-    return {path: _filled(template, wanted) for path, template in files.items() if isinstance(template, str)}
+    return {path: _rendered(template, options) for path, template in files.items() if isinstance(template, str)}
 
 
-def _filled(template: str, wanted: Wanted) -> str:
+def _rendered(template: str, options: WorkflowOptions) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("abreast.setup"),
         undefined=jinja2.StrictUndefined,
@@ -62,10 +62,10 @@ def _filled(template: str, wanted: Wanted) -> str:
     )
     environment.filters |= {"yaml": json.dumps, "shell": shlex.quote, "groovy": _groovy}
     return environment.get_template(f"{template}.j2").render(
-        vars(wanted),
-        home=str(wanted.home),
+        vars(options),
+        home=str(options.home),
         # Stored timings are worth comparing with only on a machine that stays the same.
-        stores=bool(wanted.runner) and bool({"merge", "schedule"} & set(wanted.events)),
+        stores=bool(options.runner) and bool({"merge", "schedule"} & set(options.events)),
     )
 
 
