@@ -1,6 +1,9 @@
 """The dashboard, in a browser."""
 
 import csv
+import json
+import shutil
+import subprocess
 from datetime import timedelta
 from urllib.parse import quote
 
@@ -8,7 +11,8 @@ import pytest
 from browsers import PHONE, served, sticking_out, watched_page
 from dashboards import FORMULA, HOSTILE, NOW, commit, eventful, timeline, trace
 from histories import near
-from paths import SHARED
+from paths import ROOT, SHARED
+from tools import missing
 
 from abreast.history.dashboard.build import build_site
 from abreast.model.run import Context, label
@@ -16,6 +20,7 @@ from abreast.model.timeline import Timeline
 from abreast.verdict.policy import Policy
 
 REAL = SHARED / "history" / "real"
+SCRIPTS = ROOT / "src/abreast/history/dashboard/scripts"
 HOSTILE_TITLE = label(HOSTILE, {HOSTILE: HOSTILE})
 VIEWS = ["", "series", "steps", "compare", "matrix", f"chart?series={quote(HOSTILE_TITLE)}"]
 
@@ -122,6 +127,36 @@ def test_it_works_from_disk(browser, folder):
         show(page, "chart?series=parse", (folder / "index.html").as_uri())
         page.press(".chart", "Home")
         assert page.url.endswith(f"run={commit(0)[:12]}")
+
+
+def test_the_bundle_renders_the_same_as_the_modules(browser, folder, tmp_path):
+    for name in ("bundle", "modules"):
+        shutil.copytree(folder, tmp_path / name)
+    shutil.copytree(SCRIPTS, tmp_path / "modules/scripts")
+    (tmp_path / "modules/site.js").write_text('import("./scripts/app.js");')
+    with served(tmp_path) as home, watched_page(browser, home) as page:
+        page.clock.set_fixed_time(NOW)
+
+        def html(name, view):
+            show(page, view, f"{home}{name}/")
+            return page.inner_html("main").replace(f"{home}{name}/", "")
+
+        for view in VIEWS:
+            assert html("bundle", view) == html("modules", view)
+
+
+def test_the_data_files_match_their_javascript_types(folder, tmp_path):
+    if not (tsc := ROOT / "node_modules/.bin/tsc").exists():
+        missing("TypeScript")
+    shutil.copytree(SCRIPTS, tmp_path, dirs_exist_ok=True)
+    calls = [path.read_text().removeprefix("abreastData(").removesuffix(");\n") for path in folder.glob("data/*")]
+    files = json.dumps({name: content for name, _, content in map(json.loads, calls)}, indent=1)
+    (tmp_path / "check.js").write_text(f'/** @type {{import("./types.js").DataFiles}} */\nconst files = {files};')
+    (tmp_path / "tsconfig.json").write_text(
+        json.dumps({"extends": str(ROOT / "tsconfig.json"), "include": ["check.js"]})
+    )
+    result = subprocess.run([tsc, "--project", tmp_path], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
 def test_search_and_filters_have_a_link(page):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import msgspec
@@ -29,11 +30,8 @@ TOP_FILES = ("index.html", "site.css", "site.js", "icon.svg", "badge.svg")
 DATA_FILE = re.compile(r"data/(overview|catalog|steps|runs-\d+|(trace|values)-\d+-\d+)\.js")
 
 _MARK = '<meta name="generator" content="abreast site">'
-# They are joined into one classic script, and data comes as scripts too, as a page on disk can load nothing else.
-_SCRIPTS = (
-    "dom format data route csv controls marks overview list steps compare matrix "
-    "slots scale drawing chart events series app"
-)
+_IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+)\.js";', re.MULTILINE)
+_EXPORT = re.compile(r"^export (?=(?:async function|function|class|const) ([\w$]+))", re.MULTILINE)
 
 
 def write_site(archive: Archive, query: Query, folder: Path, *, title: str = "Benchmarks", days: int = 30) -> str:
@@ -115,8 +113,7 @@ def _files(
         "site.css",
         asset("abreast.report.html", "styles/theme.css") + asset(__package__, "styles/site.css", "styles/chart.css"),
     )
-    scripts = asset(__package__, *(f"scripts/{name}.js" for name in _SCRIPTS.split()))
-    yield "site.js", f'(() => {{\n"use strict";\n{scripts}}})();\n'
+    yield "site.js", _bundle()
     yield "icon.svg", asset(__package__, "templates/icon.svg")
     yield "badge.svg", badge(first_page, sum(one.due is not None and one.due < now.timestamp() for one in calendars))
     yield data("overview", first_page)
@@ -124,3 +121,19 @@ def _files(
     yield data("steps", all_steps(members))
     for testbed in testbeds:
         yield from (data(name, content) for name, content in testbed.files())
+
+
+def _bundle() -> str:
+    """Return the ES modules in scripts/ as one classic script, with each in its own function, after its imports.
+
+    A page on disk cannot load module files, data: or blob: modules would need a weaker CSP, and a bundler would need
+    Node. eslint.config.js limits the modules to the syntax that is handled here. An import cycle raises CycleError.
+    """
+    sources = {path.stem: path.read_text("utf-8") for path in sorted(Path(__file__).with_name("scripts").glob("*.js"))}
+    imports = {name: [module for _, module in _IMPORT.findall(source)] for name, source in sources.items()}
+    script = ""
+    for name in TopologicalSorter(imports).static_order():
+        body = _IMPORT.sub(lambda match: f"const {match[1].replace(' as ', ': ')} = ${match[2]};", sources[name])
+        exports = ", ".join(_EXPORT.findall(body))
+        script += f"const ${name} = (() => {{\n{_EXPORT.sub('', body)}\nreturn {{ {exports} }};\n}})();\n"
+    return f'(() => {{\n"use strict";\n{script}}})();\n'

@@ -1,48 +1,63 @@
-// Showing the view that the address names.
+// The entry point. It renders the view that the URL names.
 
-const VIEWS = new Map([
-  ["", overviewView],
-  ["series", listView],
-  ["chart", seriesView],
-  ["steps", stepsView],
-  ["compare", compareView],
-  ["matrix", matrixView],
-]);
+/** @import { Content } from "./dom.js" */
+import { compareView } from "./compare.js";
+import { heading } from "./controls.js";
+import { load } from "./data.js";
+import { el, setChildren } from "./dom.js";
+import { listView } from "./list.js";
+import { matrixView } from "./matrix.js";
+import { overviewView } from "./overview.js";
+import { currentRoute } from "./route.js";
+import { seriesView } from "./series.js";
+import { stepsView } from "./steps.js";
+
+/** @type {Map<string, (rerender: () => void) => Content | Promise<Content>>} */
+const VIEWS = new Map(
+  Object.entries({ series: listView, chart: seriesView, steps: stepsView, compare: compareView, matrix: matrixView }),
+);
 const SITE_TITLE = document.title;
-const main = document.querySelector("main");
-let newestRender = 0;
+const [main] = document.getElementsByTagName("main");
+let latestRender = 0;
 
-async function viewOrFault(name) {
+/**
+ * Returns the content of a view, or an error message if it cannot be made. The default view is the overview.
+ * @param {string} name
+ * @returns {Promise<Content>}
+ */
+async function viewContent(name) {
   try {
-    site = await load("overview");
-    return await (VIEWS.get(name) ?? overviewView)();
-  } catch (fault) {
+    await load("overview");
+    return await (VIEWS.get(name) ?? overviewView)(render);
+  } catch (error) {
+    const message = error instanceof Error ? error.message : String(error);
     const reload = el("button", { onclick: () => location.reload() }, "Reload");
-    return [heading("This view cannot be shown"), el("p.card.empty", { role: "alert" }, fault.message, " ", reload)];
+    return [heading("This view cannot be shown"), el("p.card.empty", { role: "alert" }, message, " ", reload)];
   }
 }
 
-/** Says whether it was shown: a slow view gives way to one that was asked for since. */
+/** Renders the current view. Returns false, and shows nothing, if a later render started while it was loading. */
 async function render() {
-  const turn = ++newestRender;
+  const thisRender = ++latestRender;
   const { view } = currentRoute();
   main.ariaBusy = "true";
-  const content = await viewOrFault(view);
-  // After a field's change event, focus has yet to reach the next control.
+  const content = await viewContent(view);
+  // Wait for one task: during a field's change event, the focus has not yet moved to the next control.
   await new Promise((resolve) => setTimeout(resolve));
-  if (turn !== newestRender) return false;
-  const focused = main.contains(document.activeElement) && document.activeElement.name;
-  fill(main, content).ariaBusy = "false";
-  if (focused) main.querySelector(`[name="${focused}"]`)?.focus();
-  document.title = `${main.querySelector("h1").textContent} · ${SITE_TITLE}`;
+  if (thisRender !== latestRender) return false;
+  const focusedName = main.contains(document.activeElement) && document.activeElement?.getAttribute("name");
+  setChildren(main, content).ariaBusy = "false";
+  const control = focusedName && main.querySelector(`[name="${focusedName}"]`);
+  if (control instanceof HTMLElement) control.focus();
+  document.title = `${main.querySelector("h1")?.textContent} · ${SITE_TITLE}`;
   for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.dataset.view === (view === "chart" ? "series" : view) ? "page" : null;
+    link.ariaCurrent = link.getAttribute("data-view") === (view === "chart" ? "series" : view) ? "page" : null;
   }
   return true;
 }
 
 function setUpTheme() {
-  const picker = document.getElementById("theme");
+  const picker = /** @type {HTMLSelectElement} */ (document.getElementById("theme"));
   const apply = () => (document.documentElement.dataset.theme = picker.value);
   picker.addEventListener("change", apply);
   try {
@@ -61,10 +76,11 @@ addEventListener("hashchange", async () => {
 });
 addEventListener("keydown", (event) => {
   const search = main.querySelector("input[type=search]");
-  if (event.key !== "/" || !search || event.target.matches("input, select")) return;
+  const isInField = event.target instanceof Element && event.target.matches("input, select");
+  if (event.key !== "/" || !(search instanceof HTMLElement) || isInField) return;
   event.preventDefault();
   search.focus();
 });
 setUpTheme();
-fill(main, el("p.hint", "Loading…"));
+setChildren(main, el("p.hint", "Loading…"));
 render();

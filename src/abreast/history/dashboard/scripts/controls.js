@@ -1,81 +1,129 @@
-// Controls that keep their state in the address, and tables.
+// Controls that keep their state in the URL, and tables.
+
+/** @import { Content } from "./dom.js" */
+import { hasSeveralTestbeds, testbedNames } from "./data.js";
+import { el, setChildren } from "./dom.js";
+import { formatCount } from "./format.js";
+import { param, setParams } from "./route.js";
+
+/** @typedef {Record<string, string>} Columns Column titles, by the classes of their header cells. */
+/** @typedef {[value: string, label: string]} Option */
 
 const PAGE_SIZE = 100;
 
-function searchBox(update) {
-  const oninput = (event) => {
-    setParams({ q: event.target.value });
+/** @param {() => void} update */
+export function searchBox(update) {
+  const oninput = () => {
+    setParams({ q: input.value });
     update();
   };
   const label = "Search series";
-  return el("input", { type: "search", value: param("q"), placeholder: label, "aria-label": label, oninput });
+  const input = el("input", { type: "search", value: param("q"), placeholder: label, "aria-label": label, oninput });
+  return input;
 }
 
-/** Every word must be there. `*` stands for any text, and a word that starts with `-` must not be there. */
-function searchTest() {
-  const holds = (text, word) => {
+/**
+ * Returns a function that tests a title against the current search.
+ * Every word must occur, except that one that starts with `-` must not. `*` matches any text.
+ * @returns {(title: string) => boolean}
+ */
+export function searchMatcher() {
+  /** @type {(text: string, word: string) => boolean} */
+  const contains = (text, word) => {
     let from = 0;
     return word.split("*").every((part) => (from = text.indexOf(part, from)) >= 0 && (from += part.length) >= 0);
   };
   const words = param("q").toLowerCase().split(/\s+/).filter(Boolean);
   return (title) =>
     words.every((word) =>
-      /^-./.test(word) ? !holds(title.toLowerCase(), word.slice(1)) : holds(title.toLowerCase(), word),
+      /^-./.test(word) ? !contains(title.toLowerCase(), word.slice(1)) : contains(title.toLowerCase(), word),
     );
 }
 
-/** `options` are pairs of a value and its words. With only one there is nothing to choose. */
-function choice(name, label, options, update, chosen = param(name)) {
+/**
+ * Creates a drop-down list for a URL parameter, or returns null if there are fewer than two options.
+ * @param {string} name
+ * @param {string} label
+ * @param {Option[]} options
+ * @param {() => void} update
+ */
+export function dropdown(name, label, options, update, selected = param(name)) {
   if (options.length < 2) return null;
-  const onchange = (event) => {
-    setParams({ [name]: event.target.value });
+  const onchange = () => {
+    setParams({ [name]: select.value });
     update();
   };
-  const items = options.map(([value, words]) => el("option", { value, selected: value === chosen }, words));
-  return el("select", { name, "aria-label": label, title: label, onchange }, items);
+  const items = options.map(([value, text]) => el("option", { value, selected: value === selected }, text));
+  const select = el("select", { name, "aria-label": label, title: label, onchange }, items);
+  return select;
 }
 
-const sameWords = (values) => values.map((value) => [value, value]);
-const testbedNames = () => site.testbeds.map((testbed) => testbed.name);
-const testbedFilter = (update) =>
-  site.testbeds.length > 1 &&
-  choice("testbed", "Testbed", [["", "All testbeds"], ...sameWords(testbedNames())], update);
-const passes = (name, value) => !param(name) || param(name) === value;
+/**
+ * Returns options whose labels are their values.
+ * @param {string[]} values
+ * @returns {Option[]}
+ */
+export const asOptions = (values) => values.map((value) => [value, value]);
 
-function secondaryFilter(items, update) {
-  const onchange = (event) => {
-    setParams({ secondary: event.target.checked && "1" });
+/**
+ * Returns whether the URL parameter is unset or equal to `value`.
+ * @param {string} name
+ * @param {string} value
+ */
+export const matchesParam = (name, value) => !param(name) || param(name) === value;
+
+/** @param {() => void} update */
+export const testbedFilter = (update) =>
+  hasSeveralTestbeds() && dropdown("testbed", "Testbed", [["", "All testbeds"], ...asOptions(testbedNames())], update);
+
+/**
+ * Creates the checkbox that shows secondary figures, if any item is one.
+ * @param {{ secondary: boolean }[]} items
+ * @param {() => void} update
+ */
+export function secondaryFilter(items, update) {
+  const onchange = () => {
+    setParams({ secondary: checkbox.checked && "1" });
     update();
   };
-  const box = el("input", { type: "checkbox", checked: Boolean(param("secondary")), onchange });
-  return items.some((item) => item.secondary) && el("label", box, "Secondary figures");
+  const checkbox = el("input", { type: "checkbox", checked: Boolean(param("secondary")), onchange });
+  return items.some((item) => item.secondary) && el("label", checkbox, "Secondary figures");
 }
 
-/** `headings` are pairs of a cell's classes and its words. */
-function table(headings, rows) {
-  const heading = el(
-    "tr",
-    headings.map(([classes, words]) => el(`th.${classes}`, { scope: "col" }, words)),
-  );
-  return el("table.list.card", el("thead", heading), el("tbody", rows));
-}
+/** @type {(columns: Columns, rows: HTMLTableRowElement[]) => HTMLTableElement} */
+export const table = (columns, rows) => {
+  const headers = Object.entries(columns).map(([classes, title]) => el(`th.${classes}`, { scope: "col" }, title));
+  return el("table.list.card", el("thead", el("tr", headers)), el("tbody", rows));
+};
 
-/** A table that makes its rows a page at a time. */
-function longTable(headings, items, rowOf, noun) {
+/**
+ * Creates a table that renders its rows a page at a time.
+ * @template Item
+ * @param {Columns} columns
+ * @param {Item[]} items
+ * @param {(item: Item) => HTMLTableRowElement} renderRow
+ * @param {string} noun What to call an item in the count.
+ */
+export function pagedTable(columns, items, renderRow, noun) {
   if (!items.length) return el("p.card.empty", { role: "status" }, "Nothing matches.");
-  const made = table(headings, []);
-  const body = made.tBodies[0];
+  const element = table(columns, []);
+  const body = element.tBodies[0];
   const count = el("span.hint", { role: "status" });
-  const extend = () => {
-    const rows = items.slice(body.rows.length, body.rows.length + PAGE_SIZE).map(rowOf);
+  const appendPage = () => {
+    const rows = items.slice(body.rows.length, body.rows.length + PAGE_SIZE).map(renderRow);
     body.append(...rows);
     more.hidden = body.rows.length === items.length;
-    fill(count, more.hidden ? "" : `${body.rows.length.toLocaleString("en")} of `, counted(items.length, noun));
+    setChildren(
+      count,
+      more.hidden ? "" : `${body.rows.length.toLocaleString("en")} of `,
+      formatCount(items.length, noun),
+    );
     return rows[0];
   };
-  const more = el("button", { onclick: () => extend().querySelector("a")?.focus() }, "Show more");
-  extend();
-  return [made, el("div.controls", more, count)];
+  const more = el("button", { onclick: () => appendPage().querySelector("a")?.focus() }, "Show more");
+  appendPage();
+  return [element, el("div.controls", more, count)];
 }
 
-const heading = (title, words) => el("header.heading", el("h1", title), words && el("p.quiet", words));
+/** @type {(title: string, subtitle?: Content) => HTMLElement} */
+export const heading = (title, subtitle) => el("header.heading", el("h1", title), subtitle && el("p.quiet", subtitle));

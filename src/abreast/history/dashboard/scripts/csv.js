@@ -1,5 +1,10 @@
-// Downloading what a view shows.
+// Downloading a view's data as CSV.
 
+import { el } from "./dom.js";
+
+/** @typedef {string | number | null | undefined} CsvValue */
+
+/** @param {CsvValue} value */
 function csvCell(value) {
   if (typeof value !== "string") return value ?? "";
   // A spreadsheet would run text that starts like a formula.
@@ -7,10 +12,14 @@ function csvCell(value) {
   return /[",;\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-/** `rowsOf` gives the heading and the rows when the button is pressed. */
-function csvButton(name, rowsOf) {
+/**
+ * Creates a button that downloads a CSV file.
+ * @param {string} name The file's name, without its extension.
+ * @param {() => CsvValue[][]} getRows Returns the header and the rows. It is called on each click.
+ */
+export function csvButton(name, getRows) {
   const download = () => {
-    const text = rowsOf()
+    const text = getRows()
       .map((row) => `${row.map(csvCell).join(",")}\r\n`)
       .join("");
     const href = URL.createObjectURL(new Blob([text], { type: "text/csv;charset=utf-8" }));

@@ -1,41 +1,75 @@
-// Loading the files under data/. Each is a script that calls abreastData, and is loaded once, when a view needs it.
+// Loading the files under data/. A page on disk cannot fetch JSON, so each is a script that calls abreastData.
 
-const BUILD = document.documentElement.dataset.build;
-const loading = new Map();
-const arrived = new Map();
-let site = null; // The overview, which every view has at hand.
+/** @import { DataFiles, Run } from "./types.js" */
+import { unique } from "./arrays.js";
+import { el } from "./dom.js";
 
-window.abreastData = ([name, build, content]) => {
-  // Files refer to each other by position, so those of two builds must not be mixed.
-  if (build === BUILD) arrived.set(name, content);
-};
+export const BUILD = document.documentElement.dataset.build;
 
-function load(name) {
-  const request = (resolve, reject) => {
-    const fail = (message) => {
-      loading.delete(name);
-      reject(new Error(message));
-    };
-    document.head.append(
-      el("script", {
-        src: `data/${name}.js?${BUILD}`,
-        onload: () => (arrived.has(name) ? resolve(arrived.get(name)) : fail("The dashboard has been updated.")),
-        onerror: () => fail(`The file data/${name}.js could not be loaded.`),
-      }),
-    );
-  };
-  if (!loading.has(name)) loading.set(name, new Promise(request));
-  return loading.get(name);
+/** @type {Map<keyof DataFiles, Promise<unknown>>} */
+const requests = new Map();
+/** @type {Partial<DataFiles>} */
+const loaded = {};
+
+/**
+ * Stores the content of a data file. Files refer to each other by index, so one from another build is ignored.
+ * @template {keyof DataFiles} Name
+ * @param {[name: Name, build: string, content: DataFiles[Name]]} file
+ */
+function abreastData([name, build, content]) {
+  if (build === BUILD) loaded[name] = content;
+}
+Object.assign(window, { abreastData });
+
+/**
+ * Returns the content of a data file, which is loaded on first use.
+ * @template {keyof DataFiles} Name
+ * @param {Name} name
+ * @returns {Promise<DataFiles[Name]>}
+ */
+export async function load(name) {
+  if (!requests.has(name)) requests.set(name, runScript(`data/${name}.js`));
+  try {
+    await requests.get(name);
+    const content = loaded[name];
+    if (!content) throw new Error("The dashboard has been updated.");
+    return content;
+  } catch (error) {
+    requests.delete(name);
+    throw error;
+  }
 }
 
-const testbedName = (place) => site.testbeds[place].name;
-const testbedPlace = (name) => site.testbeds.findIndex((testbed) => testbed.name === name);
+/** @param {string} path */
+function runScript(path) {
+  return new Promise((onload, reject) => {
+    const onerror = () => reject(new Error(`The file ${path} could not be loaded.`));
+    document.head.append(el("script", { src: `${path}?${BUILD}`, onload, onerror }));
+  });
+}
 
-/** By the name that links give it, or the last run of the one commit that starts with `text`. Otherwise -1. */
-function findRun(runs, text) {
-  const named = runs.findIndex((run) => run.ref === text);
-  if (named >= 0 || !text || text.length < 4) return named;
-  const wanted = text.toLowerCase();
-  const fits = ({ commit }) => commit && (commit.startsWith(wanted) || wanted.startsWith(commit));
-  return distinct(runs.filter(fits).map((run) => run.commit)).length === 1 ? runs.findLastIndex(fits) : -1;
+/** Returns the overview, which app.js loads before it renders any view. */
+export function overview() {
+  if (!loaded.overview) throw new Error("The overview has not been loaded.");
+  return loaded.overview;
+}
+
+export const testbedNames = () => overview().testbeds.map((testbed) => testbed.name);
+export const hasSeveralTestbeds = () => overview().testbeds.length > 1;
+
+/** @param {number} testbed */
+export const testbedName = (testbed) => overview().testbeds[testbed].name;
+
+/**
+ * Returns the index of the run whose ref is `text`, or of the last run of the only commit that matches it, or -1.
+ * @param {Run[]} runs
+ * @param {string} text
+ */
+export function findRun(runs, text) {
+  const exact = runs.findIndex((run) => run.ref === text);
+  if (exact >= 0 || text.length < 4) return exact;
+  const hash = text.toLowerCase();
+  /** @param {Run} run */
+  const matches = ({ commit }) => commit && (commit.startsWith(hash) || hash.startsWith(commit));
+  return unique(runs.filter(matches).map((run) => run.commit)).length === 1 ? runs.findLastIndex(matches) : -1;
 }

@@ -1,128 +1,172 @@
-// What happened to a series, and what is known of one run: in the chart's tip, under it, and as a table.
+// A series' events, and the details of one run: in the chart's tooltip, below the chart, and as a table.
 
-/** Newest first. */
-function eventsOf(lines, unit) {
-  const events = lines.flatMap((line) => {
-    const at = (index, kind, tone, sign, label, words, step) => ({
-      slot: line.slots[index],
-      run: line.runs[index],
-      index,
-      line,
-      kind,
-      tone,
-      sign,
-      label,
-      words,
-      step,
-    });
-    const stepText = (step) => joined([fromTo(step.before, step.after, unit), ...stepRemarks(step)], " · ").join("");
-    return [
-      ...line.steps.map((step) =>
-        at(step.index, "step", stepTone(step), arrow(step.before, step.after), stepWords(step), stepText(step), step),
-      ),
-      ...line.failures.map(([index, reason]) => at(index, "failed", "bad", "✕", "failed", reason)),
-      ...line.red.map((index) => at(index, "red", "bad", "!", "red", "It failed the gate.")),
-      ...line.acceptances.map(([index, reason]) => at(index, "accepted", "warn", "✓", "accepted", reason)),
-      ...line.runs.flatMap((run, index) =>
-        run.changes ? [at(index, "machine", "quiet", "◆", "machine", run.changes.join("; "))] : [],
-      ),
-    ];
-  });
-  return events.sort((one, other) => other.slot - one.slot);
+/** @import { ChartState, Line } from "./chart.js" */
+/** @import { Tone } from "./marks.js" */
+/** @import { Run, Series, Step } from "./types.js" */
+import { separated } from "./arrays.js";
+import { pagedTable } from "./controls.js";
+import { testbedName } from "./data.js";
+import { el } from "./dom.js";
+import { lineSample } from "./drawing.js";
+import { formatChange, formatDate, formatDateTime, formatFromTo, formatValue, relativeChange } from "./format.js";
+import {
+  arrow,
+  command,
+  commitLink,
+  pill,
+  runName,
+  shellPattern,
+  stepLabel,
+  stepNotes,
+  stepTone,
+  testbedTag,
+} from "./marks.js";
+import { chartUrl, compareUrl } from "./route.js";
+
+/**
+ * @typedef {object} EventDescription
+ * @property {"step" | "failed" | "red" | "accepted" | "machine"} kind
+ * @property {Tone} tone
+ * @property {string} symbol
+ * @property {string} label
+ * @property {string} text
+ * @property {Step} [step]
+ */
+/** @typedef {EventDescription & { line: Line, index: number, run: Run, slot: number }} SeriesEvent */
+
+const COLUMNS = { name: "What", picture: "Run", figure: "Chart", state: "Kind" };
+
+/**
+ * Returns the steps, failures, acceptances and changes of machine of all lines, newest first.
+ * @param {Line[]} lines
+ * @param {string} unit
+ */
+export function eventsOf(lines, unit) {
+  /** @type {SeriesEvent[]} */
+  const events = [];
+  for (const line of lines) {
+    /** @type {(index: number, description: EventDescription) => void} */
+    const add = (index, description) =>
+      events.push({ ...description, line, index, run: line.runs[index], slot: line.slots[index] });
+    for (const step of line.steps) {
+      const text = [formatFromTo(step.before, step.after, unit), ...stepNotes(step)].filter(Boolean).join(" · ");
+      const symbol = arrow(step.before, step.after);
+      add(step.index, { kind: "step", tone: stepTone(step), symbol, label: stepLabel(step), text, step });
+    }
+    for (const [index, text] of line.failures) {
+      add(index, { kind: "failed", tone: "bad", symbol: "✕", label: "failed", text });
+    }
+    for (const index of line.red) {
+      add(index, { kind: "red", tone: "bad", symbol: "!", label: "red", text: "It failed the gate." });
+    }
+    for (const [index, text] of line.acceptances) {
+      add(index, { kind: "accepted", tone: "warn", symbol: "✓", label: "accepted", text });
+    }
+    for (const [index, { changes }] of line.runs.entries()) {
+      if (changes)
+        add(index, { kind: "machine", tone: "quiet", symbol: "◆", label: "machine", text: changes.join("; ") });
+    }
+  }
+  return events.sort((a, b) => b.slot - a.slot);
 }
 
-const eventLine = (event) => el("p", pill(event.tone, event.sign, event.label), " ", event.words);
+/** @param {SeriesEvent} event */
+const eventParagraph = (event) => el("p", pill(event.tone, event.symbol, event.label), " ", event.text);
 
-function valueWords(line, index, unit) {
-  if (line.values[index] != null) return amount(line.values[index], unit, 4);
+/**
+ * Formats a run's value, or says why it has none.
+ * @param {Line} line
+ * @param {number} index
+ * @param {string} unit
+ */
+function valueText(line, index, unit) {
+  if (line.values[index] != null) return formatValue(line.values[index], unit, 4);
   return line.failures.some(([run]) => run === index) ? "failed" : "no value";
 }
 
-function tipOf({ lines, slots, events, unit }, place) {
-  const slot = slots[place];
+/**
+ * Returns the tooltip for a slot: its commit, its values and its first events.
+ * @param {ChartState} state
+ * @param {number} slotIndex
+ */
+export function tooltipContent({ lines, slots, events, unit }, slotIndex) {
+  const slot = slots[slotIndex];
   return [
-    el("p.quiet", el("code", runName(slot)), " ", minute(slot.time)),
-    lines.map((line, number) => {
-      const index = slot.indexes[number];
-      const name = lines.length > 1 && [lineSample(line.look), ` ${testbedName(line.testbed)} `];
-      return index != null && el("p", name, el("b", valueWords(line, index, unit)));
+    el("p.quiet", el("code", runName(slot)), " ", formatDateTime(slot.time)),
+    lines.map((line, lineIndex) => {
+      const index = slot.indexes[lineIndex];
+      const name = lines.length > 1 && [lineSample(line.style), ` ${testbedName(line.testbed)} `];
+      return index != null && el("p", name, el("b", valueText(line, index, unit)));
     }),
     events
-      .filter((event) => event.slot === place)
+      .filter((event) => event.slot === slotIndex)
       .slice(0, 4)
-      .map(eventLine),
+      .map(eventParagraph),
   ];
 }
 
-function runDetails({ lines, slots, events, unit, selected }, series) {
+/**
+ * Describes each line's run at the selected slot.
+ * @param {ChartState} state
+ * @param {Series} series
+ */
+export function runDetails({ lines, slots, events, unit, selected }, series) {
   const flags = ` --series ${shellPattern(series.label)} --metric ${shellPattern(series.metric)}`;
-  return lines.map((line, number) => {
-    const index = slots[selected].indexes[number];
+  return lines.map((line, lineIndex) => {
+    const index = slots[selected].indexes[lineIndex];
     if (index == null) return null;
     const [run, value, { testbed }] = [line.runs[index], line.values[index], line];
-    const previous = line.values.findLastIndex((earlier, place) => place < index && earlier != null);
-    const change = changeOf(line.values[previous], value);
-    const own = events.filter((event) => event.line === line && event.index === index);
+    const previous = line.values.findLastIndex((other, otherIndex) => otherIndex < index && other != null);
+    const change = relativeChange(line.values[previous], value);
+    const runEvents = events.filter((event) => event.line === line && event.index === index);
     const bisect =
-      own.some((event) => event.step?.worse && event.step.accepted == null) &&
+      runEvents.some((event) => event.step?.worse && event.step.accepted == null) &&
       command("bisect", line.runs[previous], run, flags);
-    const setup = line.setups[run.setup];
+    const setup = line.setups[run.setup].map(([name, fact]) => [el("dt", name), el("dd", fact)]);
     const facts = [
       [run.commit && "Commit ", commitLink(testbed, run)],
-      minute(run.time),
+      formatDateTime(run.time),
       run.link && el("a", { href: run.link }, "CI run"),
-      previous >= 0 &&
-        el("a", { href: compareAddress(testbed, line.runs[previous], run) }, "Compare with the run before"),
+      previous >= 0 && el("a", { href: compareUrl(testbed, line.runs[previous], run) }, "Compare with the run before"),
     ];
     return el(
       "div.run",
       el(
         "p",
-        el("b.value", valueWords(line, index, unit)),
-        change != null && el("span.quiet", ` ${percent(change)} on the run before`),
+        el("b.value", valueText(line, index, unit)),
+        change != null && el("span.quiet", ` ${formatChange(change)} on the run before`),
         testbedTag(testbed),
       ),
-      el("p", joined(facts, " · ")),
-      own.map(eventLine),
+      el("p", separated(facts, " · ")),
+      runEvents.map(eventParagraph),
       bisect && el("p", "To confirm it and name the commit: ", bisect),
-      setup.length > 0 &&
-        el(
-          "details",
-          el("summary.quiet", "Machine and labels"),
-          el(
-            "dl.facts",
-            setup.map(([name, fact]) => [el("dt", name), el("dd", fact)]),
-          ),
-        ),
+      setup.length > 0 && el("details", el("summary.quiet", "Machine and labels"), el("dl.facts", setup)),
     );
   });
 }
 
-function eventTable({ events, lines }, title, reveal) {
+/**
+ * Creates the table of events.
+ * @param {ChartState} state
+ * @param {string} title The series' title.
+ * @param {(slot: number) => void} showSlot Called when an event's link is clicked.
+ */
+export function eventTable({ events, lines }, title, showSlot) {
   if (!events.length) return el("p.card.empty", "No step, failure or change of machine.");
-  const row = (event) => {
+  /** @param {SeriesEvent} event */
+  const renderRow = ({ line, run, slot, text, tone, symbol, label }) => {
+    /** @param {Event} click */
     const onclick = (click) => {
       click.preventDefault();
-      reveal(event.slot);
+      showSlot(slot);
     };
-    const href = chartAddress(title, event.line.testbed, event.run);
     return el(
       "tr",
-      el("th.name", { scope: "row" }, event.words, lines.length > 1 && testbedTag(event.line.testbed)),
-      el("td.picture", commitLink(event.line.testbed, event.run), " ", el("span.quiet", day(event.run.time))),
-      el("td.figure", el("a", { href, onclick }, "Show")),
-      el("td.state", pill(event.tone, event.sign, event.label)),
+      el("th.name", { scope: "row" }, text, lines.length > 1 && testbedTag(line.testbed)),
+      el("td.picture", commitLink(line.testbed, run), " ", el("span.quiet", formatDate(run.time))),
+      el("td.figure", el("a", { href: chartUrl(title, line.testbed, run), onclick }, "Show")),
+      el("td.state", pill(tone, symbol, label)),
     );
   };
-  return longTable(
-    [
-      ["name", "What"],
-      ["picture", "Run"],
-      ["figure", "Chart"],
-      ["state", "Kind"],
-    ],
-    events,
-    row,
-    "event",
-  );
+  return pagedTable(COLUMNS, events, renderRow, "event");
 }

@@ -1,83 +1,141 @@
-// The small things that several views show: sparklines, verdicts in words, and links.
+// Small elements that several views show: status labels, sparklines, links and commands.
 
-const toneOf = (worse) => (worse == null ? "quiet" : worse ? "bad" : "good");
-const stepTone = (step) =>
-  step.undone || step.small ? "quiet" : step.accepted != null && step.worse ? "warn" : toneOf(step.worse);
-const directionWord = (worse) => (worse == null ? "changed" : worse ? "worse" : "better");
-const pill = (tone, sign, words) => el(`span.pill.${tone}`, el("span", { "aria-hidden": "true" }, sign), " ", words);
-const arrow = (before, after) => (after > before ? "▲" : "▼");
-const stepWords = (step) => `${percent(step.change)} ${directionWord(step.worse)}`.trim();
-const stepPill = (step) => pill(stepTone(step), arrow(step.before, step.after), stepWords(step));
-const testbedTag = (place) => site.testbeds.length > 1 && [" ", el("span.tag", testbedName(place))];
+/** @import { Content } from "./dom.js" */
+/** @import { Run, Sparkline, Status, Step } from "./types.js" */
+import { separated } from "./arrays.js";
+import { hasSeveralTestbeds, overview, testbedName } from "./data.js";
+import { el, svg } from "./dom.js";
+import { formatChange, relativeChange } from "./format.js";
+import { chartUrl } from "./route.js";
 
-function fromTo(before, after, unit) {
-  const [old, now] = amounts([before, after], unit);
-  return `${old.split(" ")[0]} → ${now}`;
-}
+/** @typedef {"good" | "bad" | "warn" | "quiet"} Tone A CSS class that sets the colour. */
 
-function stepRemarks(step) {
-  return [
-    step.small && "Under the threshold",
-    step.undone && "Since undone",
-    step.accepted != null && `Accepted: ${step.accepted}`,
-  ];
-}
+/** @type {(step: Step) => Tone} */
+export const stepTone = (step) => {
+  if (step.undone || step.small || step.worse == null) return "quiet";
+  if (!step.worse) return "good";
+  return step.accepted == null ? "bad" : "warn";
+};
 
-function statePill(trace) {
-  const { state, step, slide } = trace;
+/**
+ * Returns the size of a step, for sorting. A step with no relative change is the largest.
+ * @param {Step} step
+ */
+export const stepSize = (step) => Math.abs(step.change ?? Number.MAX_VALUE);
+
+/** @param {boolean | null} worse */
+export const directionLabel = (worse) => (worse == null ? "changed" : worse ? "worse" : "better");
+
+/** @type {(before: number, after: number) => string} */
+export const arrow = (before, after) => (after > before ? "▲" : "▼");
+
+/** @type {(tone: Tone, symbol: string, label: string) => HTMLElement} */
+export const pill = (tone, symbol, label) =>
+  el(`span.pill.${tone}`, el("span", { "aria-hidden": "true" }, symbol), " ", label);
+
+/** @param {Step} step */
+export const stepLabel = (step) => `${formatChange(step.change)} ${directionLabel(step.worse)}`.trim();
+
+/** @param {Step} step */
+export const stepPill = (step) => pill(stepTone(step), arrow(step.before, step.after), stepLabel(step));
+
+/** @param {Step} step */
+export const stepNotes = (step) => [
+  step.small && "Under the threshold",
+  step.undone && "Since undone",
+  step.accepted != null && `Accepted: ${step.accepted}`,
+];
+
+/** @param {number} testbed */
+export const testbedTag = (testbed) => hasSeveralTestbeds() && [" ", el("span.tag", testbedName(testbed))];
+
+/** @param {Status} status */
+export function statePill({ state, step, slide }) {
   if (state === "failing") return pill("bad", "✕", "failing");
   if (state === "red") return pill("bad", "!", "failed the gate");
   if (state === "gone") return pill("warn", "∅", "gone");
-  if (state === "drifting") return pill("bad", arrow(...slide), `${percent(changeOf(...slide))} drift`.trim());
-  if (state === "watch") return pill("warn", "!", `${percent(changeOf(...slide))} in last run`.trim());
+  if (slide) {
+    const change = formatChange(relativeChange(...slide));
+    if (state === "drifting") return pill("bad", arrow(...slide), `${change} drift`.trim());
+    if (state === "watch") return pill("warn", "!", `${change} in last run`.trim());
+  }
   if (step) return stepPill(step);
   return el("span.quiet", state === "young" ? "too few runs" : "steady");
 }
 
-/** The value of its latest run. An earlier one must not stand in for a run that failed. */
-const currentValue = (trace) => (trace.state === "failing" || trace.state === "gone" ? null : trace.latest);
+/**
+ * Returns the value of the latest run, or null if that run failed or lacks the series.
+ * @param {Status} status
+ */
+export const currentValue = ({ state, latest }) => (state === "failing" || state === "gone" ? null : latest);
 
-function sparkline([heights, at], tone) {
+/**
+ * Draws a sparkline.
+ * @param {Sparkline} spark
+ * @param {Tone} tone The colour of the last point, and of the line after the step.
+ */
+export function sparkline([heights, stepAt], tone) {
   const [width, height] = [132, 28];
-  const x = (place) => (2 + ((width - 5) * place) / Math.max(1, heights.length - 1)).toFixed(1);
-  const y = (place) => (height - 3 - ((height - 6) * heights[place]) / 99).toFixed(1);
-  const points = heights.map((_, place) => `${x(place)},${y(place)}`);
+  /** @param {number} index */
+  const x = (index) => (2 + ((width - 5) * index) / Math.max(1, heights.length - 1)).toFixed(1);
+  /** @param {number} index */
+  const y = (index) => (height - 3 - ((height - 6) * heights[index]) / 99).toFixed(1);
+  const points = heights.map((_, index) => `${x(index)},${y(index)}`);
   const last = heights.length - 1;
   return svg(
     "svg.spark",
     { width, height, "aria-hidden": "true" },
-    svg("polyline.quiet", { points: points.slice(0, at ?? undefined).join(" ") }),
-    at != null && svg(`polyline.after.${tone}`, { points: points.slice(Math.max(0, at - 1)).join(" ") }),
+    svg("polyline.quiet", { points: points.slice(0, stepAt ?? undefined).join(" ") }),
+    stepAt != null && svg(`polyline.after.${tone}`, { points: points.slice(Math.max(0, stepAt - 1)).join(" ") }),
     last >= 0 && svg(`circle.${tone}`, { cx: x(last), cy: y(last), r: 2 }),
   );
 }
 
-const runName = (run) => (run.commit ? run.commit.slice(0, 9) : run.ref.replace("-", " "));
+/** @param {Run} run */
+export const runName = (run) => (run.commit ? run.commit.slice(0, 9) : run.ref.replace("-", " "));
 
-function commitAddress(testbed, run) {
-  const start = site.testbeds[testbed].commitUrl;
-  return start && run.commit ? start + encodeURIComponent(run.commit) : null;
-}
-
-function commitLink(testbed, run) {
-  const href = commitAddress(testbed, run);
+/**
+ * Shows a run's name, as a link to its commit if the repository has a web address.
+ * @param {number} testbed
+ * @param {Run} run
+ */
+export function commitLink(testbed, run) {
+  const { commitUrl } = overview().testbeds[testbed];
   const name = el("code", { title: run.commit }, runName(run));
-  return href ? el("a", { href }, name) : name;
+  return commitUrl && run.commit ? el("a", { href: commitUrl + encodeURIComponent(run.commit) }, name) : name;
 }
 
-/** A pattern for `name` that every shell reads as one plain word, since `?` stands for any character. */
-const shellPattern = (name) => `'${name.replace(/[^\p{L}\p{N} _.,:=/+()[\]<>-]/gu, "?")}'`;
+/**
+ * Returns a quoted glob that matches `name`. Characters that are unsafe in some shell become `?`.
+ * @param {string} name
+ */
+export const shellPattern = (name) => `'${name.replace(/[^\p{L}\p{N} _.,:=/+()[\]<>-]/gu, "?")}'`;
 
-/** A command to paste. It is offered only for plain hashes, which no shell reads as anything else. */
-function command(verb, base, head, flags = "") {
-  const hashes = [base.commit, head.commit];
-  if (base.commit === head.commit || !hashes.every((hash) => /^[0-9a-f]{7,}$/.test(hash ?? ""))) return null;
-  return el("code.command", `abreast ${verb} ${hashes.map((hash) => hash.slice(0, 12)).join(" ")}${flags}`);
+/**
+ * Shows an abreast command for two different commits. Returns null unless both are hexadecimal, and so safe to paste.
+ * @param {string} subcommand
+ * @param {Run} base
+ * @param {Run} head
+ */
+export function command(subcommand, base, head, flags = "") {
+  const hashes = [base.commit ?? "", head.commit ?? ""];
+  if (base.commit === head.commit || !hashes.every((hash) => /^[0-9a-f]{7,}$/.test(hash))) return null;
+  return el("code.command", `abreast ${subcommand} ${hashes.map((hash) => hash.slice(0, 12)).join(" ")}${flags}`);
 }
 
-/** `tagged` is false where the testbed has been named already. */
-function nameCell({ series, testbed, run }, remarks, tagged = true) {
-  const small = joined(remarks, " · ");
-  const link = el("a", { href: chartAddress(series, testbed, run) }, series);
-  return el("th.name", { scope: "row" }, link, tagged && testbedTag(testbed), small.length > 0 && el("small", small));
+/**
+ * Creates a row's header cell: a link to the series' chart, with notes below it.
+ * @param {{ series: string, testbed: number, run?: Run | null }} target
+ * @param {Content[]} notes
+ */
+export function nameCell({ series, testbed, run }, notes, showTestbed = true) {
+  const small = separated(notes, " · ");
+  const link = el("a", { href: chartUrl(series, testbed, run) }, series);
+  return el(
+    "th.name",
+    { scope: "row" },
+    link,
+    showTestbed && testbedTag(testbed),
+    small.length > 0 && el("small", small),
+  );
 }

@@ -1,118 +1,135 @@
-// The latest values of one benchmark, over its parameters.
+// The matrix: the latest values of one benchmark, by its parameters.
 
-const BY_TESTBED = "(testbed)";
-const familyOf = (series) => `${series.name} (${series.metric})`;
-const matrixAddress = (series) => address("matrix", { benchmark: familyOf(series) });
+/** @import { Option } from "./controls.js" */
+/** @import { Series, Trace } from "./types.js" */
+import { separated, unique } from "./arrays.js";
+import { asOptions, dropdown, heading } from "./controls.js";
+import { csvButton } from "./csv.js";
+import { load, testbedName } from "./data.js";
+import { el } from "./dom.js";
+import { formatValue, naturalOrder } from "./format.js";
+import { currentValue, statePill } from "./marks.js";
+import { chartUrl, param, viewUrl } from "./route.js";
 
-async function matrixView() {
-  const catalog = await load("catalog");
-  const families = groupBy(
-    catalog.filter((series) => series.params.length),
-    familyOf,
+/** @typedef {{ series: Series, trace: Trace, params: Map<string, string> }} Cell */
+
+const TESTBED_KEY = "(testbed)"; // The testbed is treated as one more parameter.
+
+/** @param {Series} series */
+const benchmarkName = (series) => `${series.name} (${series.metric})`;
+
+/** @param {Series} series */
+export const matrixUrl = (series) => viewUrl("matrix", { benchmark: benchmarkName(series) });
+
+/** @type {(a: string, b: string) => number} */
+const valueOrder = (a, b) => Number(a) - Number(b) || naturalOrder(a, b);
+
+/** @param {string} key */
+const keyLabel = (key) => (key === TESTBED_KEY ? "testbed" : key);
+
+/** @type {(cell: Cell, key: string) => string} */
+const valueAt = (cell, key) => cell.params.get(key) ?? "";
+
+/**
+ * Arranges a benchmark's series in rows and columns.
+ * @param {Series[]} cases
+ * @param {string} requestedKey The parameter for the columns. By default, the varying one with the fewest values.
+ */
+function pivot(cases, requestedKey) {
+  /** @type {Cell[]} */
+  const cells = cases.flatMap((series) =>
+    series.traces.map((trace) => ({
+      series,
+      trace,
+      params: new Map([...series.params, [TESTBED_KEY, testbedName(trace.testbed)]]),
+    })),
   );
-  if (!families.size) {
-    const words = [
+  /** @param {string} key */
+  const valuesOf = (key) => unique(cells.map((cell) => valueAt(cell, key))).sort(valueOrder);
+  const keys = unique(cases.flatMap((series) => series.params.map(([key]) => key)));
+  if (valuesOf(TESTBED_KEY).length > 1) keys.unshift(TESTBED_KEY);
+  const varying = keys
+    .filter((key) => valuesOf(key).length > 1)
+    .sort((a, b) => valuesOf(a).length - valuesOf(b).length);
+  const columnKey = keys.includes(requestedKey) ? requestedKey : (varying[0] ?? keys[0]);
+  const rowKeys = keys.filter((key) => key !== columnKey);
+  const columns = valuesOf(columnKey);
+  /** @param {Cell} cell */
+  const rowLabels = (cell) => rowKeys.map((key) => valueAt(cell, key));
+  const rows = [...Map.groupBy(cells, (cell) => JSON.stringify(rowLabels(cell))).values()]
+    .map((group) => ({
+      labels: rowLabels(group[0]),
+      cells: columns.map((value) => group.find((cell) => valueAt(cell, columnKey) === value)),
+    }))
+    .sort((a, b) => a.labels.reduce((order, label, index) => order || valueOrder(label, b.labels[index]), 0));
+  const columnLabels = columns.map((value) => (columnKey === TESTBED_KEY ? value : `${columnKey}=${value}`));
+  return { keys, columnKey, rowKeys, columnLabels, rows };
+}
+
+/** @param {() => void} rerender */
+export async function matrixView(rerender) {
+  const withParams = (await load("catalog")).filter((series) => series.params.length);
+  if (!withParams.length) {
+    const message = [
       "No series has parameters. A benchmark gets them from its ",
       el("code", "matrix"),
       ", or from its harness.",
     ];
-    return [heading("Matrix"), el("p.card.empty", words)];
+    return [heading("Matrix"), el("p.card.empty", message)];
   }
-  const isSecondary = (name) => families.get(name)[0].secondary;
-  const names = [...families.keys()].sort(
-    (one, other) => isSecondary(one) - isSecondary(other) || naturalOrder(one, other),
-  );
-  const family = families.has(param("benchmark")) ? param("benchmark") : names[0];
-  const cells = families
-    .get(family)
-    .flatMap((series) =>
-      series.traces.map((trace) => ({
-        series,
-        trace,
-        at: new Map([...series.params, [BY_TESTBED, testbedName(trace.testbed)]]),
-      })),
-    );
-  const valuesOf = (key) => distinct(cells.map((cell) => cell.at.get(key) ?? "")).sort(valueOrder);
-  const keys = distinct(cells.flatMap((cell) => cell.series.params.map(([key]) => key)));
-  if (valuesOf(BY_TESTBED).length > 1) keys.unshift(BY_TESTBED);
-  const narrowest = keys
-    .filter((key) => valuesOf(key).length > 1)
-    .sort((one, other) => valuesOf(one).length - valuesOf(other).length)[0];
-  const across = keys.includes(param("columns")) ? param("columns") : (narrowest ?? keys[0]);
-  const down = keys.filter((key) => key !== across);
-  const columns = valuesOf(across);
-  const lines = [...groupBy(cells, (cell) => JSON.stringify(down.map((key) => cell.at.get(key) ?? "")))]
-    .map(([key, own]) => ({
-      labels: JSON.parse(key),
-      cells: columns.map((value) => own.find((cell) => (cell.at.get(across) ?? "") === value)),
-    }))
-    .sort((one, other) =>
-      one.labels.reduce((order, label, place) => order || valueOrder(label, other.labels[place]), 0),
-    );
+  const benchmarks = [...Map.groupBy(withParams, benchmarkName)]
+    .map(([name, cases]) => ({ name, cases }))
+    .sort((a, b) => Number(a.cases[0].secondary) - Number(b.cases[0].secondary) || naturalOrder(a.name, b.name));
+  const { name, cases } = benchmarks.find((benchmark) => benchmark.name === param("benchmark")) ?? benchmarks[0];
+  const { keys, columnKey, rowKeys, columnLabels, rows } = pivot(cases, param("columns"));
+  const { better, unit } = cases[0];
 
-  const keyName = (key) => (key === BY_TESTBED ? "testbed" : key);
-  const columnName = (value) => (across === BY_TESTBED ? value : `${across}=${value}`);
+  /** @param {Cell | undefined} cell */
   const csvValue = (cell) => cell && (currentValue(cell.trace) ?? cell.trace.state);
   const csv = () => [
-    [...down.map(keyName), ...columns.map(columnName), "unit"],
-    ...lines.map((line) => [...line.labels, ...line.cells.map(csvValue), cells[0].series.unit]),
+    [...rowKeys.map(keyLabel), ...columnLabels, "unit"],
+    ...rows.map((row) => [...row.labels, ...row.cells.map(csvValue), unit]),
   ];
-  const { better } = cells[0].series;
+  /** @type {Option[]} */
+  const keyOptions = keys.map((key) => [key, `Columns: ${keyLabel(key)}`]);
+  const header = el(
+    "tr",
+    rowKeys.map((key) => el("th", { scope: "col" }, keyLabel(key))),
+    columnLabels.map((label) => el("th.figure", { scope: "col" }, label)),
+  );
+  const body = rows.map((row) =>
+    el(
+      "tr",
+      row.labels.map((label) => el("th", { scope: "row" }, label || "–")),
+      row.cells.map(renderCell),
+    ),
+  );
   return [
     heading(
-      `Matrix of ${family}`,
+      `Matrix of ${name}`,
       `The latest value of each case, and how it has moved lately.${better ? ` The ${better} the better.` : ""}`,
     ),
     el(
       "div.controls",
-      choice("benchmark", "Benchmark", sameWords(names), render, family),
-      choice(
-        "columns",
-        "Columns",
-        keys.map((key) => [key, `Columns: ${keyName(key)}`]),
-        render,
-        across,
-      ),
-      csvButton(family, csv),
+      dropdown("benchmark", "Benchmark", asOptions(benchmarks.map((benchmark) => benchmark.name)), rerender, name),
+      dropdown("columns", "Columns", keyOptions, rerender, columnKey),
+      csvButton(name, csv),
     ),
     el(
       "div.card.wide",
-      { tabindex: 0, role: "region", "aria-label": family },
-      el(
-        "table.matrix",
-        el(
-          "thead",
-          el(
-            "tr",
-            down.map((key) => el("th", { scope: "col" }, keyName(key))),
-            columns.map((value) => el("th.figure", { scope: "col" }, columnName(value))),
-          ),
-        ),
-        el(
-          "tbody",
-          lines.map((line) =>
-            el(
-              "tr",
-              line.labels.map((label) => el("th", { scope: "row" }, label || "–")),
-              line.cells.map(matrixCell),
-            ),
-          ),
-        ),
-      ),
+      { tabindex: 0, role: "region", "aria-label": name },
+      el("table.matrix", el("thead", header), el("tbody", body)),
     ),
   ];
 }
 
-const valueOrder = (one, other) => Number(one) - Number(other) || naturalOrder(one, other);
-
-function matrixCell(cell) {
+/** @param {Cell | undefined} cell */
+function renderCell(cell) {
   if (!cell) return el("td.figure.quiet", "–");
   const { series, trace } = cell;
-  const isQuiet = !trace.step && (trace.state === "steady" || trace.state === "young");
+  const isUnchanged = !trace.step && (trace.state === "steady" || trace.state === "young");
   const value = currentValue(trace);
-  const parts = [!isQuiet && statePill(trace), value != null && amount(value, series.unit)];
-  return el(
-    "td.figure",
-    el("a", { href: chartAddress(series.title, trace.testbed), title: trace.failure }, joined(parts, " ")),
-  );
+  const parts = [!isUnchanged && statePill(trace), value != null && formatValue(value, series.unit)];
+  const link = el("a", { href: chartUrl(series.title, trace.testbed), title: trace.failure }, separated(parts, " "));
+  return el("td.figure", link);
 }

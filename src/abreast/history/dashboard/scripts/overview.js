@@ -1,138 +1,171 @@
-// The first page.
+// The overview, which is the first page.
 
-// By the reader's clock: when the nightly job dies, nothing builds the dashboard again.
-const isSilent = (testbed) => testbed.due != null && testbed.due < Date.now() / 1000;
+/** @import { Content } from "./dom.js" */
+/** @import { Tone } from "./marks.js" */
+/** @import { StepGroup, Testbed } from "./types.js" */
+import { separated } from "./arrays.js";
+import { heading, table } from "./controls.js";
+import { BUILD, hasSeveralTestbeds, overview, testbedName } from "./data.js";
+import { el } from "./dom.js";
+import { formatCount, formatDate, formatDateTime, formatDuration, formatFromTo } from "./format.js";
+import { commitLink, nameCell, pill, runName, sparkline, statePill, stepNotes, stepPill, stepTone } from "./marks.js";
+import { compareUrl, viewUrl } from "./route.js";
 
-const lastHeardOf = (testbed) => `${testbed.name} (last run ${day(testbed.latest)})`;
+/**
+ * Returns whether a testbed's next run is overdue.
+ * It uses the browser's clock, because the dashboard is not rebuilt when the nightly job stops.
+ * @param {Testbed} testbed
+ */
+const isOverdue = (testbed) => testbed.due != null && testbed.due < Date.now() / 1000;
 
-function overviewView() {
-  if (!site.testbeds.length) {
-    const words = ["No runs are stored yet. Add one with ", el("code", "abreast record"), "."];
-    return [heading("Overview"), el("p.card.empty", words)];
+export function overviewView() {
+  const { testbeds, days, recentRuns, judged, worse, red, drifting, better, failing, moved } = overview();
+  if (!testbeds.length) {
+    const message = ["No runs are stored yet. Add one with ", el("code", "abreast record"), "."];
+    return [heading("Overview"), el("p.card.empty", message)];
   }
-  const lately = `Lately means the ${counted(site.days, "day")} up to the newest run, and at least ${site.recentRuns} runs.`;
-  const none = site.judged ? "No step, lately." : "There are too few runs to tell.";
-  const silent = site.testbeds.filter(isSilent);
+  const period = `Lately means the ${formatCount(days, "day")} up to the newest run, and at least ${recentRuns} runs.`;
+  const emptyMessage = judged ? "No step, lately." : "There are too few runs to tell.";
+  const overdue = testbeds.filter(isOverdue).map(({ name, latest }) => `${name} (last run ${formatDate(latest)})`);
   return [
-    heading("Overview", lately),
+    heading("Overview", period),
     el(
       "div.tiles",
-      tile(site.worse.series + site.red.series + site.drifting.series, "series worse", "bad", "worse"),
-      tile(site.better.series, "series better", "good", "better"),
-      tile(site.failing.series, "series failing", "bad", "failing"),
-      tile(silent.length, `${silent.length === 1 ? "testbed" : "testbeds"} silent`, "warn", "testbeds"),
+      tile(worse.series + red.series + drifting.series, "series worse", "bad", "worse"),
+      tile(better.series, "series better", "good", "better"),
+      tile(failing.series, "series failing", "bad", "failing"),
+      tile(overdue.length, `${overdue.length === 1 ? "testbed" : "testbeds"} silent`, "warn", "testbeds"),
     ),
-    silent.length > 0 && el("p.card.notice", el("b", "Stopped reporting: "), silent.map(lastHeardOf).join(", "), "."),
+    overdue.length > 0 && el("p.card.notice", el("b", "Stopped reporting: "), overdue.join(", "), "."),
     seriesSection("failing", "Failing", "The latest run crashed, timed out or gave a wrong answer."),
-    stepSection("worse", "Got worse", none),
+    stepSection("worse", "Got worse", emptyMessage),
     seriesSection("red", "Failed the gate", "In their latest run, though they have no recent step."),
     seriesSection("drifting", "Drifting", "Worse than they were, with no one step to blame."),
     seriesSection("watch", "Worse in the last run", "It is too early to tell a step from a spike."),
     seriesSection("gone", "Gone", "Their testbed still reports, but no longer these."),
-    stepSection("better", "Got better", none),
-    site.moved.steps > 0 && stepSection("moved", "Changed, with no known direction"),
+    stepSection("better", "Got better", emptyMessage),
+    moved.steps > 0 && stepSection("moved", "Changed, with no known direction"),
     testbedSection(),
     badgeSection(),
   ];
 }
 
-function tile(count, words, tone, id) {
-  const onclick = () => document.getElementById(id)?.focus();
+/**
+ * Creates a button that shows a count and moves the focus to a section.
+ * @param {number} count
+ * @param {string} label
+ * @param {Tone} tone
+ * @param {string} sectionId
+ */
+function tile(count, label, tone, sectionId) {
+  const onclick = () => document.getElementById(sectionId)?.focus();
   const figure = el(`b.${count ? tone : "quiet"}`, count.toLocaleString("en"));
-  return el("button.tile.card", { onclick }, figure, " ", words);
+  return el("button.tile.card", { onclick }, figure, " ", label);
 }
 
-const section = (id, title, ...parts) => el("section", el("h2", { id, tabindex: -1 }, title), parts);
+/** @type {(id: string, title: Content, ...children: Content[]) => HTMLElement} */
+const section = (id, title, ...children) => el("section", el("h2", { id, tabindex: -1 }, title), children);
 
-function stepSection(kind, title, none) {
-  const { steps, groups } = site[kind];
-  if (!steps) return section(kind, title, el("p.card.empty", none));
-  const shown = groups.reduce((sum, group) => sum + group.total, 0);
-  const all = el("p", el("a", { href: address("steps", { kind, when: "lately" }) }, `All ${counted(steps, "step")}`));
-  return section(
-    kind,
-    title,
-    el(
-      "table.list.card.groups",
-      groups.map((one) => stepGroup(kind, one)),
-    ),
-    shown < steps && all,
+/**
+ * Lists the recent steps in one direction, grouped by run.
+ * @param {"worse" | "better" | "moved"} kind
+ * @param {string} title
+ * @param {string} [emptyMessage]
+ */
+function stepSection(kind, title, emptyMessage) {
+  const { steps, groups } = overview()[kind];
+  if (!steps) return section(kind, title, el("p.card.empty", emptyMessage));
+  const covered = groups.reduce((sum, group) => sum + group.total, 0);
+  const all = el(
+    "p",
+    el("a", { href: viewUrl("steps", { kind, when: "lately" }) }, `All ${formatCount(steps, "step")}`),
   );
+  const bodies = groups.map((group) => stepGroup(kind, group));
+  return section(kind, title, el("table.list.card.groups", bodies), covered < steps && all);
 }
 
+/**
+ * Creates the table body for the steps at one run.
+ * @param {string} kind
+ * @param {StepGroup} group
+ */
 function stepGroup(kind, { total, steps }) {
   const { testbed, run, previous, coincides } = steps[0];
   const facts = [
     [commitLink(testbed, previous), " → ", commitLink(testbed, run)],
-    day(run.time),
-    site.testbeds.length > 1 && testbedName(testbed),
-    el("a", { href: compareAddress(testbed, previous, run) }, "Compare"),
+    formatDate(run.time),
+    hasSeveralTestbeds() && testbedName(testbed),
+    el("a", { href: compareUrl(testbed, previous, run) }, "Compare"),
     coincides && el("span.warn", `◆ Coincides with ${coincides}`),
   ];
-  const rest = address("steps", { kind, testbed: testbedName(testbed), run: run.ref });
-  const row = (step) =>
+  const href = viewUrl("steps", { kind, testbed: testbedName(testbed), run: run.ref });
+  const rows = steps.map((step) =>
     el(
       "tr",
-      nameCell(step, stepRemarks(step), false),
+      nameCell(step, stepNotes(step), false),
       el("td.picture", sparkline(step.spark, stepTone(step))),
-      el("td.figure", fromTo(step.before, step.after, step.unit)),
+      el("td.figure", formatFromTo(step.before, step.after, step.unit)),
       el("td.state", stepPill(step)),
-    );
+    ),
+  );
   return el(
     "tbody",
-    el("tr.commit", el("th", { colspan: 4, scope: "rowgroup" }, joined(facts, " · "))),
-    steps.map(row),
-    total > steps.length &&
-      el("tr", el("td", { colspan: 4 }, el("a", { href: rest }, `and ${total - steps.length} more`))),
+    el("tr.commit", el("th", { colspan: 4, scope: "rowgroup" }, separated(facts, " · "))),
+    rows,
+    total > steps.length && el("tr", el("td", { colspan: 4 }, el("a", { href }, `and ${total - steps.length} more`))),
   );
 }
 
-function seriesSection(state, title, words) {
-  const { series, first } = site[state];
+/**
+ * Lists the series in one state, or returns null if there are none.
+ * @param {"failing" | "red" | "drifting" | "watch" | "gone"} state
+ * @param {string} title
+ * @param {string} description
+ */
+function seriesSection(state, title, description) {
+  const { series, first } = overview()[state];
   if (!series) return null;
-  const row = (trace) =>
-    el(
+  const rows = first.map((status) => {
+    const { run, failure, spark, slide, unit } = status;
+    return el(
       "tr",
-      nameCell(trace, [trace.failure, state === "gone" && `Last seen ${day(trace.run.time) || runName(trace.run)}`]),
-      el("td.picture", sparkline([trace.spark[0], null], state === "drifting" ? "bad" : "quiet")),
-      el("td.figure", trace.slide && fromTo(...trace.slide, trace.unit)),
-      el("td.state", statePill(trace)),
+      nameCell(status, [failure, state === "gone" && run && `Last seen ${formatDate(run.time) || runName(run)}`]),
+      el("td.picture", sparkline([spark[0], null], state === "drifting" ? "bad" : "quiet")),
+      el("td.figure", slide && formatFromTo(...slide, unit)),
+      el("td.state", statePill(status)),
     );
-  const all = el("p", el("a", { href: address("series", { state }) }, `All ${counted(series, "series")}`));
-  const rows = el("table.list.card.groups", el("tbody", first.map(row)));
-  return section(state, [title, " ", el("small", words)], rows, series > first.length && all);
+  });
+  const all = el("p", el("a", { href: viewUrl("series", { state }) }, `All ${formatCount(series, "series")}`));
+  const list = el("table.list.card.groups", el("tbody", rows));
+  return section(state, [title, " ", el("small", description)], list, series > first.length && all);
 }
 
 function testbedSection() {
-  const row = (testbed) => {
-    const age = testbed.latest == null ? null : span(Date.now() / 1000 - testbed.latest);
+  const { testbeds } = overview();
+  const overdueFirst = testbeds.toSorted((a, b) => Number(isOverdue(b)) - Number(isOverdue(a)));
+  const rows = overdueFirst.map((testbed) => {
+    const age = testbed.latest == null ? null : formatDuration(Date.now() / 1000 - testbed.latest);
     const facts = [
-      `${counted(testbed.runs, "run")} of ${counted(testbed.series, "series")}`,
-      testbed.usualGap != null && `usually ${span(testbed.usualGap)} apart`,
+      `${formatCount(testbed.runs, "run")} of ${formatCount(testbed.series, "series")}`,
+      testbed.usualGap != null && `usually ${formatDuration(testbed.usualGap)} apart`,
     ];
-    const state = isSilent(testbed) ? pill("warn", "!", `silent for ${age}`) : pill("good", "✓", "reporting");
-    const link = el("a", { href: address("series", { testbed: testbed.name }) }, testbed.name);
+    const state = isOverdue(testbed) ? pill("warn", "!", `silent for ${age}`) : pill("good", "✓", "reporting");
+    const link = el("a", { href: viewUrl("series", { testbed: testbed.name }) }, testbed.name);
     return el(
       "tr",
-      el("th.name", { scope: "row" }, link, el("small", joined(facts, ", "))),
-      el("td.picture", commitLink(site.testbeds.indexOf(testbed), testbed.last)),
-      el("td.figure", minute(testbed.latest)),
+      el("th.name", { scope: "row" }, link, el("small", separated(facts, ", "))),
+      el("td.picture", commitLink(testbeds.indexOf(testbed), testbed.last)),
+      el("td.figure", formatDateTime(testbed.latest)),
       el("td.state", age ? state : el("span.quiet", "undated")),
     );
-  };
-  const headings = [
-    ["name", "Testbed"],
-    ["picture", "Last commit"],
-    ["figure", "Last run"],
-    ["state", "State"],
-  ];
-  const silentFirst = site.testbeds.toSorted((one, other) => isSilent(other) - isSilent(one));
-  return section("testbeds", "Testbeds", table(headings, silentFirst.map(row)));
+  });
+  const columns = { name: "Testbed", picture: "Last commit", figure: "Last run", state: "State" };
+  return section("testbeds", "Testbeds", table(columns, rows));
 }
 
 function badgeSection() {
-  const home = new URL(".", location.href).href;
-  const picture = el("img", { src: `badge.svg?${BUILD}`, alt: "The badge", height: 20 });
-  const markdown = el("code.command", `[![benchmarks](${home}badge.svg)](${home})`);
-  return section("badge", "Badge", el("div.controls", picture, markdown));
+  const baseUrl = new URL(".", location.href).href;
+  const image = el("img", { src: `badge.svg?${BUILD}`, alt: "The badge", height: 20 });
+  const markdown = el("code.command", `[![benchmarks](${baseUrl}badge.svg)](${baseUrl})`);
+  return section("badge", "Badge", el("div.controls", image, markdown));
 }

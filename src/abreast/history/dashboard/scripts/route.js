@@ -1,34 +1,49 @@
-// The address holds all that a view shows, as #/VIEW?KEY=VALUE, so that every view has a link.
+// Routing. A view keeps all its state in the URL, as #/VIEW?KEY=VALUE, so that it can be linked to.
 
-function currentRoute() {
-  const [, view, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/s);
+/** @import { Run } from "./types.js" */
+import { hasSeveralTestbeds, testbedName } from "./data.js";
+
+/** @typedef {Record<string, string | string[] | false | undefined>} Params */
+
+export function currentRoute() {
+  const [, view = "", query = ""] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/s) ?? [];
   return { view, params: new URLSearchParams(query) };
 }
 
-const param = (name) => currentRoute().params.get(name) ?? "";
+/** @param {string} name */
+export const param = (name) => currentRoute().params.get(name) ?? "";
 
-/** A value may be a list. What is empty is left out. */
-function address(view, values = {}, params = new URLSearchParams()) {
+/**
+ * Returns the URL of a view.
+ * @param {string} view
+ * @param {Params} values Parameters to set in `params`. An empty value removes its parameter.
+ */
+export function viewUrl(view, values = {}, params = new URLSearchParams()) {
   for (const [name, value] of Object.entries(values)) {
     params.delete(name);
-    for (const one of [value].flat()) if (one) params.append(name, one);
+    for (const item of [value].flat()) if (item) params.append(name, item);
   }
   const query = params.toString().replaceAll("%2F", "/");
   return `#/${view}${query && "?"}${query}`;
 }
 
-/** Changes the address without drawing the view again. */
-function setParams(values) {
+/**
+ * Updates the current URL without rendering the view again.
+ * @param {Params} values
+ */
+export function setParams(values) {
   const { view, params } = currentRoute();
   try {
-    history.replaceState(null, "", address(view, values, params));
+    history.replaceState(null, "", viewUrl(view, values, params));
   } catch {
-    // Safari refuses when a key is held down for long. The next change catches up.
+    // Safari limits the rate of these calls, which a held key can exceed. A later call updates the URL.
   }
 }
 
-const chartAddress = (series, testbed, run) =>
-  address("chart", { series, testbed: site.testbeds.length > 1 && testbedName(testbed), run: run?.ref });
+/** @type {(series: string, testbed: number, run?: Run | null) => string} */
+export const chartUrl = (series, testbed, run) =>
+  viewUrl("chart", { series, testbed: hasSeveralTestbeds() && testbedName(testbed), run: run?.ref });
 
-const compareAddress = (testbed, base, head) =>
-  address("compare", { testbed: site.testbeds.length > 1 && testbedName(testbed), base: base.ref, head: head.ref });
+/** @type {(testbed: number, base: Run, head: Run) => string} */
+export const compareUrl = (testbed, base, head) =>
+  viewUrl("compare", { testbed: hasSeveralTestbeds() && testbedName(testbed), base: base.ref, head: head.ref });

@@ -1,130 +1,165 @@
-// One series: its chart, the chosen run, and its events.
+// The page of one series: its chart, the selected run, and its events.
 
+/** @import { ChartState, Line } from "./chart.js" */
+/** @import { Content } from "./dom.js" */
+/** @import { SeriesEvent } from "./events.js" */
+/** @import { Tone } from "./marks.js" */
+/** @import { Series, Trace } from "./types.js" */
+import { separated } from "./arrays.js";
+import { Chart } from "./chart.js";
+import { dropdown, heading } from "./controls.js";
+import { csvButton } from "./csv.js";
+import { findRun, load, testbedName } from "./data.js";
+import { el, setChildren, svg } from "./dom.js";
+import { colourClass, lineSample } from "./drawing.js";
+import { eventsOf, eventTable, runDetails } from "./events.js";
+import { formatIsoTime, formatNoise, formatPercent, UNITS } from "./format.js";
+import { statePill } from "./marks.js";
+import { matrixUrl } from "./matrix.js";
+import { currentRoute, param, setParams, viewUrl } from "./route.js";
+import { BAND_DEVIATIONS, SCALE_MODES } from "./scale.js";
+import { slotsOf } from "./slots.js";
+
+/**
+ * Loads the history of a series on one testbed. `chartStateOf` fills in the slots.
+ * @param {Series} series
+ * @param {Trace} trace
+ * @returns {Promise<Line>}
+ */
 async function loadLine(series, trace) {
-  const [runs, own] = await Promise.all([
-    load(`runs-${trace.testbed}`),
-    load(`trace-${trace.testbed}-${trace.number}`),
-  ]);
-  return { ...runs, ...own, testbed: trace.testbed, noise: trace.noise, look: series.traces.indexOf(trace), slots: [] };
+  const { testbed, number, noise } = trace;
+  const [runsFile, traceFile] = await Promise.all([load(`runs-${testbed}`), load(`trace-${testbed}-${number}`)]);
+  return { ...runsFile, ...traceFile, testbed, noise, style: series.traces.indexOf(trace), slots: [] };
 }
 
-function chartViewOf(series, lines) {
+/**
+ * Puts the lines on one axis, and reads the scale, the visible range and the selection from the URL.
+ * @param {Series} series
+ * @param {Line[]} lines
+ * @returns {ChartState}
+ */
+function chartStateOf(series, lines) {
   const slots = slotsOf(lines);
-  slots.forEach((slot, place) => slot.indexes.forEach((index, line) => (lines[line].slots[index] = place)));
-  const last = slots.length - 1;
-  const slotNamed = (name, otherwise) => {
-    const place = findRun(slots, param(name));
-    return place < 0 ? otherwise : place;
+  slots.forEach((slot, slotIndex) => slot.indexes.forEach((run, line) => (lines[line].slots[run] = slotIndex)));
+  /** @type {(name: string, fallback: number) => number} */
+  const slotParam = (name, fallback) => {
+    const slot = findRun(slots, param(name));
+    return slot < 0 ? fallback : slot;
   };
-  const [from, to] = [slotNamed("from", 0), slotNamed("to", last)].sort((a, b) => a - b);
+  const [from, to] = [slotParam("from", 0), slotParam("to", slots.length - 1)].sort((a, b) => a - b);
   const events = eventsOf(lines, series.unit);
-  return { lines, slots, events, unit: series.unit, mode: param("scale"), from, to, selected: slotNamed("run", to) };
+  return { lines, slots, events, unit: series.unit, mode: param("scale"), from, to, selected: slotParam("run", to) };
 }
 
-async function seriesView() {
+/** @param {() => void} rerender */
+export async function seriesView(rerender) {
   const series = (await load("catalog")).find(({ title }) => title === param("series"));
   if (!series) {
-    const words = [
-      "No series is named ",
-      el("code", param("series")),
-      ". ",
-      el("a", { href: address("series") }, "See them all"),
-      ".",
-    ];
-    return [heading("No such series"), el("p.card.empty", words)];
+    const link = el("a", { href: viewUrl("series") }, "See them all");
+    const message = ["No series is named ", el("code", param("series")), ". ", link, "."];
+    return [heading("No such series"), el("p.card.empty", message)];
   }
-  const named = series.traces.filter((trace) =>
+  const requested = series.traces.filter((trace) =>
     currentRoute().params.getAll("testbed").includes(testbedName(trace.testbed)),
   );
-  const traces = named.length ? named : series.traces.slice(0, 1);
-  const view = chartViewOf(series, await Promise.all(traces.map((trace) => loadLine(series, trace))));
-  const details = el("div.details", { "aria-live": "polite" }, runDetails(view, series));
-  const chart = new Chart(view, `Chart of ${series.title}`, () => {
-    const { slots, from, to, selected } = view;
+  const traces = requested.length ? requested : series.traces.slice(0, 1);
+  const state = chartStateOf(series, await Promise.all(traces.map((trace) => loadLine(series, trace))));
+  const details = el("div.details", { "aria-live": "polite" }, runDetails(state, series));
+  const chart = new Chart(state, `Chart of ${series.title}`, () => {
+    const { slots, from, to, selected } = state;
     setParams({
       from: from > 0 && slots[from].ref,
       to: to < slots.length - 1 && slots[to].ref,
       run: slots[selected].ref,
     });
-    fill(details, runDetails(view, series));
+    setChildren(details, runDetails(state, series));
   });
-  const reveal = (slot) => {
+  /** @param {number} slot */
+  const showSlot = (slot) => {
     chart.select(slot);
-    chart.node.focus();
+    chart.element.focus();
   };
   return [
-    heading(series.title, seriesFacts(series, traces)),
-    series.traces.length > 1 && testbedChips(series, traces),
-    el("div.card.figure-card", chartControls(series, chart), chart.node, legend(view), details),
+    heading(series.title, subtitle(series, traces)),
+    series.traces.length > 1 && testbedToggles(series, traces, rerender),
+    el("div.card.figure-card", chartControls(series, chart), chart.element, legend(state), details),
     el(
       "p.hint",
       { id: "keys" },
       "Drag to zoom, and click for a run. Keys on the chart: ← → move, n and p go to the next and previous event, + and − zoom, 0 shows all.",
     ),
     el("h2", "Events"),
-    eventTable(view, series.title, reveal),
+    eventTable(state, series.title, showSlot),
   ];
 }
 
-function seriesFacts(series, traces) {
-  const [trace] = traces;
-  const alone = traces.length === 1;
+/**
+ * Lists a series' properties. Its state, noise and threshold are included if only one testbed is shown.
+ * @param {Series} series
+ * @param {Trace[]} shown
+ */
+function subtitle(series, shown) {
+  const [trace] = shown;
+  const isSingle = shown.length === 1;
   const facts = [
-    alone && statePill(trace),
+    isSingle && statePill(trace),
     series.traces.length === 1 && testbedName(trace.testbed),
     series.better ? `${series.better} is better` : "no known direction",
     series.unit && !UNITS.has(series.unit) && `in ${series.unit}`,
-    alone && trace.noise != null && `noise ${noiseWords(trace.noise)}`,
-    alone && `threshold ${share(trace.threshold)}`,
-    series.params.length > 0 && el("a", { href: matrixAddress(series) }, "Matrix"),
+    isSingle && trace.noise != null && `noise ${formatNoise(trace.noise)}`,
+    isSingle && `threshold ${formatPercent(trace.threshold)}`,
+    series.params.length > 0 && el("a", { href: matrixUrl(series) }, "Matrix"),
   ];
-  return joined(facts, " · ");
+  return separated(facts, " · ");
 }
 
-function testbedChips(series, shown) {
-  const chip = (trace, look) => {
+/**
+ * Creates a button for each testbed that adds it to the chart or removes it.
+ * @param {Series} series
+ * @param {Trace[]} shown
+ * @param {() => void} rerender
+ */
+function testbedToggles(series, shown, rerender) {
+  const buttons = series.traces.map((trace, style) => {
     const isShown = shown.includes(trace);
     const onclick = () => {
       const next = isShown ? shown.filter((other) => other !== trace) : [...shown, trace];
       if (!next.length) return;
-      setParams({ testbed: next.map((one) => testbedName(one.testbed)) });
-      render();
+      setParams({ testbed: next.map(({ testbed }) => testbedName(testbed)) });
+      rerender();
     };
-    const attributes = { name: `testbed-${look}`, "aria-pressed": String(isShown), onclick };
-    return el("button.chip", attributes, lineSample(look), " ", testbedName(trace.testbed));
-  };
-  return el("div.controls", { role: "group", "aria-label": "Testbeds to overlay" }, series.traces.map(chip));
+    const attributes = { name: `testbed-${style}`, "aria-pressed": String(isShown), onclick };
+    return el("button.chip", attributes, lineSample(style), " ", testbedName(trace.testbed));
+  });
+  return el("div.controls", { role: "group", "aria-label": "Testbeds to overlay" }, buttons);
 }
 
+/**
+ * Creates the controls for panning, zooming, the scale and the download.
+ * @param {Series} series
+ * @param {Chart} chart
+ */
 function chartControls(series, chart) {
-  const { view } = chart;
-  const button = (sign, label, onclick) => el("button", { "aria-label": label, title: label, onclick }, sign);
+  const { state } = chart;
+  /** @type {(text: string, label: string, onclick: () => void) => HTMLElement} */
+  const button = (text, label, onclick) => el("button", { "aria-label": label, title: label, onclick }, text);
   const rescale = () => {
-    view.mode = param("scale");
+    state.mode = param("scale");
     chart.draw();
   };
+  /** @param {Line} line */
   const csvRows = (line) => {
     const failures = new Map(line.failures);
-    return line.runs.flatMap((run, index) => {
-      const shown = line.slots[index] >= view.from && line.slots[index] <= view.to;
-      if (!shown || (line.values[index] == null && !failures.has(index))) return [];
-      return [
-        [
-          series.title,
-          testbedName(line.testbed),
-          run.commit,
-          isoTime(run.time),
-          line.values[index],
-          series.unit,
-          failures.get(index),
-          run.link,
-        ],
-      ];
+    const testbed = testbedName(line.testbed);
+    return line.runs.flatMap(({ commit, time, link }, index) => {
+      const [slot, value] = [line.slots[index], line.values[index]];
+      if (slot < state.from || slot > state.to || (value == null && !failures.has(index))) return [];
+      return [[series.title, testbed, commit, formatIsoTime(time), value, series.unit, failures.get(index), link]];
     });
   };
   const csv = () => [
     ["series", "testbed", "commit", "time", "value", "unit", "failure", "link"],
-    ...view.lines.flatMap(csvRows),
+    ...state.lines.flatMap(csvRows),
   ];
   return el(
     "div.controls",
@@ -134,31 +169,28 @@ function chartControls(series, chart) {
       button("−", "Zoom out", () => chart.zoom(2)),
       button("+", "Zoom in", () => chart.zoom(0.5)),
       button("→", "Later", () => chart.pan(0.5)),
-      button("All", "All runs", () => chart.reset()),
+      button("All", "All runs", () => chart.showAll()),
     ),
-    choice("scale", "Scale", SCALES, rescale),
+    dropdown("scale", "Scale", SCALE_MODES, rescale),
     csvButton(series.title, csv),
   );
 }
 
+/** @param {ChartState} state */
 function legend({ lines, events }) {
   const kinds = new Set(events.map((event) => event.kind));
-  const entry = (kind, tone, sign, words) => kinds.has(kind) && el("span", el(`b.${tone}`, sign), " ", words);
+  /** @type {(kind: SeriesEvent["kind"], tone: Tone, symbol: string, label: string) => Content} */
+  const entry = (kind, tone, symbol, label) => kinds.has(kind) && el("span", el(`b.${tone}`, symbol), " ", label);
   const band = svg(
-    `svg.sample.line-${lines[0].look % COLOURS}`,
+    `svg.sample.${colourClass(lines[0].style)}`,
     { width: 22, height: 12, "aria-hidden": "true" },
     svg("path.band", { d: "M0 0h22v12H0z" }),
     svg("path.level", { d: "M0 6h22" }),
   );
+  const hasNoise = lines.some((line) => line.noise != null);
   return el(
     "p.legend.hint",
-    el(
-      "span",
-      band,
-      lines.some((line) => line.noise != null)
-        ? ` level, and noise of ±${BAND_DEVIATIONS} standard deviations`
-        : " level",
-    ),
+    el("span", band, hasNoise ? ` level, and noise of ±${BAND_DEVIATIONS} standard deviations` : " level"),
     entry("step", "quiet", "▲▼", "step"),
     entry("accepted", "warn", "✓", "accepted change"),
     entry("failed", "bad", "✕", "failed run"),

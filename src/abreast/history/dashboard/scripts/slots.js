@@ -1,36 +1,58 @@
-// One axis for the runs of several testbeds. Each keeps its order, and runs of the same commit share a slot.
+// The horizontal axis for the runs of several testbeds. Each keeps its order, and runs of one commit share a position.
 
-/** A slot has the facts of its first run, and in `indexes` the run that each line has there. */
-function slotsOf(lines) {
+/** @import { Run } from "./types.js" */
+
+/** @typedef {Run & { indexes: number[] }} Slot A position on the axis. `indexes` has each line's run there, if any. */
+
+/**
+ * Merges the runs of several lines into one sequence of slots.
+ * @param {{ runs: Run[] }[]} lines
+ */
+export function slotsOf(lines) {
+  /** @type {Slot[]} */
   let slots = [];
   lines.forEach(({ runs }, line) => {
-    slots = withLine(slots, runs, line);
+    slots = mergeRuns(slots, runs, line);
   });
   return slots;
 }
 
-function withLine(slots, runs, line) {
-  const slotsAhead = new Set(slots.map((slot) => slot.ref));
-  const runsAhead = new Set(runs.map((run) => run.ref));
+/**
+ * Merges the runs of one more line into the slots.
+ * @param {Slot[]} slots
+ * @param {Run[]} runs
+ * @param {number} line
+ */
+function mergeRuns(slots, runs, line) {
+  const remainingSlots = new Set(slots.map((slot) => slot.ref));
+  const remainingRuns = new Set(runs.map((run) => run.ref));
   const merged = [];
-  let [next, index] = [0, 0];
-  while (next < slots.length || index < runs.length) {
-    const [slot, run] = [slots[next], runs[index]];
+  let [slotIndex, runIndex] = [0, 0];
+  while (slotIndex < slots.length || runIndex < runs.length) {
+    const [slot, run] = [slots[slotIndex], runs[runIndex]];
     const same = slot?.ref === run?.ref;
     const slotFirst =
-      !run || (slot && !same && comesFirst(slot, run, runsAhead.has(slot.ref), slotsAhead.has(run.ref)));
-    const taken = same || slotFirst ? slots[next++] : { ref: run.ref, commit: run.commit, time: run.time, indexes: [] };
-    if (same || slotFirst) slotsAhead.delete(slot.ref);
+      !run || (slot && !same && isSlotFirst(slot, run, remainingRuns.has(slot.ref), remainingSlots.has(run.ref)));
+    /** @type {Slot} */
+    const next =
+      same || slotFirst ? slots[slotIndex++] : { ref: run.ref, commit: run.commit, time: run.time, indexes: [] };
+    if (same || slotFirst) remainingSlots.delete(slot.ref);
     if (!slotFirst) {
-      taken.indexes[line] = index++;
-      runsAhead.delete(run.ref);
+      next.indexes[line] = runIndex++;
+      remainingRuns.delete(run.ref);
     }
-    merged.push(taken);
+    merged.push(next);
   }
   return merged;
 }
 
-/** What both have waits for its match. Otherwise the clock decides. */
-function comesFirst(slot, run, slotIsShared, runIsShared) {
-  return slotIsShared === runIsShared ? (slot.time ?? 0) <= (run.time ?? 0) : runIsShared;
+/**
+ * Returns whether the slot goes before the run. If only one has a later match, it goes second; otherwise time decides.
+ * @param {Slot} slot
+ * @param {Run} run
+ * @param {boolean} slotHasMatch
+ * @param {boolean} runHasMatch
+ */
+function isSlotFirst(slot, run, slotHasMatch, runHasMatch) {
+  return slotHasMatch === runHasMatch ? (slot.time ?? 0) <= (run.time ?? 0) : runHasMatch;
 }

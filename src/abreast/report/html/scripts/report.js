@@ -1,37 +1,42 @@
-// Search and filters. The page is whole without them.
-(() => {
-  "use strict";
-  const FEW = 300;
-  const filters = document.getElementById("filters");
-  if (!filters) return;
-  const search = document.getElementById("search");
-  const secondary = document.getElementById("secondary");
-  const chips = [...filters.querySelectorAll(".chip")];
-  const rows = [...document.querySelectorAll(".rows tbody")];
-  const isQuiet = (row) => !row.querySelector(".pill.bad, .pill.good");
+// Search and filters. The page is complete without them. This module is inlined in the page, so it cannot import.
+
+const MAX_UNFOLDED_ROWS = 300;
+const MAX_ROWS_WITH_SECONDARY = 12;
+
+/** @param {string} selector */
+const findAll = (selector) => [...document.querySelectorAll(selector)].filter((node) => node instanceof HTMLElement);
+
+/**
+ * Shows the filter controls, and hides the rows that do not match them whenever they change.
+ * @param {HTMLElement} filters
+ */
+function setUpFilters(filters) {
+  const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
+  const secondary = /** @type {HTMLInputElement | null} */ (document.getElementById("secondary"));
+  const count = /** @type {HTMLElement} */ (document.getElementById("shown"));
+  const chips = findAll("#filters .chip");
+  const rows = findAll(".rows tbody");
 
   function update() {
     const words = search.value.toLowerCase().split(/\s+/);
     const verdicts = chips.filter((chip) => chip.ariaPressed === "true").map((chip) => chip.dataset.verdict);
-    let parent = null;
+    let parent = rows[0];
     for (const row of rows) {
+      const { name = "", verdict } = row.dataset;
       if (row.classList.contains("nested")) {
-        // A secondary figure that only repeats its row's verdict is no news.
-        const isNews = !isQuiet(row) && row.dataset.verdict !== parent.dataset.verdict;
-        row.hidden = parent.hidden || !(secondary.checked || isNews);
+        // By default, a secondary figure is shown only if its verdict is good or bad and differs from its parent's.
+        const isNotable = row.querySelector(".pill.bad, .pill.good") && verdict !== parent.dataset.verdict;
+        row.hidden = parent.hidden || !(secondary?.checked || isNotable);
         continue;
       }
       parent = row;
-      const name = row.dataset.name.toLowerCase();
-      const wanted = verdicts.length === 0 || verdicts.includes(row.dataset.verdict);
-      row.hidden = !(wanted && words.every((word) => name.includes(word)));
+      const matchesVerdict = verdicts.length === 0 || verdicts.includes(verdict);
+      row.hidden = !(matchesVerdict && words.every((word) => name.toLowerCase().includes(word)));
     }
     const shown = rows.filter((row) => !row.hidden).length;
-    for (const box of document.querySelectorAll(".testbed, .part, .rows")) {
-      box.hidden = !box.querySelector("tbody:not([hidden])");
-    }
-    for (const part of document.querySelectorAll(".part")) part.open = shown <= FEW;
-    document.getElementById("shown").textContent =
+    for (const group of findAll(".testbed, .part, .rows")) group.hidden = !group.querySelector("tbody:not([hidden])");
+    for (const part of findAll(".part")) part.toggleAttribute("open", shown <= MAX_UNFOLDED_ROWS);
+    count.textContent =
       shown === rows.length ? "" : `Showing ${shown.toLocaleString("en")} of ${rows.length.toLocaleString("en")} rows.`;
   }
 
@@ -41,8 +46,11 @@
       update();
     });
   }
-  if (secondary) secondary.checked = rows.length <= 12;
+  if (secondary) secondary.checked = rows.length <= MAX_ROWS_WITH_SECONDARY;
   filters.addEventListener("input", update);
   filters.hidden = false;
   update();
-})();
+}
+
+const filters = document.getElementById("filters");
+if (filters) setUpFilters(filters);
