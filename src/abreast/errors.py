@@ -1,4 +1,4 @@
-"""What can go wrong, and the exit code for each."""
+"""The exceptions that end a job, and the exit codes."""
 
 import signal
 
@@ -9,7 +9,7 @@ EXIT_NOT_DONE = 3
 
 
 class AbreastError(Exception):
-    """A fault whose message is meant for the user."""
+    """An error whose message is meant for the user."""
 
     exit_code = EXIT_NOT_DONE
 
@@ -29,11 +29,11 @@ class JobError(AbreastError):
 
 
 class GitError(JobError):
-    """A git command failed that had no reason to."""
+    """A git command failed unexpectedly."""
 
 
 class OutOfTime(Exception):
-    """The deadline came while a process was running."""
+    """The deadline passed while a process was running."""
 
 
 class Interrupted(BaseException):

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 
 __all__ = ["bench"]
 
-_FLUSH_BYTES = 256 * 2**20  # More than the last cache of any current card.
-_TRIAL_CALLS, _FEWEST_CALLS, _MOST_CALLS = 5, 5, 10_000
+_FLUSH_BYTES = 256 * 2**20  # Meant to exceed the last-level cache of any current GPU.
+_TRIAL_CALLS, _FEWEST_CALLS, _MOST_CALLS = 5, 5, 10_000  # Judgements.
 
 
 class _Framework(NamedTuple):
     synchronize: Callable[[], object]
-    mark: Callable[[], Any]  # Notes the moment at which the device gets this far.
+    mark: Callable[[], Any]  # Records when the device reaches this point in its queue.
     seconds_between: Callable[[Any, Any], float]
     flusher: Callable[[], Callable[[], object]]
 
@@ -34,7 +34,7 @@ def bench(
     flush: bool | Callable[[], object] = True,
     synchronize: Callable[[], object] | None = None,
 ) -> list[float]:
-    """Prints one line that `read = "auto"` takes, and returns the seconds that each call took.
+    """Time a function, print a line that `read = "auto"` accepts, and return the seconds that each call took.
 
     The function runs for `warmup` seconds uncounted, and then for about `seconds`. Each call is timed by the device's
     own events, through PyTorch or CuPy, whichever is imported. `flush` empties the device's cache before each call.
@@ -51,7 +51,7 @@ def bench(
         framework.synchronize()
         return time.perf_counter() - started
 
-    seconds_for(1)  # It may compile.
+    seconds_for(1)  # The first call may compile a kernel.
     each = max(seconds_for(_TRIAL_CALLS) / _TRIAL_CALLS, 1e-7)
     seconds_for(min(int(warmup / each), _MOST_CALLS))
     marks = []
@@ -72,7 +72,7 @@ def _nothing() -> None:
 
 
 def _imported_framework() -> _Framework:
-    if (torch := sys.modules.get("torch")) and torch.cuda.is_available():  # ROCm goes by this name too.
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_available():  # This covers ROCm too.
         return _Framework(
             torch.cuda.synchronize,
             _marker(lambda: torch.cuda.Event(enable_timing=True)),

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from abreast.errors import InputError
@@ -27,7 +28,7 @@ def parse_amount(written: object) -> Amount:
 
 
 def parse_fraction(written: object) -> float:
-    """Both "3%" and 0.03 are 0.03. A bare 3 could be either 3% or 300%, so it is refused."""
+    """Parse "3%" or 0.03 as 0.03. A bare 3 could be either 3% or 300%, so it is rejected."""
     found = re.fullmatch(rf"\s*({_NUMBER})\s*(%?)\s*", str(written))
     if not found or not math.isfinite(float(found[1])):
         raise InputError(f"{written!r} is not a percentage; write one like 3%")
@@ -39,7 +40,7 @@ def parse_fraction(written: object) -> float:
 
 
 def parse_duration(written: object) -> float:
-    """Seconds, from a bare number or from parts such as "1h30m"."""
+    """Return the seconds in a bare number, or in parts such as "1h30m"."""
     text = str(written).strip().lower()
     part = rf"({_NUMBER})\s*([a-z\u00b5\u03bc]+)\s*"
     seconds = math.nan
@@ -55,10 +56,7 @@ def parse_duration(written: object) -> float:
 
 
 def parse_size(written: object) -> int:
-    try:
-        amount = parse_amount(written)
-    except InputError:
-        amount = None
-    if amount is None or amount.unit not in (None, "B"):
-        raise InputError(f"{written!r} is not a size; write one like 500MB or 20GB")
-    return int(amount.value)
+    with suppress(InputError):
+        if (amount := parse_amount(written)).unit in (None, "B"):
+            return int(amount.value)
+    raise InputError(f"{written!r} is not a size; write one like 500MB or 20GB")

@@ -1,4 +1,4 @@
-"""Problems, warnings and notes, as data. Code goes by `code` and `severity`, and never by the text."""
+"""Problems, warnings and notes, as data. Branch on `code` and `severity`, never on the text."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -29,7 +29,7 @@ def note(code: str, text: str, benchmark: str | None = None) -> Diagnostic:
 
 
 def texts(diagnostics: Iterable[Diagnostic], severity: Severity = "warning") -> list[str]:
-    """Return the sentences of one severity, each once, as JSON documents hold them."""
+    """Return the distinct texts of one severity, as the JSON documents list them."""
     return list(dict.fromkeys(one.text for one in diagnostics if one.severity == severity))
 
 

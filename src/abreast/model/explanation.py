@@ -1,8 +1,8 @@
-"""Where the time went: two profiles of one benchmark, set against each other."""
+"""The difference between base's and head's profiles of one benchmark."""
 
 import msgspec
 
-# A saved report may hold more of each. Whatever draws one stops at these.
+# Limits on what is drawn, since a saved report may hold more. They are judgements.
 MOST_FUNCTIONS = 30
 MOST_FLAMES = 1500
 DEEPEST_FLAME = 60
@@ -10,7 +10,7 @@ LONGEST_NAME = 400
 
 
 class Function(msgspec.Struct, kw_only=True):
-    """`base` and `head` are its own cost in one run, without that of the functions it calls."""
+    """One profiled function. `base` and `head` are its self cost in one run, which excludes its callees."""
 
     name: str
     benchmark: str | None = None  # Only where the functions of several are listed together.
@@ -18,7 +18,7 @@ class Function(msgspec.Struct, kw_only=True):
     line: int | None = None  # On head, where it grew most.
     base: float = 0.0
     head: float = 0.0
-    growth: float = 0.0  # Head less base, with the machine's drift between them taken out.
+    growth: float = 0.0  # Head minus base, corrected for the machine's drift between them.
     noise: float | None = None  # Chance alone seldom gives a larger growth than this.
     touched: bool | None = None  # Whether the diff changes a line of it. None if there is no diff.
     caller: str | None = None  # The nearest caller that the diff touched, if most of the growth came through one.
@@ -42,7 +42,7 @@ class Flame(msgspec.Struct, kw_only=True):
     file: str | None = None
     base: float
     head: float
-    growth: float  # Of its own cost.
+    growth: float  # Of its self cost.
 
 
 class Explanation(msgspec.Struct, kw_only=True):
@@ -51,7 +51,7 @@ class Explanation(msgspec.Struct, kw_only=True):
     profiler: str | None = None
     unit: str = "s"  # Or "instructions", or "samples".
     runs: int = 0  # On each side.
-    base: float = 0.0  # All that the profiler saw of one run.
+    base: float = 0.0  # The profiled total of one run.
     head: float = 0.0
     functions: list[Function] = []  # Largest growth first.
     flames: list[Flame] = []  # Each caller before those it calls.

@@ -1,4 +1,4 @@
-"""One CI job, in the same words for every service."""
+"""A description of a CI job that does not depend on the CI service."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,8 +8,6 @@ from typing import Any, Literal
 import msgspec
 
 ForgeName = Literal["github", "gitea", "gitlab"]
-
-
 Event = Literal["pull-request", "merge-queue", "comment", "push", "schedule", "manual", "finished-run", "other"]
 
 
@@ -28,7 +26,7 @@ class RemoteRepository:
 
 
 class Origin(msgspec.Struct, kw_only=True):
-    """Whatever is not known is None, as everything is outside CI."""
+    """The CI job that made a report. Unknown fields are None, as all are outside CI."""
 
     service: str | None = None
     branch: str | None = None  # The branch that is being measured, unless this is a pull request.
@@ -46,14 +44,14 @@ class Origin(msgspec.Struct, kw_only=True):
 
 @dataclass(frozen=True)
 class Job:
-    """Whatever is not known is None, as everything is outside CI."""
+    """The current CI job. Unknown fields are None, as all are outside CI."""
 
     service: str | None = None
     event: Event | None = None
     place: RemoteRepository | None = None
     commit: str | None = None  # What the service checks out.
     head: str | None = None  # The pull request's own last commit.
-    base: str | None = None  # What the service says that the change starts from.
+    base: str | None = None  # The base commit, according to the service.
     branch: str | None = None
     target_branch: str | None = None
     default_branch: str | None = None
@@ -84,7 +82,7 @@ class Job:
 
 
 def dig(document: object, path: str) -> Any:
-    """None where any step is missing, as every field of a payload can be."""
+    """Return the value at a dotted path, or None. Any field of a payload can be missing."""
     for key in path.split("."):
         document = document.get(key) if isinstance(document, Mapping) else None
     return document
@@ -99,7 +97,7 @@ def as_number(value: object) -> int | None:
 
 
 def as_commit(value: object) -> str | None:
-    """A full hash. Services write zeros for "none"."""
+    """Return the value if it is a full commit hash. Services write zeros for "none"."""
     is_hash = isinstance(value, str) and re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", value) and value.strip("0")
     return str(value) if is_hash else None
 

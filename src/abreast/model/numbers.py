@@ -1,4 +1,4 @@
-"""Figures in units that suit their size."""
+"""Formatting numbers, with units scaled to their size."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _SCALES = {
 
 
 def amounts(values: Sequence[float | None], unit: str, *, tell_apart: bool = False) -> list[str]:
-    """All in one unit, so that they can be compared at a glance."""
+    """Format the values in one common unit. With `tell_apart`, add digits until different values look different."""
     known = [value for value in values if value is not None]
     largest = max(map(abs, known), default=0.0)
     size, name = scale_for(largest, unit)
@@ -43,7 +43,7 @@ def _digits(value: float, digits: int) -> str:
 
 
 def percent(change: float) -> str:
-    """With its sign. A change too small for one decimal keeps a digit, unless there is none."""
+    """Format a relative change with its sign. One that would round to 0.0% gets more digits, unless it is zero."""
     if change >= 9:
         return f"×{change + 1:,.0f}" if change < 1e6 else f"×{change + 1:.1g}"
     if 0 < abs(change) < 0.0005:

@@ -8,14 +8,14 @@ from abreast.errors import InputError
 
 @lru_cache(maxsize=1024)
 def _compiled(pattern: str) -> re.Pattern[str]:
-    # Each run of text between stars takes its first place and keeps it, so matching cannot blow up.
+    # Atomic groups match the text between stars at its first occurrence, which avoids exponential backtracking.
     first, *rest = [re.escape(part).replace(r"\?", ".") for part in pattern.split("*")]
     middle = "".join(f"(?>.*?{part})" for part in rest[:-1])
     return re.compile(first + middle + (f".*{rest[-1]}" if rest else ""), re.DOTALL)
 
 
 def matches(pattern: str, *names: str) -> bool:
-    """Only `*` and `?` are special: brackets are plain text, because names are full of them."""
+    """Return whether a name matches. Only `*` and `?` are wildcards, because many names contain brackets."""
     return any(_compiled(pattern).fullmatch(name) for name in names)
 
 

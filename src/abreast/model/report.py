@@ -67,7 +67,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     pairs: int = 0
     pairs_to_settle: int | None = None  # A rough guess at how many more an inconclusive row needs.
     evidence: Evidence | None = None
-    secondary: bool = False  # Came along with the measured figure, and was not sampled for its own sake.
+    secondary: bool = False  # Reported with the primary metric, and not sampled for its own sake.
     fails: bool = False
     base_outcome: Outcome | None = None
     head_outcome: Outcome | None = None
@@ -106,15 +106,15 @@ class Failure(msgspec.Struct, frozen=True, kw_only=True):
     message: str
     log: str = ""
     flaky: bool = False
-    in_duet: bool = False  # It failed only beside other runs, which may be a clash.
+    in_duet: bool = False  # It failed only in a duet, so the concurrent runs may have interfered.
     testbed: str | None = None  # In a report that joins several.
 
 
 class Contention(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What else the machine was doing. A figure that is not known is left out."""
 
-    steal: float | None = None  # The share of the machine's time that the hypervisor kept.
-    cgroup_throttled: float | None = None  # Seconds held back by a CPU quota, per second.
+    steal: float | None = None  # The share of CPU time that the hypervisor took.
+    cgroup_throttled: float | None = None  # Seconds throttled by a CPU quota, per second.
     load: float | None = None  # Cores that other processes kept busy.
 
 
@@ -144,7 +144,7 @@ class Sampling(msgspec.Struct, frozen=True, kw_only=True):
     signal: int | None = None
     measures: dict[str, Measure] = {}  # By benchmark: how it was measured in the end.
     unfit_for_duet: dict[str, str] = {}  # By benchmark: why it was measured in another way.
-    duet_would_help: list[str] = []  # Benchmarks that were left open, and that seem only to compute.
+    duet_would_help: list[str] = []  # Inconclusive benchmarks that seem to be CPU-bound.
     unread: dict[str, str] = {}  # By benchmark that was timed as a process: the harness whose figures it prints.
     throttled_pairs: int = 0  # Run again, because the device throttled.
     contention: Contention | None = None
@@ -249,11 +249,11 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
         return self.sampling.signal if self.sampling else None
 
     def document(self) -> dict[str, object]:
-        """Return what report.json holds: a list of sentences for each severity, and no exit code."""
+        """Return the contents of report.json: a list of messages for each severity, and no exit code."""
         fields = msgspec.structs.asdict(self)
         del fields["exit_code"], fields["diagnostics"]
-        sentences = {"warnings": self.warnings, "problems": self.problems, "notes": self.notes}
-        return {"schema": self.schema, "passed": self.passed} | sentences | fields
+        messages = {"warnings": self.warnings, "problems": self.problems, "notes": self.notes}
+        return {"schema": self.schema, "passed": self.passed} | messages | fields
 
     def to_json(self) -> str:
         return msgspec.json.encode(self.document()).decode()

@@ -8,8 +8,8 @@ import msgspec
 from abreast.model.units import Better
 
 SCHEMA = 1
-ANY_METRIC = "*"  # On a series that failed or was skipped before it could say what it measures.
-OVER_ANCHOR = "_vs_anchor"  # Ends the metric of a ratio to a pinned revision.
+ANY_METRIC = "*"  # The metric of a series that failed or was skipped before it reported one.
+OVER_ANCHOR = "_vs_anchor"  # The suffix of the metric of a ratio to a pinned revision.
 
 SeriesKey = tuple[str, tuple[tuple[str, str], ...], str]
 
@@ -34,8 +34,8 @@ class Series(msgspec.Struct, kw_only=True):
     value: float | None = None
     samples: list[list[float]] = []
     reason: str | None = None
-    secondary: bool = False  # It came along with the measured figure, and gates only if a rule names its metric.
-    benchmark: str | None = None  # The config's case that gave it.
+    secondary: bool = False  # It is reported with the primary metric, and gates only if a rule names its metric.
+    benchmark: str | None = None  # The config's case that produced it.
 
     @property
     def key(self) -> SeriesKey:
@@ -47,7 +47,7 @@ class Series(msgspec.Struct, kw_only=True):
 
     @property
     def stands_for_benchmark(self) -> bool:
-        """Whether its command gave no series at all, so that this outcome is that of each it would have given."""
+        """Whether this is a placeholder for all the series of a command that produced none."""
         return self.outcome != Outcome.OK and not self.samples and self.benchmark == self.label
 
 
@@ -71,11 +71,11 @@ class Run(msgspec.Struct, kw_only=True):
     context: Context = msgspec.field(default_factory=Context)
     series: list[Series] = []
     warnings: list[str] = []
-    problems: list[str] = []  # The harness died, so results may be missing.
+    problems: list[str] = []  # The harness crashed, so results may be missing.
     logs: dict[str, str] = {}  # By benchmark, the end of the log of one that failed.
     shown: list[str] = []  # Lines of its output that are to be shown, and not judged.
 
 
 def label(name: str, params: Mapping[str, str]) -> str:
-    """The name as it is shown, and as patterns match it: `sum[size=1000]`."""
+    """Return the name as it is shown and as patterns match it: `sum[size=1000]`."""
     return f"{name}[{','.join(f'{key}={value}' for key, value in params.items())}]" if params else name

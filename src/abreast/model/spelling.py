@@ -1,4 +1,4 @@
-"""The likely spelling of a name that is not known."""
+"""Spelling suggestions for unknown names."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches

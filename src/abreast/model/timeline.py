@@ -42,7 +42,7 @@ class Trace:
     unit: str
     better: Better | None
     secondary: bool
-    benchmark: str | None  # The config's case that gave it, if that is known.
+    benchmark: str | None  # The config's case that produced it, if that is known.
     values: "NDArray[np.float64]"
     failures: dict[int, str] = field(default_factory=dict)  # By run: why it crashed, timed out or answered wrongly.
     red: set[int] = field(default_factory=set)  # The runs in which it failed the gate.

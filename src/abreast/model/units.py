@@ -32,12 +32,12 @@ _SECONDS = {
     for spelling in ([word, word + "s"] if len(word) > 2 else [word])
 }
 _PREFIXES = {"": 1.0}
-for _power, (_letter, _word, _binary) in enumerate(
+for _power, (_symbol, _word, _binary) in enumerate(
     [("k", "kilo", "kibi"), ("m", "mega", "mebi"), ("g", "giga", "gibi"), ("t", "tera", "tebi"), ("p", "peta", "pebi")],
     start=1,
 ):
-    _PREFIXES |= dict.fromkeys([_letter, _word], 1000.0**_power)
-    _PREFIXES |= dict.fromkeys([_letter + "i", _binary], 1024.0**_power)
+    _PREFIXES |= dict.fromkeys([_symbol, _word], 1000.0**_power)
+    _PREFIXES |= dict.fromkeys([_symbol + "i", _binary], 1024.0**_power)
 
 _EVENTS = r"ops?|operations?|it|iters?|iterations?|items?|elems?|elements?|req|requests?|calls?|tok|tokens?|samples?"
 _EVENTS += r"|images?|imgs?|frames?|rows?|msgs?|messages?|queries|inferences?|events?"
@@ -54,7 +54,7 @@ def _prefixed(text: str, noun: str) -> float | None:
 
 
 def _bytes(text: str) -> float | None:
-    # "Gb" is gigabits to half of those who write it, so it is left as it stands.
+    # "Gb" may mean gigabits or gigabytes, so it is not converted.
     return None if re.fullmatch(r"[KMGT]i?b", text) else _prefixed(text, "b|bytes?")
 
 
@@ -70,7 +70,7 @@ def _rate(amount: str, seconds: float) -> Unit | None:
 
 @lru_cache(maxsize=1024)
 def parse_unit(spelling: str) -> Unit:
-    """A unit that is not known is its own base, and has a direction only if it is a rate."""
+    """Return the base unit, factor and direction. An unknown unit is its own base, and only a rate has a direction."""
     own = spelling.strip()
     text = _MICRO.sub("u", _PER_OPERATION.sub("", own))
     word = text.lower()
