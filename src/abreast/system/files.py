@@ -28,7 +28,7 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
 
 @contextmanager
 def locked(path: Path, *, shared: bool = False) -> Iterator[bool]:
-    """Says whether the lock was had. Only a shared lock is waited for. The kernel frees it if we are killed."""
+    """Lock a file and yield whether that succeeded. Only a shared lock is waited for; the kernel frees it on exit."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
         try:
@@ -41,7 +41,7 @@ def locked(path: Path, *, shared: bool = False) -> Iterator[bool]:
 
 @contextmanager
 def waited_for(path: Path) -> Iterator[None]:
-    """Holds the lock alone, however long others need it first."""
+    """Hold an exclusive lock on a file, waiting for it as long as necessary."""
     while True:
         with locked(path) as held:
             if held:
@@ -52,7 +52,7 @@ def waited_for(path: Path) -> Iterator[None]:
 
 
 def remove(path: Path) -> None:
-    """Removes a file or a tree if it is there, read-only folders (Go's module cache) included."""
+    """Remove a file or a tree if it exists, including read-only folders such as Go's module cache."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
@@ -75,7 +75,7 @@ def disk_usage(path: Path) -> int:
 
 
 def stamp(path: Path) -> str:
-    """Changes whenever the file is written."""
+    """Return the file's size and modification time as a string, which is empty if the file is missing."""
     try:
         facts = path.stat()
     except (OSError, ValueError):

@@ -28,7 +28,7 @@ _SETTINGS = (
 
 
 def outside_any_repository() -> dict[str, str]:
-    """The environment, less whatever ties git to one repository."""
+    """Return the environment without the variables that tie git to one repository."""
     return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
 
 
@@ -56,7 +56,7 @@ class Git:
         return None if answer.code else answer.text
 
     def entries(self, *args: str, stdin: str = "") -> list[str]:
-        """For commands that were given -z."""
+        """Run a command that has -z, and return its NUL-terminated entries."""
         return self(*args, stdin=stdin).split("\0")[:-1]
 
     def attempt(self, *args: str, stdin: str = "", into: Sink | None = None) -> Answer:

@@ -16,8 +16,8 @@ from abreast.system.files import write_atomically
 from abreast.system.secrets import masked
 from abreast.system.streams import defused
 
-_BYTES_LOOKED_AT = 2**21  # In a workbook, the widths of up to 16,000 columns come first.
-_OPENINGS = (
+_BYTES_CHECKED = 2**21  # In a workbook, the widths of up to 16,000 columns come first.
+_SIGNATURES = (
     r'\{\s*"schema":\s*\d+,\s*"(?:passed|context|runs|culprit|functions)":',
     r"### (?:Passed|Failed|No verdict|Interrupted|Nothing was compared|Reported only)[:, ]",
     r"The comparison did not finish\.|Skipped by the label ",
@@ -30,7 +30,7 @@ _OPENINGS = (
     r"--- (?:build|setup|run|check|teardown) (?:exited with|timed out|was killed)",
 )
 # These are too common to count under any other name.
-_OPENINGS_BY_NAME = {"build.txt": r"\$ ", "durations.json": r'\{(?:\n "[^\n]*": \d|\}\n)'}
+_SIGNATURES_BY_NAME = {"build.txt": r"\$ ", "durations.json": r'\{(?:\n "[^\n]*": \d|\}\n)'}
 
 
 def write_output(path: Path, content: str | bytes | Iterable[str]) -> None:
@@ -54,7 +54,7 @@ def write_output(path: Path, content: str | bytes | Iterable[str]) -> None:
 
 
 def clear_outputs(*paths: Path) -> None:
-    """Remove earlier results, so that they cannot pass for those to come. Nothing is removed unless all may be."""
+    """Remove earlier results, so that they cannot be mistaken for new ones. If any is not abreast's, remove none."""
     for path in paths:
         require_ours(path)
     for path in paths:
@@ -72,26 +72,26 @@ def require_ours(path: Path) -> None:
 
 
 def is_ours(path: Path) -> bool:
-    """Whether writing there would lose nothing but an earlier output."""
+    """Return whether writing to the path would replace nothing but an earlier output."""
     try:
         if not path.exists() or _is_stream(path):
             return True
-        opening = _opening(path).decode(errors="replace")
+        start = _first_bytes(path).decode(errors="replace")
     except OSError:
         return False
-    patterns = [*_OPENINGS, *filter(None, [_OPENINGS_BY_NAME.get(path.name)])]
-    return not opening or any(re.match(pattern, opening, re.DOTALL) for pattern in patterns)
+    patterns = [*_SIGNATURES, *filter(None, [_SIGNATURES_BY_NAME.get(path.name)])]
+    return not start or any(re.match(pattern, start, re.DOTALL) for pattern in patterns)
 
 
-def _opening(path: Path) -> bytes:
+def _first_bytes(path: Path) -> bytes:
     with (
         suppress(zipfile.BadZipFile, KeyError),
         zipfile.ZipFile(path) as book,
         book.open("xl/worksheets/sheet1.xml") as part,
     ):
-        return part.read(_BYTES_LOOKED_AT)
+        return part.read(_BYTES_CHECKED)
     with path.open("rb") as file:
-        return file.read(_BYTES_LOOKED_AT)
+        return file.read(_BYTES_CHECKED)
 
 
 def _is_stream(path: Path) -> bool:

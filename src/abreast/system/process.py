@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 from abreast.errors import OutOfTime
 from abreast.system import signals
 from abreast.system.secrets import masked
-from abreast.system.spawn import Child, Exit, Streams
+from abreast.system.spawn import Child, Exit
 from abreast.system.tree import ProcessTree
 
 Sink = Callable[[bytes], object]
@@ -24,8 +24,9 @@ ProcessHook = Callable[[int], AbstractContextManager[object]]
 TAIL_BYTES = 16 * 1024
 _KEPT = 2 * TAIL_BYTES  # The tail is masked before it is cut to size, so that it cannot start inside a secret.
 NOT_FOUND = 127
+# These, and the size of the tail, are judgements.
 _CHUNK = 1 << 16
-_POLL = 0.05
+_POLL_SECONDS = 0.05
 _CLEANUP_AFTER_SIGNAL = 5.0
 
 
@@ -47,6 +48,10 @@ class Finished(NamedTuple):
             return f"was killed by signal {-code} ({signal.strsignal(-code)})"
         return f"exited with {code}" + (" (command not found)" if code == NOT_FOUND else "")
 
+    @property
+    def last_line(self) -> str:
+        return self.tail.strip().rpartition("\n")[2][:200]
+
 
 def run(
     argv: Sequence[str],
@@ -63,7 +68,7 @@ def run(
     leave_to: ProcessTree | None = None,
     hooks: Sequence[ProcessHook] = (),
 ) -> Finished:
-    """Run a command to its end, and then end whatever it left running.
+    """Run a command to completion, and then terminate any process that it left running.
 
     A signal raises Interrupted, and the `deadline` (by time.monotonic) raises OutOfTime. A `cleanup` command runs
     even after a signal, for a few seconds. With `leave_to`, what it leaves running lives until that tree is ended.
@@ -72,13 +77,13 @@ def run(
         signals.check()
     output = _Output(stdout, stderr)
     with ExitStack() as stack:
-        source = stack.enter_context(_holding(stdin))
+        source = stack.enter_context(_stdin_file(stdin))
         tree = leave_to or ProcessTree()
         with ExitStack() as writers:
             # A server that is left running needs somewhere to write after we have stopped reading.
             out, err = output.through_file(stack) if leave_to else output.through_pipes(stack, writers)
             try:
-                child = Child(argv, cwd, os.environ if env is None else env, Streams(source.fileno(), out, err), timed)
+                child = Child(argv, cwd, os.environ if env is None else env, (source.fileno(), out, err), timed)
             except (OSError, ValueError) as error:
                 return Finished(Exit(NOT_FOUND, 0, 0, 0), False, f"cannot start {argv[0]}: {error}")
         stack.callback(child.close)
@@ -87,7 +92,7 @@ def run(
             with ExitStack() as entered:
                 for hook in hooks:
                     entered.enter_context(hook(child.pid))
-                in_time = _wait(child, output, _Limits(timeout, deadline, cleanup))
+                in_time = _wait(child, output, timeout, deadline, cleanup=cleanup)
         finally:
             child.abandon()
             if not leave_to or child.exit is None:
@@ -98,7 +103,7 @@ def run(
     return Finished(Exit(-signal.SIGKILL, timeout or _CLEANUP_AFTER_SIGNAL, 0, 0), True, output.tail)
 
 
-def _holding(content: bytes | Path) -> BinaryIO:
+def _stdin_file(content: bytes | Path) -> BinaryIO:
     if isinstance(content, Path) or not content:
         return (content or Path(os.devnull)).open("rb")
     file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -107,25 +112,8 @@ def _holding(content: bytes | Path) -> BinaryIO:
     return file
 
 
-class _Limits:
-    def __init__(self, timeout: float | None, deadline: float | None, cleanup: bool) -> None:
-        self._timeout_at = time.monotonic() + (timeout or math.inf)
-        self._deadline = deadline or math.inf
-        self._cleanup = cleanup
-
-    def seconds_left(self) -> float:
-        now = time.monotonic()
-        if not self._cleanup:
-            signals.check()
-        elif signals.received():
-            self._timeout_at = min(self._timeout_at, now + _CLEANUP_AFTER_SIGNAL)
-        if now >= self._deadline:
-            raise OutOfTime
-        return self._timeout_at - now
-
-
 class _Output:
-    """Hands each stream to its sink as it comes, and keeps only the end."""
+    """Passes each output stream to its sink as it arrives, and keeps only the tail."""
 
     def __init__(self, stdout: Sink | None, stderr: Sink | None) -> None:
         self._wanted = (stdout, stderr)
@@ -171,16 +159,24 @@ class _Output:
         return masked(self._tail.decode(errors="replace"))[-TAIL_BYTES:]
 
 
-def _wait(child: Child, output: _Output, limits: _Limits) -> bool:
-    """Waits for the process itself, not for its pipes, which a stray child could hold open for ever."""
+def _wait(child: Child, output: _Output, timeout: float | None, deadline: float | None, *, cleanup: bool) -> bool:
+    """Wait for the process to exit, and return False on a timeout. A leftover child may keep its pipes open."""
+    timeout_at = time.monotonic() + (timeout or math.inf)
     with selectors.DefaultSelector() as selector:
         for reader in (child.done, *output.sinks):
             selector.register(reader, selectors.EVENT_READ)
         child.release()
         while child.exit is None:
-            if (left := limits.seconds_left()) <= 0:
+            now = time.monotonic()
+            if not cleanup:
+                signals.check()
+            elif signals.received():
+                timeout_at = min(timeout_at, now + _CLEANUP_AFTER_SIGNAL)
+            if now >= (deadline or math.inf):
+                raise OutOfTime
+            if now >= timeout_at:
                 return False
-            for key, _ in selector.select(min(left, _POLL)):
+            for key, _ in selector.select(min(timeout_at - now, _POLL_SECONDS)):
                 if key.fd != child.done and not output.read(key.fd):
                     selector.unregister(key.fd)
     return True

@@ -1,4 +1,4 @@
-"""The user's repository. It is only read, except that deepen.py fetches into a CI job's clone."""
+"""The user's repository. It is only read, except that a CI job's shallow clone may be deepened."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Repository:
         return (self.git_dir / "shallow").exists()
 
     def find(self, revision: str) -> str | None:
-        """A CI checkout often has `main` only as `origin/main`."""
+        """Return the revision's commit, or None. A CI checkout often has `main` only as `origin/main`."""
         for spelling in (revision, f"refs/remotes/origin/{revision}"):
             if found := self.git.maybe("rev-parse", "--verify", "-q", "--end-of-options", spelling):
                 return self.git.maybe("rev-parse", "--verify", "-q", f"{found}^{{commit}}") if found.isalnum() else None
@@ -45,11 +45,12 @@ class Repository:
         if not self.find("HEAD"):
             raise InputError(f"{self.root} has no commit yet; commit the base first")
         if ".." in revision:
-            raise InputError(f"{revision!r} is a range; give base and head apart, as in `abreast compare main topic`")
+            raise InputError(
+                f"{revision!r} is a range; give base and head separately, as in `abreast compare main topic`"
+            )
         likely = closest(revision, [*other_names, *self.git("for-each-ref", "--format=%(refname:short)").split("\n")])
-        remedy = (
-            f"did you mean {likely!r}?" if likely else _DEEPEN if self.is_shallow else "fetch it, or check the name"
-        )
+        otherwise = _DEEPEN if self.is_shallow else "fetch it, or check the name"
+        remedy = f"did you mean {likely!r}?" if likely else otherwise
         raise InputError(f"{self.root} has no revision {revision!r}; {remedy}")
 
     def branch(self) -> str | None:
@@ -68,18 +69,17 @@ class Repository:
         raise InputError("cannot tell which branch is the default; name BASE, or set default_branch in the config")
 
     def merge_base(self, head: str, branch: str) -> str:
-        """With the local branch or its remote twin, whichever is nearer; but a branch is no base for itself."""
+        """Return head's merge base with the local or the remote branch, whichever is nearer."""
         remote = self.find(f"refs/remotes/origin/{branch}")
-        tips = (
-            {remote} if remote and self.branch() == branch else {self.resolve(branch), remote or self.resolve(branch)}
-        )
-        if base := self.git.maybe("merge-base", head, *sorted(tips)):
+        # The branch that is checked out is not a base for itself.
+        local = remote if remote and self.branch() == branch else self.resolve(branch)
+        if base := self.git.maybe("merge-base", head, *sorted({local, remote or local})):
             return base
         remedy = _DEEPEN if self.is_shallow else "name BASE"
         raise InputError(f"{head[:12]} and {branch} have no common ancestor; {remedy}")
 
     def submodule(self, path: str) -> "Repository | None":
-        """None unless it is checked out."""
+        """Return the submodule, or None if it is not checked out."""
         return Repository.containing(self.git.at(self.root / path)) if (self.root / path / ".git").exists() else None
 
     def origin(self) -> str | None:

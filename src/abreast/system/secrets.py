@@ -10,12 +10,12 @@ import os
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 from urllib.parse import quote, unquote
 
 import msgspec
 
-# What abreast uses, and what CI services hand to every job.
+# The secrets that abreast uses, and those that CI services give to every job.
 OWN_SECRETS = frozenset(
     [
         "ABREAST_TOKEN",
@@ -42,24 +42,19 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"""(://[^/@\s:"'\\]*:)([^/@\s"'\\]+)(?=@)""")
-# A shorter value occurs in ordinary text, and masking it there would give it away.
+# A shorter value occurs in ordinary text, and masking it there would reveal it. The length is a judgement.
 _SHORTEST = 6
 # This many characters of a secret in a row are masked too, which covers one that was cut or wrapped. Fewer would
-# start to match ordinary words.
+# start to match ordinary words. The number is a judgement.
 _FRAGMENT = 12
-_WORD = re.compile(rf"(?<!\\)[\w+/=-]{{{_FRAGMENT},}}")  # Not the letter of an escape, which JSON needs whole.
+_WORD = re.compile(rf"(?<!\\)[\w+/=-]{{{_FRAGMENT},}}")  # Not right after a backslash, so JSON escapes stay valid.
 _NON_NUMBER = re.compile(rf"[A-Za-df-z][\w+/=-]{{{_FRAGMENT - 1},}}")  # Far fewer than words, in a file of results.
-_LONGEST_HELD_LINE = 2**20
+_LONGEST_HELD_LINE = 2**20  # A judgement.
 _MASK = "***"
 
 T = TypeVar("T", bound=msgspec.Struct)
 
 _declared: set[tuple[str, str]] = set()
-
-
-class _Secrets(NamedTuple):
-    whole: list[tuple[str, re.Pattern[str]]]  # Each spelling, the longest first.
-    fragments: frozenset[str]
 
 
 def declare(variables: Mapping[str, str]) -> None:
@@ -69,13 +64,15 @@ def declare(variables: Mapping[str, str]) -> None:
 
 def masked(text: str) -> str:
     """Return the text with each secret, each long part of one and each password in a URL replaced by stars."""
-    secrets = _secrets(frozenset([*os.environ.items(), *_declared]))
-    for spelling, pattern in secrets.whole:
+    spellings, fragments = _secrets(frozenset([*os.environ.items(), *_declared]))
+    for spelling in spellings:
         if spelling in text:
-            text = pattern.sub(_MASK, text)
-    words = set(_NON_NUMBER.findall(text)) if secrets.fragments else ()
-    if any(not secrets.fragments.isdisjoint(_fragments_of(word)) for word in words):
-        text = _WORD.sub(lambda word: _without_fragments(word[0], secrets.fragments), text)
+            # A number is masked only where it stands alone, or results that contain its digits would be damaged.
+            pattern = rf"(?<![\d.]){spelling}(?![\d.]\d|\d)" if spelling.isdigit() else re.escape(spelling)
+            text = re.sub(pattern, _MASK, text)
+    words = set(_NON_NUMBER.findall(text)) if fragments else ()
+    if any(not fragments.isdisjoint(_fragments_of(word)) for word in words):
+        text = _WORD.sub(lambda word: _without_fragments(word[0], fragments), text)
     return _URL_PASSWORD.sub(rf"\1{_MASK}", text) if "://" in text else text
 
 
@@ -111,24 +108,21 @@ def basic_login(token: str) -> str:
 
 
 @lru_cache(maxsize=1)
-def _secrets(variables: frozenset[tuple[str, str]]) -> _Secrets:
+def _secrets(variables: frozenset[tuple[str, str]]) -> tuple[list[str], frozenset[str]]:
+    """Return every spelling of every secret, longest first, and the secrets' fragments."""
     spellings, fragments = set(), set()
     for name, value in variables:
         for secret in _secrets_in(name, value.strip()):
             encoded = [base64.b64encode(os.fsencode(secret)).decode(), basic_login(secret)]
             spellings |= {secret, quote(os.fsencode(secret), safe=""), json.dumps(secret)[1:-1], *encoded}
-            if "://" not in secret:  # A host's name is no secret.
+            if "://" not in secret:  # A host name is not secret.
                 fragments |= {one for one in _fragments_of(secret) if not one.isdigit()}
-    # A number is masked only where it stands alone, or results that hold its digits would be damaged.
-    whole = [
-        (one, re.compile(rf"(?<![\d.]){one}(?![\d.]\d|\d)" if one.isdigit() else re.escape(one))) for one in spellings
-    ]
-    return _Secrets(sorted(whole, key=lambda one: (-len(one[0]), one[0])), frozenset(fragments))
+    return sorted(spellings, key=lambda one: (-len(one), one)), frozenset(fragments)
 
 
 def _secrets_in(name: str, value: str) -> list[str]:
     found = [unquote(match[2]) for match in _URL_PASSWORD.finditer(value)]
-    # A number of tokens is no token, and a path names the file that holds the secret.
+    # A count of tokens is not a secret, nor is the path of a file that holds one.
     is_setting = (value.isdigit() and "TOKEN" in name.upper()) or (value.startswith("/") and os.path.lexists(value))
     if name in OWN_SECRETS or (_SECRET_NAME.search(name) and not is_setting):
         found += [value, *map(str.strip, value.splitlines())]

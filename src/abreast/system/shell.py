@@ -42,7 +42,7 @@ def _is_plain(value: str) -> bool:
 
 
 class _Filler:
-    """`escape` protects a reference from the shell outside, where the script is a string in another script."""
+    """Fills one script. If it is a string within another script, `escape` protects references from the outer shell."""
 
     def __init__(self, values: Mapping[str, str], escape: Callable[[str], str]) -> None:
         self._values = values
@@ -63,7 +63,7 @@ class _Filler:
             if token[1] in self._values and context != "#":
                 text = self._word(self._values[token[1]], contexts)
             elif text == _CLOSERS.get(context):
-                if contexts.pop() == "#":  # The line break is looked at again, as a here-document may follow.
+                if contexts.pop() == "#":  # The line break is scanned again, as a here-document may follow.
                     text, position = "", token.start()
             elif is_code and STARTS_SCRIPT.search(before[-200:]) and (inner := _STRING.match(script, token.start())):
                 text, position = self._nested(inner[0]), inner.end()
@@ -82,7 +82,7 @@ class _Filler:
         if _is_plain(value):
             return value
         if "$((" in contexts:  # The shell would evaluate the variable's text.
-            raise InputError(f"{value!r:.60} is no number, but stands in a shell's $(( )); correct the value")
+            raise InputError(f"{value!r:.60} is not a number, but is used in a shell's $(( )); correct the value")
         name = self._variables.setdefault(value, f"abreast_value{len(self._variables)}")
         # This is one word both inside double quotes and outside.
         reference = f"${{{name}}}" if contexts[-1] == "<<" else f'${{{name}+"${name}"}}'

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM, noted when they come and acted on only where it is safe to stop."""
+"""Deferring Ctrl-C and SIGTERM to the points where it is safe to stop."""
 
 import signal
 import threading
@@ -12,7 +12,7 @@ _received: list[int] = []
 
 @contextmanager
 def deferred() -> Iterator[None]:
-    """Inside, a signal has no effect until `check` is called."""
+    """Record signals within the block, so that they take effect only when `check` is called."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

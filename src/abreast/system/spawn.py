@@ -1,4 +1,4 @@
-"""Starting one child, and learning exactly when and how it ended."""
+"""Starting one child process, and measuring its exit status, times and peak memory."""
 
 import os
 import socket
@@ -6,17 +6,17 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from abreast.system.tree import adopts_orphans
 
-# Linux charges a new program with the peak memory of the process that it replaced, which would be ours. So a small
-# shell forks, and its fork becomes our child, waits for the word and is then replaced by the command. That also
-# keeps the cost of forking Python out of the timing.
-_STARTING_GATE = (
+# On Linux, exec keeps the peak memory of the replaced process, which would be abreast's. So a small shell forks, and
+# the fork is adopted by abreast, waits for a line on stdin and then execs the command. That also keeps the cost of
+# forking Python out of the timing.
+_WAIT_THEN_EXEC = (
     '(read -r _abreast _ </proc/self/stat; echo "$_abreast" >&0; read -r _abreast && exec "$@" </dev/null); :'
 )
 
@@ -26,45 +26,43 @@ class Exit(NamedTuple):
     wall: float
     cpu: float
     peak_memory: int
-    waits: int = 0  # How often it stopped to wait.
-
-
-class Streams(NamedTuple):
-    stdin: int
-    stdout: int
-    stderr: int
+    waits: int = 0  # Voluntary context switches.
 
 
 class Child:
-    """Runs in a session of its own. `done` becomes readable once `exit` is set.
+    """A process in its own session. `done` becomes readable once `exit` is set.
 
-    On Linux a `timed` one is held just before its command starts, until it is released.
+    `streams` are stdin, stdout and stderr. On Linux, a `timed` process waits for `release` before it runs its command.
     """
 
     def __init__(
-        self, argv: Sequence[str], cwd: Path | None, env: Mapping[str, str], streams: Streams, timed: bool
+        self, argv: Sequence[str], cwd: Path | None, env: Mapping[str, str], streams: Sequence[int], timed: bool
     ) -> None:
+        def popen(args: Sequence[str], stdin: int) -> subprocess.Popen[bytes]:
+            _, out, err = streams
+            return subprocess.Popen(args, cwd=cwd, env=env, stdin=stdin, stdout=out, stderr=err, start_new_session=True)
+
         self.exit: Exit | None = None
         self._popen: subprocess.Popen[bytes] | None = None
-        self._gate: socket.socket | None = None
-        if timed and adopts_orphans() and (parked := _park(argv, cwd, env, streams)):
-            self.pid, self.group, self._gate = parked
+        self._start_socket: socket.socket | None = None
+        if timed and adopts_orphans() and (paused := _start_paused(argv, popen)):
+            self.pid, self.group, self._start_socket = paused
         else:
             self._started = time.perf_counter()
-            self._popen = _popen(argv, cwd, env, streams)
+            self._popen = popen(argv, streams[0])
             self.pid = self.group = self._popen.pid
         self.done, done_writer = os.pipe()
         self._waiter = threading.Thread(target=self._wait, args=(done_writer,), daemon=True)
 
     def release(self) -> None:
-        """Lets it start, and waits for it in the background."""
+        """Let the command start, and wait for it in a background thread."""
         if self._waiter.ident is None:
             self._waiter.start()
 
     def abandon(self) -> None:
-        """If it is still held, it ends without running its command."""
-        if self._waiter.ident is None and self._gate:
-            self._gate.close()
+        """Make a process that is still paused exit without running its command."""
+        if self._waiter.ident is None and self._start_socket:
+            self._start_socket.close()
         self.release()
 
     def close(self) -> None:
@@ -72,10 +70,10 @@ class Child:
         os.close(self.done)
 
     def _wait(self, done_writer: int) -> None:
-        if self._gate:
-            with self._gate, suppress(OSError):
+        if self._start_socket:
+            with self._start_socket, suppress(OSError):
                 self._started = time.perf_counter()
-                self._gate.send(b"\n")
+                self._start_socket.send(b"\n")
         _, status, usage = os.wait4(self.pid, 0)
         ended = time.perf_counter()
         code = os.waitstatus_to_exitcode(status)
@@ -86,27 +84,21 @@ class Child:
         os.close(done_writer)
 
 
-def _popen(argv: Sequence[str], cwd: Path | None, env: Mapping[str, str], streams: Streams) -> subprocess.Popen[bytes]:
-    stdin, stdout, stderr = streams
-    return subprocess.Popen(argv, cwd=cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True)
-
-
-def _park(
-    argv: Sequence[str], cwd: Path | None, env: Mapping[str, str], streams: Streams
+def _start_paused(
+    argv: Sequence[str], popen: Callable[[Sequence[str], int], subprocess.Popen[bytes]]
 ) -> tuple[int, int, socket.socket] | None:
+    """Return the process's id, its group, and the socket that releases it."""
     ours, theirs = socket.socketpair()
     try:
         with theirs:
-            shell = _popen(
-                ["/bin/sh", "-c", _STARTING_GATE, "abreast", *argv], cwd, env, streams._replace(stdin=theirs.fileno())
-            )
+            shell = popen(["/bin/sh", "-c", _WAIT_THEN_EXEC, "abreast", *argv], theirs.fileno())
         answer = ours.recv(32)
         shell.kill()
         shell.wait()
         pid = int(answer)
         if os.waitpid(pid, os.WNOHANG) == (0, 0):
             return pid, shell.pid, ours
-    except (OSError, ValueError):  # No /proc, or no such folder: the plain way will work, or will say why not.
+    except (OSError, ValueError):  # No /proc, or no such folder: a plain start will work, or report the error.
         pass
     ours.close()
     return None

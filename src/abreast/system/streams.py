@@ -1,4 +1,4 @@
-"""Standard output and standard error. Everything that abreast prints is masked and defused here."""
+"""Standard output and error. Everything that abreast prints has secrets masked and CI commands escaped here."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Ending everything that a command started, and nothing else."""
+"""Terminating every process that a command started, and no other."""
 
 import ctypes
 import os
@@ -13,15 +13,16 @@ from functools import cache
 import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
-_GRACE = 0.5
-_GIVE_UP = 3.0  # A process of another user's, or one stuck in a driver, cannot be killed.
+# Both are judgements.
+_SECONDS_BEFORE_KILL = 0.5
+_SECONDS_BEFORE_GIVING_UP = 3.0  # Another user's process, or one stuck in a driver, cannot be killed.
 
 _this_thread = threading.local()
 
 
 @contextmanager
 def among_others() -> Iterator[None]:
-    """For a thread whose commands run while other threads' do: its Broods go by process group alone.
+    """Make this thread's ProcessTrees track process groups only, because other threads run commands at the same time.
 
     A daemon that leaves its group is left to a ProcessTree that was made before the threads began.
     """
@@ -34,7 +35,7 @@ def among_others() -> Iterator[None]:
 
 @cache
 def adopts_orphans() -> bool:
-    """On Linux, makes this process the parent of orphaned descendants, so that not even a daemon slips away."""
+    """On Linux, make this process the subreaper, so that it adopts daemons too. Return whether that succeeded."""
     return sys.platform == "linux" and bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
 
 
@@ -48,37 +49,37 @@ def _children() -> set[psutil.Process]:
 
 
 class ProcessTree:
-    """The processes that come to descend from this one after the ProcessTree is made."""
+    """The descendants of this process that start after the ProcessTree is created."""
 
     def __init__(self) -> None:
         self._among_others = getattr(_this_thread, "among_others", False)
         self._follows_orphans = adopts_orphans() and not self._among_others
-        self._elders = set() if self._among_others else _children()
+        self._earlier_children = set() if self._among_others else _children()
         self._groups: list[int] = []
         self._reaped_elsewhere: set[int] = set()
 
     def add(self, pid: int, group: int) -> None:
-        """Notes a child that has a group to itself, and that the caller will wait for."""
+        """Register a child that has its own process group, and that the caller will wait for."""
         self._reaped_elsewhere.add(pid)
         if not self._follows_orphans:
             self._groups.append(group)
 
     def end(self) -> None:
         started = time.monotonic()
-        asked: set[psutil.Process] = set()
+        signalled: set[psutil.Process] = set()
         first = True
         while True:
             waited = time.monotonic() - started
-            # Those asked earlier are kept, because without adoption they are lost from view once orphaned.
-            members = self._members() | {process for process in asked if _is_alive(process)}
-            number = signal.SIGTERM if waited < _GRACE else signal.SIGKILL
+            # Without adoption an orphan is no longer a descendant, so processes that were signalled earlier are kept.
+            members = self._members() | {process for process in signalled if _is_alive(process)}
+            number = signal.SIGTERM if waited < _SECONDS_BEFORE_KILL else signal.SIGKILL
             groups = self._signal_groups(number if first or number == signal.SIGKILL else 0)
-            if not (members or groups) or waited > _GIVE_UP:
+            if not (members or groups) or waited > _SECONDS_BEFORE_GIVING_UP:
                 return
-            for process in members - asked if number == signal.SIGTERM else members:
+            for process in members - signalled if number == signal.SIGTERM else members:
                 with suppress(psutil.Error):
                     process.send_signal(number)
-            asked |= members
+            signalled |= members
             first = False
             time.sleep(0.005)
 
@@ -87,7 +88,7 @@ class ProcessTree:
         if self._among_others:
             self._reap_groups()
             return members
-        for child in _children() - self._elders:
+        for child in _children() - self._earlier_children:
             with suppress(psutil.Error, ChildProcessError):
                 members |= {child, *child.children(recursive=True)}
                 if child.pid not in self._reaped_elsewhere:
@@ -95,7 +96,7 @@ class ProcessTree:
         return members
 
     def _reap_groups(self) -> None:
-        """An adopted orphan that has died keeps its group alive until it is waited for."""
+        """Reap adopted orphans, since a zombie keeps its process group in existence."""
         for group in self._groups if adopts_orphans() else ():
             with suppress(ChildProcessError):
                 while dead := os.waitid(os.P_PGID, group, os.WEXITED | os.WNOHANG | os.WNOWAIT):

@@ -6,7 +6,7 @@ from abreast.system import process, spawn, tree
 
 @pytest.fixture(params=["adopting", "by process group"])
 def either_way(request, monkeypatch):
-    """The second is how macOS must do it."""
+    """Run with and without orphan adoption, which macOS lacks."""
     if request.param != "adopting":
         monkeypatch.setattr(tree, "adopts_orphans", lambda: False)
         monkeypatch.setattr(spawn, "adopts_orphans", lambda: False)
@@ -14,7 +14,7 @@ def either_way(request, monkeypatch):
 
 @pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize(("last", "timeout"), [("wait", 1), ("true", 600)])
-def test_a_stray_child_that_holds_the_pipe_is_ended(last, timeout):
+def test_a_leftover_child_that_holds_the_pipe_is_ended(last, timeout):
     finished = process.run(["sh", "-c", f"trap '' TERM; sleep 600 & echo $!; {last}"], timeout=timeout, timed=True)
     assert finished.timed_out == (last == "wait")
     assert not is_running(finished.tail)

@@ -64,5 +64,5 @@ def test_the_rest_of_the_script_keeps_its_meaning():
 
 def test_arithmetic_takes_numbers_only():
     assert printed("echo $(( ({v} + 1) * 2 ))", "20") == "42\n"
-    with pytest.raises(InputError, match="no number"):
+    with pytest.raises(InputError, match="not a number"):
         to_argv("echo $(({v}))", {"v": "a[$(exit 9)]"})
