@@ -1,23 +1,24 @@
-"""Whether a command computes on one thread, waits, or runs several, from looks at the state of its tasks.
+"""Sampling the states of a command's tasks, to find whether it computes on one thread, on several, or waits.
 
-Wall time against CPU time cannot tell: on a busy core, and in a duet always, a process is ready but not running.
+Wall time and CPU time are not enough: on a busy core, and always in a duet, a process can be runnable but not running.
 """
 
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
+# These are judgements.
 SECONDS_BETWEEN_LOOKS = 0.005
-_LOOKS_BEFORE_SLOWING = 200
-_MOST_NEW_IDS = 300
+_POLLS_BEFORE_SLOWING = 200
+_MOST_NEW_IDS = 300  # With more new task ids than this since the last poll, /proc is listed instead.
 
 
 @dataclass
 class Activity:
-    """In seconds on the clock."""
+    """The wall-clock seconds that a command spent in each state."""
 
     seen: float = 0.0
     waiting: float = 0.0  # No task was ready to run.
@@ -26,12 +27,12 @@ class Activity:
 
     @property
     def aside(self) -> float:
-        """For how long tasks other than the busiest were ready."""
+        """The seconds for which tasks other than the busiest were runnable."""
         return sum(self.ready.values()) - max(self.ready.values(), default=0)
 
 
 class _Tasks:
-    """The threads and processes that come from one process. New ones are found by the ids given out since."""
+    """The threads and processes that descend from one process. New ones are found among the newly allocated ids."""
 
     def __init__(self, pid: int) -> None:
         self._pid = pid
@@ -39,15 +40,15 @@ class _Tasks:
         self._files: dict[int, int] = {}
         self._count = 0
         self._last_id = pid
-        self._consider([pid])
+        self._track([pid])
 
     def close(self) -> None:
         for file in self._files.values():
             os.close(file)
 
     def ready(self) -> list[int] | None:
-        """Those that could run now. None once the command has ended."""
-        self._consider(self._new_ids())
+        """Return the runnable tasks, or None once the command has exited."""
+        self._track(self._new_ids())
         states = {}
         for task, file in list(self._files.items()):
             try:
@@ -55,12 +56,12 @@ class _Tasks:
             except (OSError, IndexError):
                 os.close(self._files.pop(task))
         ready = [task for task, state in states.items() if state == b"R"]
-        if not ready and (len(states) < self._count or self._has_dying(states)):
+        if not ready and (len(states) < self._count or self._drop_zombies(states)):
             ready = [self._pid]  # One task is handing over to the next.
         self._count = len(states)
         return ready if states.get(self._pid, b"Z") not in b"ZX" else None
 
-    def _has_dying(self, states: dict[int, bytes]) -> bool:
+    def _drop_zombies(self, states: dict[int, bytes]) -> bool:
         dying = [task for task, state in states.items() if state in b"ZX"]
         for task in dying:
             os.close(self._files.pop(task))
@@ -77,7 +78,7 @@ class _Tasks:
                     found += map(int, os.listdir(f"/proc/{name}/task"))  # noqa: PTH208
         return found
 
-    def _consider(self, ids: Iterable[int]) -> None:
+    def _track(self, ids: Iterable[int]) -> None:
         for task in ids:
             if task in self._files:
                 continue
@@ -93,7 +94,7 @@ class _Tasks:
 
 
 def _fields(file: int) -> list[bytes]:
-    """From the state on. The name before it may hold anything."""
+    """Return the fields of a stat file from the state on. The name before it may contain any character."""
     return os.pread(file, 128, 0).rpartition(b")")[2].split()
 
 
@@ -104,29 +105,33 @@ def _last_id() -> int:
 
 
 @contextmanager
-def observed(activity: Activity, pid: int) -> Iterator[None]:
+def in_background(work: Callable[[threading.Event], None]) -> Iterator[None]:
+    """Run `work` in a thread during the block. Its event is set when the block ends."""
     ended = threading.Event()
-    tasks = _Tasks(pid)
-
-    def look() -> None:
-        last, looks = time.monotonic(), 0
-        while not ended.wait(SECONDS_BETWEEN_LOOKS * (1 + min(9, looks // _LOOKS_BEFORE_SLOWING))):
-            if (ready := tasks.ready()) is None:
-                return
-            now = time.monotonic()
-            # The first look may come before the command has been let go.
-            activity.waiting += (now - last) * (not ready and looks > 0)
-            activity.parallel += (now - last) * (len(ready) > 1)
-            for task in ready:
-                activity.ready[task] = activity.ready.get(task, 0.0) + now - last
-            activity.seen += now - last
-            last, looks = now, looks + 1
-
-    looker = threading.Thread(target=look, daemon=True)
-    looker.start()
+    thread = threading.Thread(target=work, args=[ended], daemon=True)
+    thread.start()
     try:
         yield
     finally:
         ended.set()
-        looker.join()
-        tasks.close()
+        thread.join()
+
+
+@contextmanager
+def observed(activity: Activity, pid: int) -> Iterator[None]:
+    def poll(ended: threading.Event) -> None:
+        last, polls = time.monotonic(), 0
+        while not ended.wait(SECONDS_BETWEEN_LOOKS * (1 + min(9, polls // _POLLS_BEFORE_SLOWING))):
+            if (ready := tasks.ready()) is None:
+                return
+            now = time.monotonic()
+            # The first poll may come before the command has been released.
+            activity.waiting += (now - last) * (not ready and polls > 0)
+            activity.parallel += (now - last) * (len(ready) > 1)
+            for task in ready:
+                activity.ready[task] = activity.ready.get(task, 0.0) + now - last
+            activity.seen += now - last
+            last, polls = now, polls + 1
+
+    with closing(_Tasks(pid)) as tasks, in_background(poll):
+        yield

@@ -34,7 +34,7 @@ class Counters(NamedTuple):
         return cls(time.monotonic(), sum(os.times()[:4]), sum(times) or None, busy, steal, sum(held) if held else None)
 
     def since(self, *, alone: bool = True) -> Contention:
-        """Unless one command ran `alone`, load cannot be told from our own unfinished work."""
+        """Return the contention since then. Unless a command ran `alone`, load would include our unfinished work."""
         now, found = Counters.now(), {}
         seconds = max(now.clock - self.clock, 1e-9)
         if now.total and self.total and now.total > self.total:
@@ -48,12 +48,11 @@ class Counters(NamedTuple):
 
 
 def cpu_quota() -> float | None:
-    """In cores."""
+    """Return the smallest CPU quota of this process's cgroups, in cores."""
     quotas = []
     for folder in _cgroups():
-        words = (
-            _text(folder / "cpu.max") or _text(folder / "cpu.cfs_quota_us") + _text(folder / "cpu.cfs_period_us")
-        ).split()
+        limit = _text(folder / "cpu.max") or _text(folder / "cpu.cfs_quota_us") + _text(folder / "cpu.cfs_period_us")
+        words = limit.split()
         if len(words) == 2 and all(word.isdigit() and int(word) for word in words):
             quotas.append(int(words[0]) / int(words[1]))
     return min(quotas, default=None)
@@ -61,7 +60,7 @@ def cpu_quota() -> float | None:
 
 @cache
 def _cgroups() -> list[Path]:
-    """This process's CPU cgroup and those above it, in either version."""
+    """Return this process's CPU cgroup and its ancestors, under cgroup v1 or v2."""
     folders = []
     for controllers, path in re.findall(r"^\d+:([^:\n]*):/(.*)$", _text(PROC / "self" / "cgroup"), re.MULTILINE):
         if not controllers or "cpu" in controllers.split(","):

@@ -11,12 +11,12 @@ from abreast.machine.contention import cpu_quota
 
 
 def allowed_cores() -> list[int]:
-    """Empty where a process cannot be pinned, as on macOS."""
+    """Return the cores that this process may use, or none where pinning is not supported, as on macOS."""
     return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
 
 def cores_in(pin: str | int | list[int]) -> list[int]:
-    """`pin` is a core, a list of cores, or text such as 2,4-7."""
+    """Parse a core, a list of cores, or text such as 2,4-7, and check that the cores are available."""
     text = ",".join(map(str, pin)) if isinstance(pin, list) else str(pin)
     spans = [re.fullmatch(r"\s*([0-9]{1,4})\s*(?:-\s*([0-9]{1,4})\s*)?", part) for part in text.split(",")]
     ranges = [range(int(span[1]), int(span[2] or span[1]) + 1) if span else range(0) for span in spans]
@@ -29,7 +29,7 @@ def cores_in(pin: str | int | list[int]) -> list[int]:
 
 
 def cores_for_duets(pinned: Collection[int]) -> list[int]:
-    """No more than a CPU quota pays for. Core 0 serves most interrupts, so it is the last choice."""
+    """Return as many cores as the CPU quota allows. Core 0 handles most interrupts, so it is the last choice."""
     cores = sorted(pinned or allowed_cores(), reverse=True)
     quota = cpu_quota()
     return cores[: max(1, math.floor(quota))] if quota else cores

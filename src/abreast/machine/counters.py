@@ -21,25 +21,25 @@ _DISABLED, _INHERIT, _EXCLUDE_KERNEL, _EXCLUDE_HYPERVISOR, _ENABLE_ON_EXEC = 1, 
 _WITH_TIME_ENABLED_AND_RUNNING = 3
 _CLOSE_ON_EXEC = 8
 _ATTRIBUTES = struct.Struct("IIQQQQQIIQ")  # The first published form of perf_event_attr.
-_WHOLE = 0.999
+_MIN_RUNNING_SHARE = 0.999  # A counter that ran for less of the time was multiplexed. A judgement.
 
 
-class Event(NamedTuple):
+class PerfEvent(NamedTuple):
     type: int
     config: int
 
 
 @dataclass
 class Count:
-    value: int | None = None  # None if the counter had to be shared, so that it missed a part.
+    value: int | None = None  # None if the counter was multiplexed, and so missed events.
 
 
 @cache
-def instruction_events() -> list[Event]:
-    """Empty where nothing counts, as on most virtual machines. A processor with two kinds of core needs two."""
+def instruction_events() -> list[PerfEvent]:
+    """Return the events that count instructions: none on most virtual machines, and two on a hybrid processor."""
     kinds = [Path("/sys/bus/event_source/devices", name, "type") for name in ("cpu_core", "cpu_atom")]
     types = [int(kind.read_text()) for kind in kinds if kind.exists()] or [0]
-    events = [Event(_HARDWARE, kind << 32 | _INSTRUCTIONS) for kind in types]
+    events = [PerfEvent(_HARDWARE, kind << 32 | _INSTRUCTIONS) for kind in types]
     count = Count()
     try:
         run(["true"], timed=True, hooks=[lambda pid: counted(events, count, pid)])
@@ -49,16 +49,16 @@ def instruction_events() -> list[Event]:
 
 
 @contextmanager
-def counted(events: Sequence[Event], count: Count, pid: int) -> Iterator[None]:
-    """Counts in user space, from the process's next exec on, with its threads and children."""
+def counted(events: Sequence[PerfEvent], count: Count, pid: int) -> Iterator[None]:
+    """Count user-space events of the process, its threads and its children, from its next exec on."""
     with ExitStack() as stack:
         files = [stack.enter_context(os.fdopen(_open(event, pid), "rb", buffering=0)) for event in events]
         yield
         values, enabled, running = zip(*(struct.unpack("QQQ", file.read(24)) for file in files), strict=True)
-        count.value = sum(values) if sum(running) >= _WHOLE * max(enabled) else None
+        count.value = sum(values) if sum(running) >= _MIN_RUNNING_SHARE * max(enabled) else None
 
 
-def _open(event: Event, pid: int) -> int:
+def _open(event: PerfEvent, pid: int) -> int:
     if sys.platform != "linux" or platform.machine() not in _SYSTEM_CALL:
         raise JobError("This system has no hardware counters that abreast can use.")
     flags = _DISABLED | _INHERIT | _EXCLUDE_KERNEL | _EXCLUDE_HYPERVISOR | _ENABLE_ON_EXEC

@@ -13,15 +13,14 @@ from abreast.model.run import Context
 
 
 def context_here(testbed: str | None, devices: Mapping[str, str] | None = None) -> Context:
-    """`devices` are the facts of the accelerators that were held. Without them, those that are visible count."""
+    """Describe this machine. `devices` are the facts of the leased accelerators; by default, of the visible ones."""
     if devices is None:
         found = find_devices(AUTO, [os.environ], [])
         devices = found.facts if found else {}
     accelerator = re.findall(r"[a-z0-9.]+", " ".join(devices.get(fact, "") for fact in ("gpu", "driver")).lower())
     facts = {"os": platform.system(), "arch": platform.machine(), "cpu": _cpu_model(), "cores": str(os.cpu_count())}
-    words = re.sub(
-        r"\((?:r|tm)\)|\bcpu\b|\bprocessor\b|@.*", " ", " ".join([facts["os"], facts["arch"], facts["cpu"]]).lower()
-    )
+    description = " ".join([facts["os"], facts["arch"], facts["cpu"]]).lower()
+    words = re.sub(r"\((?:r|tm)\)|\bcpu\b|\bprocessor\b|@.*", " ", description)
     return Context(
         testbed=testbed or "-".join([*words.split(), f"{facts['cores']}core", *accelerator]),
         time=datetime.now(UTC).isoformat(timespec="seconds"),

@@ -8,7 +8,7 @@ import pytest
 from abreast.errors import InputError, JobError
 from abreast.machine import contention
 from abreast.machine.cores import cores_in
-from abreast.machine.counters import Count, Event, counted
+from abreast.machine.counters import Count, PerfEvent, counted
 from abreast.model.report import Contention
 from abreast.report.summary import contention_words
 from abreast.system import process
@@ -18,11 +18,11 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 @linux_only
 def test_a_counter_follows_children_from_exec_on():
-    """With the kernel's count of page faults, which every machine has, in place of the processor's counter."""
+    """Count page faults, which every kernel can, in place of instructions."""
 
     def faults(*argv):
         count = Count()
-        process.run(argv, timed=True, hooks=[lambda pid: counted([Event(type=1, config=2)], count, pid)])
+        process.run(argv, timed=True, hooks=[lambda pid: counted([PerfEvent(type=1, config=2)], count, pid)])
         return count.value
 
     try:
@@ -33,7 +33,7 @@ def test_a_counter_follows_children_from_exec_on():
 
 
 @linux_only
-def test_a_command_whose_escort_fails_never_runs(diary):
+def test_a_command_whose_hook_fails_never_runs(diary):
     def refuse(pid):
         raise JobError("no counter")
 
@@ -55,7 +55,7 @@ def test_runs_are_pinned_and_builds_are_not(project, diary):
 
 @pytest.mark.parametrize("pin", ["", "a", "3-1", "0,,1", "-1", [], "9999"])
 @linux_only
-def test_cores_that_cannot_be_had(pin):
+def test_unavailable_cores_are_rejected(pin):
     with pytest.raises(InputError, match="cannot pin"):
         cores_in(pin)
 

@@ -183,7 +183,7 @@ rm -f $CARD/reasons"""
     assert report.order[2].throttled == "heat, in hardware"
 
 
-def test_every_pair_throttled_is_said(project, card):
+def test_a_warning_says_if_every_pair_throttled(project, card):
     (card / "reasons").write_text("0x4")
     prepare(project)
     report = compare_in(project)
@@ -215,7 +215,7 @@ def test_after_a_hang_the_card_is_reset_and_head_is_blamed_if_it_recovers(projec
         ("touch $CARD/lost; exit 1", ""),
     ],
 )
-def test_a_card_that_stays_sick_ends_the_job_and_blames_no_commit(project, card, head, device):
+def test_a_card_that_stays_unhealthy_ends_the_job_and_blames_no_commit(project, card, head, device):
     prepare(project, head=head, device=device, timeout=1)
     report = compare_in(project)
     assert (report.exit_code, str(report.rows[0].verdict), report.failures) == (3, "not-measured", [])
@@ -226,7 +226,7 @@ def test_a_mistyped_health_check_resets_nothing(project, card, diary):
     prepare(project, device='reset = "echo reset >> $DIARY"\nhealth = "no-such-tool"')
     report = compare_in(project)
     assert (report.exit_code, diary()) == (3, [])
-    assert "Mend health under [device]" in report.problems[0]
+    assert "Fix health under [device]" in report.problems[0]
 
 
 def test_a_device_that_is_not_found_comes_with_what_to_check(card, monkeypatch):
@@ -250,7 +250,7 @@ def test_kind_none_leaves_the_card_alone(project, card, tmp_path):
 
 @pytest.fixture
 def tool(tmp_path, monkeypatch):
-    """Puts a program on the path that prints the document for the first key that its arguments hold."""
+    """Put a program on the path that prints the document for the first key that its arguments hold."""
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
 
     def install(name, answers):
@@ -343,7 +343,7 @@ def test_a_tool_that_fails_is_a_warning_unless_its_device_is_asked_for(tool):
     warnings = []
     assert find_devices("auto", [{"CUDA_VISIBLE_DEVICES": ""}], warnings) is None
     assert "printed no JSON" in warnings[0].text
-    with pytest.raises(DeviceError, match="none answers"):
+    with pytest.raises(DeviceError, match="none was found"):
         find_devices("tenstorrent", [{}], [])
 
 

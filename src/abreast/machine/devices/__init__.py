@@ -1,1 +1,1 @@
-"""Accelerators: finding, locking and watching them. Each vendor is one module."""
+"""Accelerators: finding, locking and monitoring them. Each vendor is one module."""

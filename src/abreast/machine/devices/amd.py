@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from abreast.machine.devices.device import Device, DeviceError, Reading, picked
-from abreast.machine.devices.tools import ask, at, number, tables, tell
+from abreast.machine.devices.tools import at, number, query, run_tool, tables
 
-SECONDS_BETWEEN_READINGS = 1.0
+SECONDS_BETWEEN_READINGS = 1.0  # A judgement. Each reading starts the tool.
 
 
 def is_installed() -> bool:
@@ -16,13 +16,13 @@ def is_installed() -> bool:
 
 
 def _by_gpu(subcommand: str) -> dict[int, dict[str, Any]]:
-    document = ask("amd-smi", subcommand, "--json")
+    document = query("amd-smi", subcommand, "--json")
     entries = tables(at(document, "gpu_data") or document)  # From 7.0 on, the list is wrapped.
     return {entry["gpu"]: entry for entry in entries if isinstance(entry.get("gpu"), int)}
 
 
-def chosen_by_runtime(devices: Sequence[Device], env: Mapping[str, str]) -> list[Device]:
-    """HIP picks from those that ROCr has left."""
+def selected_by_runtime(devices: Sequence[Device], env: Mapping[str, str]) -> list[Device]:
+    """Return the devices that the environment selects. HIP selects among those that ROCr makes visible."""
     left = picked(devices, env.get("ROCR_VISIBLE_DEVICES"))
     listings = [env.get(name) for name in ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")]
     if any("GPU-" in (listing or "") for listing in listings):
@@ -43,17 +43,17 @@ def visible(env: Mapping[str, str]) -> tuple[Sequence[Device], Mapping[str, str]
         )
         for index, entry in sorted(listed.items())
     ]
-    return chosen_by_runtime(devices, env), {}
+    return selected_by_runtime(devices, env), {}
 
 
 def read(device: Device) -> Reading:
     if (metrics := _by_gpu("metric").get(device.index)) is None:
         raise DeviceError("amd-smi no longer lists it")
-    heats = (number(at(metrics, "temperature", sensor)) for sensor in ("edge", "hotspot"))
+    temperatures = (number(at(metrics, "temperature", sensor)) for sensor in ("edge", "hotspot"))
     return Reading(
         mhz=number(at(metrics, "clock", "gfx_0", "clk")),
         memory_mhz=number(at(metrics, "clock", "mem_0", "clk")),
-        celsius=next((heat for heat in heats if heat is not None), None),
+        celsius=next((celsius for celsius in temperatures if celsius is not None), None),
         watts=number(at(metrics, "power", "socket_power")),
         throttled="power or heat" if at(metrics, "power", "throttle_status") in ("THROTTLED", True) else None,
     )
@@ -66,10 +66,10 @@ def processes(device: Device) -> Sequence[int]:
 
 def lock_clocks(device: Device, mhz: int | None, memory_mhz: int | None) -> None:
     if mhz:
-        tell("amd-smi", "set", "-g", str(device.index), "--perf-determinism", str(mhz))
+        run_tool("amd-smi", "set", "-g", str(device.index), "--perf-determinism", str(mhz))
     if memory_mhz:
         raise DeviceError("memory_clock is for NVIDIA only")
 
 
 def restore_clocks(device: Device) -> None:
-    tell("amd-smi", "reset", "-g", str(device.index), "--perf-determinism")
+    run_tool("amd-smi", "reset", "-g", str(device.index), "--perf-determinism")

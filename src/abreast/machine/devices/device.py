@@ -1,4 +1,4 @@
-"""What abreast needs from an accelerator, whoever made it."""
+"""The interface that each accelerator vendor's module implements."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,23 +8,23 @@ from abreast.errors import JobError
 
 
 class DeviceError(JobError):
-    """The device, or the tool that speaks for it, did not do as asked."""
+    """The device or its management tool failed."""
 
 
 class Reading(NamedTuple):
-    """What is not known is None."""
+    """A device's state at one instant. Unknown fields are None."""
 
     mhz: float | None = None
     memory_mhz: float | None = None
     celsius: float | None = None
     watts: float | None = None
-    throttled: str | None = None  # Why it is slowed down at this instant.
+    throttled: str | None = None  # The reason, if it is throttling.
 
 
 @dataclass(frozen=True)
 class Device:
-    id: str  # Lasts over a reboot, and is the same in every container.
-    index: int  # As the vendor's tool counts.
+    id: str  # Stable across reboots and containers.
+    index: int  # In the vendor tool's numbering.
     model: str
     driver: str = ""
 
@@ -39,10 +39,10 @@ class Vendor(Protocol):
     SECONDS_BETWEEN_READINGS: float
 
     def is_installed(self) -> bool:
-        """Quick, since it is asked on every machine."""
+        """Return whether the vendor's driver or tool is present. It must be fast, as it is called on every machine."""
 
     def visible(self, env: Mapping[str, str]) -> tuple[Sequence[Device], Mapping[str, str]]:
-        """The devices that a process with these variables may use, and any variables that name them more surely."""
+        """Return the devices visible under `env`, and any variables to set so that they are named unambiguously."""
 
     def read(self, device: Device) -> Reading: ...
 
@@ -54,7 +54,7 @@ class Vendor(Protocol):
 
 
 def picked(devices: Sequence[Device], listing: str | None) -> list[Device]:
-    """By place, or by the start or end of an id. As in the runtimes, an entry that names none ends the list."""
+    """Select devices by index, or by an id's prefix or suffix. As in the runtimes, an invalid entry ends the list."""
     if listing is None:
         return list(devices)
     chosen = []
@@ -62,10 +62,8 @@ def picked(devices: Sequence[Device], listing: str | None) -> list[Device]:
         if entry.isascii() and entry.isdigit():
             found = list(devices[int(entry) : int(entry) + 1])
         else:
-            found = [
-                one for one in devices if entry and (one.id.lower().startswith(entry) or one.id.lower().endswith(entry))
-            ]
-        if len(found) != 1:
+            found = [one for one in devices if one.id.lower().startswith(entry) or one.id.lower().endswith(entry)]
+        if not entry or len(found) != 1:
             break
         chosen += found
     return chosen

@@ -21,11 +21,11 @@ class Devices(NamedTuple):
     kind: str
     vendor: Vendor
     devices: list[Device]
-    variables: list[Mapping[str, str]]  # To be laid over each of the environments that were asked about.
+    variables: list[Mapping[str, str]]  # To be added to each of the environments that were passed in.
 
     @property
     def facts(self) -> dict[str, str]:
-        """Those that do not vary from run to run."""
+        """The facts that do not vary from run to run."""
         models = Counter(device.model for device in self.devices)
         gpu = ", ".join(model if count == 1 else f"{count}x {model}" for model, count in sorted(models.items()))
         return {"gpu": gpu} | ({"driver": self.devices[0].driver} if self.devices[0].driver else {})
@@ -39,16 +39,14 @@ def _vendors(kind: str) -> Iterator[tuple[str, Vendor]]:
 
     entries = entry_points(group=ENTRY_POINTS)
     if kind not in (AUTO, *entries.names):
-        raise InputError(
-            f"there is no kind of device {kind!r}; {did_you_mean(kind, [AUTO, NONE, *_BUILT_IN, *entries.names])}"
-        )
+        known = [AUTO, NONE, *_BUILT_IN, *entries.names]
+        raise InputError(f"there is no kind of device {kind!r}; {did_you_mean(kind, known)}")
     for entry in (entry for entry in entries if kind in (AUTO, entry.name)):
         try:
             yield entry.name, entry.load()
         except Exception as error:
-            raise JobError(
-                f"the device {entry.name!r} ({entry.value}) does not load: {error!r}; mend or uninstall it"
-            ) from None
+            plugin = f"the device {entry.name!r} ({entry.value})"
+            raise JobError(f"{plugin} does not load: {error!r}; fix or uninstall it") from None
 
 
 def check_kind(kind: str) -> None:
@@ -56,43 +54,29 @@ def check_kind(kind: str) -> None:
 
 
 def find_devices(kind: str, environments: Sequence[Mapping[str, str]], warnings: list[Diagnostic]) -> Devices | None:
-    """Of the first vendor that has any. A kind that was asked for by name must be there."""
+    """Return the devices of the first vendor that has any. Raise DeviceError if a named kind has none."""
     faults = []
+    # Many benchmarks share one choice of devices, and each choice is queried once.
+    choices = [frozenset(item for item in env.items() if item[0].endswith("VISIBLE_DEVICES")) for env in environments]
     for name, vendor in _vendors(kind):
         try:
-            seen = _seen_by(vendor, environments) if vendor.is_installed() else []
+            visible = {one: vendor.visible(dict(one)) for one in set(choices)} if vendor.is_installed() else {}
         except DeviceError as error:
             faults.append(f"{name}: {error}")
             continue
-        if devices := sorted({device for some, _ in seen for device in some}, key=lambda device: device.id):
-            return Devices(name, vendor, devices, [variables for _, variables in seen])
+        if devices := sorted({device for some, _ in visible.values() for device in some}, key=lambda device: device.id):
+            return Devices(name, vendor, devices, [visible[choice][1] for choice in choices])
     if kind not in (AUTO, NONE):
-        why = "; ".join(faults) or _why_none(kind, environments)
-        raise DeviceError(f"The config asks for a device of the kind {kind}, and none answers ({why}).")
-    warnings += [
-        warning(
-            "device", f'No accelerator is held or watched ({fault}). If none is used, set kind = "none" under [device].'
-        )
-        for fault in faults[:1]
-    ]
+        why = "; ".join(faults) or _what_to_check(kind, choices)
+        raise DeviceError(f"The config asks for a device of the kind {kind}, and none was found ({why}).")
+    if faults:
+        remedy = 'If none is used, set kind = "none" under [device].'
+        warnings.append(warning("device", f"No accelerator is locked or monitored ({faults[0]}). {remedy}"))
     return None
 
 
-def _why_none(kind: str, environments: Sequence[Mapping[str, str]]) -> str:
+def _what_to_check(kind: str, choices: Sequence[frozenset[tuple[str, str]]]) -> str:
     if not any(vendor.is_installed() for _, vendor in _vendors(kind)):
         return f"install {_NEEDS.get(kind, 'its driver and its tool')}"
-    choices = sorted({f"{name}={value}" for env in environments for name, value in _choice_in(env)})
-    return f"check its driver, and {', '.join(choices)}" if choices else "check its driver"
-
-
-def _choice_in(env: Mapping[str, str]) -> frozenset[tuple[str, str]]:
-    return frozenset(item for item in env.items() if item[0].endswith("VISIBLE_DEVICES"))
-
-
-def _seen_by(
-    vendor: Vendor, environments: Sequence[Mapping[str, str]]
-) -> list[tuple[Sequence[Device], Mapping[str, str]]]:
-    """Asks once for each different choice of devices, however many benchmarks there are."""
-    choices = [_choice_in(env) for env in environments]
-    answers = {choice: vendor.visible(dict(choice)) for choice in set(choices)}
-    return [answers[choice] for choice in choices]
+    variables = sorted({f"{name}={value}" for choice in choices for name, value in choice})
+    return f"check its driver, and {', '.join(variables)}" if variables else "check its driver"

@@ -1,16 +1,17 @@
-"""A job's hold on its accelerators: taking them, watching them, and leaving them as they were."""
+"""A job's lease on its accelerators: locking, monitoring and restoring them."""
 
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from pathlib import Path
 from statistics import median
 
 from abreast.config.schema import Command, DeviceTable
 from abreast.config.templates import placeholders, shown, to_argv
 from abreast.errors import JobError, OutOfTime
+from abreast.machine.activity import in_background
 from abreast.machine.devices.device import Device, DeviceError, Reading
 from abreast.machine.devices.discovery import AUTO, Devices, find_devices
 from abreast.machine.devices.locks import DeviceLock
@@ -19,16 +20,15 @@ from abreast.system import signals
 from abreast.system.process import NOT_FOUND, Finished, run
 from abreast.system.tree import among_others
 
-DEFAULT_QUEUE, DEFAULT_WAIT = 3600.0, 60.0
-_COMMAND_TIMEOUT = 300.0
+_DEFAULT_QUEUE, _DEFAULT_WAIT, _COMMAND_TIMEOUT = 3600.0, 60.0, 300.0  # Seconds. They are judgements.
 
 
 class DeviceUnhealthy(JobError):
-    """No commit is to blame for what happened on it."""
+    """The device failed its health check, so the results measured on it say nothing about the change."""
 
 
 class DeviceLease:
-    """`folder` and `env` are for the reset and health commands."""
+    """Exclusive use of a job's devices. `folder` and `env` are for the reset and health commands."""
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class DeviceLease:
         self.throttled: str | None = None  # During the latest run.
         self._found = found
         self._settings = settings
-        self._wait = DEFAULT_WAIT if settings.wait is None else settings.wait
+        self._wait = _DEFAULT_WAIT if settings.wait is None else settings.wait
         self._folder, self._env, self._deadline, self._say, self._warnings = folder, env, deadline, say, warnings
         self._locks: dict[Device, DeviceLock] = {}
         self._readings: list[Reading] = []
@@ -52,8 +52,8 @@ class DeviceLease:
         self._locked_mhz: int | None = None
 
     def take(self, stack: ExitStack) -> None:
-        """Until `stack` is closed. Every job takes devices in one order, so that no two wait for each other."""
-        queue = DEFAULT_QUEUE if self._settings.queue is None else self._settings.queue
+        """Lock the devices until `stack` is closed. Every job locks them in the same order, to avoid deadlock."""
+        queue = _DEFAULT_QUEUE if self._settings.queue is None else self._settings.queue
         for device in self._found.devices:
             lock = self._locks[device] = stack.enter_context(closing(DeviceLock(self._found.kind, device.id)))
             if not self._wait_until(lock.take, queue, f"another job to finish with {device.name}"):
@@ -65,8 +65,8 @@ class DeviceLease:
             if lock.clocks_are_locked and self._restore_clocks(device):
                 self._say(f"Restored the clocks of {device.name}, which an earlier job left locked")
         self._require_health(hung=False)
-        if not self._wait_until(lambda: not self._others(), self._wait, "other processes to leave the device"):
-            others = ", ".join(map(str, self._others()))
+        if not self._wait_until(lambda: not self._other_pids(), self._wait, "other processes to leave the device"):
+            others = ", ".join(map(str, self._other_pids()))
             self._warn(f"Other processes ({others}) still used the device after {self._wait:g} s, which adds noise.")
         self._cool()
         self._lock_clocks()
@@ -76,13 +76,11 @@ class DeviceLease:
             self._cool()
         self.throttled = None
 
-    @contextmanager
-    def watched(self, _: int) -> Iterator[None]:
-        """An hook. A device tells only whether it throttles at this instant, so it is asked under load."""
-        ended = threading.Event()
+    def watched(self, _: int) -> AbstractContextManager[None]:
+        """Poll the device for throttling while the benchmark runs, since it reports only its current state."""
         interval = self._found.vendor.SECONDS_BETWEEN_READINGS
 
-        def watch() -> None:
+        def poll(ended: threading.Event) -> None:
             ended.wait(min(interval, 0.2))  # A run that is shorter is read as it ends.
             with among_others():
                 while True:
@@ -92,21 +90,15 @@ class DeviceLease:
                     if ended.wait(interval):
                         return
 
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            ended.set()
-            watcher.join()
+        return in_background(poll)
 
     def after_failure(self, *, hung: bool) -> None:
-        """Raises DeviceUnhealthy if it may have been the device's fault, and the device does not recover."""
+        """Check the device after a failed run, and raise DeviceUnhealthy if it is faulty and does not recover."""
         if self._require_health(hung=hung):
             self._lock_clocks()
 
     def facts(self) -> dict[str, str]:
-        """What it did while benchmarks ran."""
+        """Summarise the readings that were taken while benchmarks ran."""
         facts = {"gpu_locked_mhz": str(self._locked_mhz)} if self._locked_mhz else {}
         for field in ("mhz", "memory_mhz", "celsius", "watts"):
             if values := [value for one in self._readings if (value := getattr(one, field)) is not None]:
@@ -120,7 +112,7 @@ class DeviceLease:
                 readings.append(self._found.vendor.read(device))
         return readings
 
-    def _others(self) -> list[int]:
+    def _other_pids(self) -> list[int]:
         with suppress(DeviceError):
             return sorted({pid for device in self._found.devices for pid in self._found.vendor.processes(device)})
         return []
@@ -131,10 +123,9 @@ class DeviceLease:
 
         limit = self._settings.cool_to
         if self._will_cool and not self._wait_until(lambda: hottest() <= limit, self._wait, "the device to cool"):
-            self._will_cool = False  # Or every run would wait in vain.
-            self._warn(
-                f"The device did not cool to {limit} C within {self._wait:g} s (cool_to and wait under [device])."
-            )
+            self._will_cool = False  # Otherwise every run would wait the whole time.
+            keys = "cool_to and wait under [device]"
+            self._warn(f"The device did not cool to {limit} C within {self._wait:g} s ({keys}).")
 
     def _wait_until(self, condition: Callable[[], bool], seconds: float, what: str) -> bool:
         started, has_said = time.monotonic(), False
@@ -151,19 +142,19 @@ class DeviceLease:
         return True
 
     def _require_health(self, *, hung: bool) -> bool:
-        """Says whether it was reset."""
+        """Check the device's health, reset it if necessary, and return whether it was reset."""
         fault = "a run hung" if hung and self._settings.reset else self._fault()
         if not fault:
             return False
         if self._settings.reset:
             self._say(f"Resetting the device, as {fault}")
             if failed := self._failed_run(self._settings.reset):
-                self._warn(f"The device's reset failed: {_in_words(self._settings.reset, failed)}.")
+                self._warn(f"The device's reset failed: {_describe_failure(self._settings.reset, failed)}.")
             fault = self._fault()
         if fault:
             tried = "after a reset" if self._settings.reset else "and the config has no reset under [device]"
             raise DeviceUnhealthy(
-                f"The device is sick {tried}: {fault}. No commit is blamed; mend the machine and run again."
+                f"The device failed its health check {tried}: {fault}. No commit is blamed; fix it and run again."
             )
         return True
 
@@ -175,13 +166,13 @@ class DeviceLease:
                 return f"{device.name} does not answer ({error})"
         if not (health := self._settings.health) or not (failed := self._failed_run(health)):
             return None
-        fault = _in_words(health, failed)
+        fault = _describe_failure(health, failed)
         if failed.exit.code == NOT_FOUND:
-            raise DeviceUnhealthy(f"The device's health cannot be told: {fault}. Mend health under [device].")
+            raise DeviceUnhealthy(f"The device's health check could not run: {fault}. Fix health under [device].")
         return fault
 
     def _failed_run(self, command: Command) -> Finished | None:
-        """Runs it once, or once for each device if it names one, up to the first failure."""
+        """Run the command, once for each device if it has a placeholder for one, and return the first failure."""
         each = [{"device": device.id, "index": str(device.index)} for device in self._found.devices]
         for values in each if placeholders(command) & {"device", "index"} else [{}]:
             argv = to_argv(command, values)
@@ -194,7 +185,7 @@ class DeviceLease:
         mhz, memory_mhz = self._settings.clock, self._settings.memory_clock
         for device, lock in self._locks.items() if mhz or memory_mhz else ():
             was_locked = lock.clocks_are_locked
-            lock.note_clocks(locked=True)  # First, since a kill may come at any moment.
+            lock.note_clocks(locked=True)  # Before locking, in case abreast is killed.
             done = [self._lock(device, *asked) for asked in ((mhz, None), (None, memory_mhz)) if any(asked)]
             lock.note_clocks(locked=was_locked or any(done))
             self._locked_mhz = mhz if done[0] else None
@@ -216,9 +207,8 @@ class DeviceLease:
         self._warnings.append(warning("device", text))
 
 
-def _in_words(command: Command, failed: Finished) -> str:
-    said = failed.tail.strip().rpartition("\n")[2][:200]
-    return f"`{shown(command)}` {failed.ending}" + (f" ({said})" if said else "")
+def _describe_failure(command: Command, failed: Finished) -> str:
+    return f"`{shown(command)}` {failed.ending}" + (f" ({failed.last_line})" if failed.last_line else "")
 
 
 def _restore(found: Devices, device: Device, lock: DeviceLock) -> str | None:
@@ -232,7 +222,7 @@ def _restore(found: Devices, device: Device, lock: DeviceLock) -> str | None:
 
 
 def restore_abandoned_clocks() -> tuple[list[str], list[str]]:
-    """On every device that no job holds. Returns the devices that were restored, and what went wrong."""
+    """Restore the clocks of every device that no job holds. Return the restored devices' names, and the errors."""
     restored: list[str] = []
     faults: list[str] = []
     if not (found := find_devices(AUTO, [{}], [])):

@@ -12,16 +12,13 @@ from abreast.errors import JobError
 _MARK = b"clocks are locked\n"
 
 
-def lock_folder() -> Path:
-    """Not under TMPDIR, which each job may have to itself."""
-    return Path(os.environ.get("ABREAST_LOCK_DIR") or "/tmp/abreast-devices")
-
-
 class DeviceLock:
-    """The kernel frees it when its holder dies. The file lasts, and tells of clocks that were left locked."""
+    """A file lock, which the kernel frees when its holder exits. The file records whether clocks were left locked."""
 
     def __init__(self, kind: str, device_id: str) -> None:
-        self.path = lock_folder() / re.sub(r"[^\w.-]", "_", f"{kind}-{device_id}.lock")
+        # Not under TMPDIR, which may differ from job to job.
+        folder = Path(os.environ.get("ABREAST_LOCK_DIR") or "/tmp/abreast-devices")
+        self.path = folder / re.sub(r"[^\w.-]", "_", f"{kind}-{device_id}.lock")
         try:
             self._file = _open_for_all(self.path)
         except OSError as error:

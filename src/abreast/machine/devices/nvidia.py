@@ -10,10 +10,10 @@ from typing import Any
 
 from abreast.machine.devices.device import Device, DeviceError, Reading, picked
 
-SECONDS_BETWEEN_READINGS = 0.05
+SECONDS_BETWEEN_READINGS = 0.05  # A judgement.
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
-_SLOWED_BY = {
+_THROTTLE_REASONS = {
     0x4: "power cap",
     0x8: "hardware slowdown",
     0x20: "heat",
@@ -25,12 +25,12 @@ _NOT_SUPPORTED, _NO_PERMISSION, _NO_DRIVER, _NO_LIBRARY, _NO_FUNCTION = 3, 4, 9,
 
 
 class _Unavailable(DeviceError):
-    """The device is well, but cannot do this, or may not."""
+    """The device works, but does not support or permit this call."""
 
 
 @cache
 def _nvml() -> Any:
-    """None on a machine without the driver."""
+    """Return the initialised bindings, or None on a machine without the driver."""
     if not find_spec("pynvml"):
         if Path("/dev/nvidiactl").exists():
             raise DeviceError("NVML's bindings are missing; install abreast[nvidia]")
@@ -46,7 +46,7 @@ def _nvml() -> Any:
 
 
 def _call(names: str, *args: object) -> Any:
-    """The first of the functions that the bindings and the driver have."""
+    """Call the first of the named functions that both the bindings and the driver have."""
     nvml = _nvml()
     for name in names.split():
         try:
@@ -61,7 +61,7 @@ def _call(names: str, *args: object) -> Any:
     raise _Unavailable(f"this driver has no {names.split()[0]}")
 
 
-def _maybe(names: str, *args: object) -> Any:
+def _optional(names: str, *args: object) -> Any:
     with suppress(_Unavailable):
         return _call(names, *args)
     return None
@@ -71,8 +71,8 @@ def _handle(device: Device) -> object:
     return _call("DeviceGetHandleByUUID", device.id)
 
 
-def _whole(device: Device) -> object:
-    """Clocks, heat and power belong to the card that a MIG instance is part of."""
+def _physical_card(device: Device) -> object:
+    """Return the handle of the card, since a MIG instance has no clocks, temperature or power of its own."""
     handle = _handle(device)
     return _call("DeviceGetDeviceHandleFromMigDeviceHandle", handle) if device.id.startswith("MIG-") else handle
 
@@ -85,9 +85,9 @@ def visible(env: Mapping[str, str]) -> tuple[Sequence[Device], Mapping[str, str]
     driver, listing = _call("SystemGetDriverVersion"), env.get(_VISIBLE)
     if listing and listing.strip().startswith("MIG-"):
         uuid = listing.split(",")[0].strip()
-        card = _whole(Device(uuid, 0, ""))
+        card = _physical_card(Device(uuid, 0, ""))
         model = _call("DeviceGetName", _call("DeviceGetHandleByUUID", uuid))
-        return [Device(uuid, _maybe("DeviceGetIndex", card) or 0, model, driver)], {}
+        return [Device(uuid, _optional("DeviceGetIndex", card) or 0, model, driver)], {}
     cards, faults = [], {}
     for index in range(_call("DeviceGetCount")):
         try:
@@ -99,27 +99,27 @@ def visible(env: Mapping[str, str]) -> tuple[Sequence[Device], Mapping[str, str]
     chosen = picked(cards, listing)
     if lost := [card for card in chosen if card.index in faults]:
         raise DeviceError(f"device {lost[0].index} does not answer ({faults[lost[0].index]})")
-    # CUDA may count the cards in another order, so that only a UUID is sure to be the one that is watched.
+    # CUDA may number the cards in another order, so only a UUID is sure to select the card that is monitored.
     return chosen, {_VISIBLE: ",".join(card.id for card in chosen)} if listing and chosen else {}
 
 
 def read(device: Device) -> Reading:
-    card = _whole(device)
-    reasons = _maybe("DeviceGetCurrentClocksEventReasons DeviceGetCurrentClocksThrottleReasons", card) or 0
-    milliwatts = _maybe("DeviceGetPowerUsage", card)
+    card = _physical_card(device)
+    reasons = _optional("DeviceGetCurrentClocksEventReasons DeviceGetCurrentClocksThrottleReasons", card) or 0
+    milliwatts = _optional("DeviceGetPowerUsage", card)
     return Reading(
-        mhz=_maybe("DeviceGetClockInfo", card, _SM_CLOCK),
-        memory_mhz=_maybe("DeviceGetClockInfo", card, _MEMORY_CLOCK),
-        celsius=_maybe("DeviceGetTemperatureV DeviceGetTemperature", card, _CORE_SENSOR),
+        mhz=_optional("DeviceGetClockInfo", card, _SM_CLOCK),
+        memory_mhz=_optional("DeviceGetClockInfo", card, _MEMORY_CLOCK),
+        celsius=_optional("DeviceGetTemperatureV DeviceGetTemperature", card, _CORE_SENSOR),
         watts=None if milliwatts is None else milliwatts / 1000,
-        throttled=", ".join(reason for bit, reason in _SLOWED_BY.items() if reasons & bit) or None,
+        throttled=", ".join(reason for bit, reason in _THROTTLE_REASONS.items() if reasons & bit) or None,
     )
 
 
 def processes(device: Device) -> Sequence[int]:
-    """Not those that only draw: a desktop never leaves."""
+    """Return the compute processes. Graphics processes are left out, since a desktop never exits."""
     names = ("DeviceGetComputeRunningProcesses", "DeviceGetMPSComputeRunningProcesses")
-    return sorted({process.pid for name in names for process in _maybe(name, _handle(device)) or ()})
+    return sorted({process.pid for name in names for process in _optional(name, _handle(device)) or ()})
 
 
 def lock_clocks(device: Device, mhz: int | None, memory_mhz: int | None) -> None:
@@ -133,4 +133,4 @@ def lock_clocks(device: Device, mhz: int | None, memory_mhz: int | None) -> None
 
 def restore_clocks(device: Device) -> None:
     _call("DeviceResetGpuLockedClocks", _handle(device))
-    _maybe("DeviceResetMemoryLockedClocks", _handle(device))
+    _optional("DeviceResetMemoryLockedClocks", _handle(device))

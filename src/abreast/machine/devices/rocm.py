@@ -1,4 +1,4 @@
-"""AMD, through the older rocm-smi. It does not say whether a device throttles."""
+"""AMD, through the older rocm-smi. It does not report throttling."""
 
 import os
 import re
@@ -9,9 +9,9 @@ from typing import Any
 
 from abreast.machine.devices import amd
 from abreast.machine.devices.device import Device, DeviceError, Reading
-from abreast.machine.devices.tools import ask, at, number, tell
+from abreast.machine.devices.tools import at, number, query, run_tool
 
-SECONDS_BETWEEN_READINGS = 1.0
+SECONDS_BETWEEN_READINGS = 1.0  # A judgement. Each reading starts the tool.
 
 
 def is_installed() -> bool:
@@ -24,27 +24,23 @@ def _cards(document: object) -> dict[int, Any]:
 
 
 def _field(card: object, pattern: str) -> Any:
-    """Keys change their case, and gain words, from release to release."""
-    names = card if isinstance(card, dict) else ()
-    return next(
-        (value for name in names if re.search(pattern, name, re.IGNORECASE) and (value := at(card, name))), None
-    )
+    """Return the first value whose key matches. Keys change their case, and gain words, from release to release."""
+    names = [name for name in card if re.search(pattern, name, re.IGNORECASE)] if isinstance(card, dict) else []
+    return next((value for name in names if (value := at(card, name))), None)
 
 
 def visible(env: Mapping[str, str]) -> tuple[Sequence[Device], Mapping[str, str]]:
-    document = ask("rocm-smi", "--showproductname", "--showbus", "--showdriverversion", "--json")
+    document = query("rocm-smi", "--showproductname", "--showbus", "--showdriverversion", "--json")
     driver = str(_field(at(document, "system"), "driver version") or "")
-    devices = [
-        Device(
-            str(_field(card, "pci bus") or index).lower(), index, str(_field(card, "card series") or "AMD GPU"), driver
-        )
-        for index, card in sorted(_cards(document).items())
-    ]
-    return amd.chosen_by_runtime(devices, env), {}
+    devices = []
+    for index, card in sorted(_cards(document).items()):
+        bus = str(_field(card, "pci bus") or index).lower()
+        devices.append(Device(bus, index, str(_field(card, "card series") or "AMD GPU"), driver))
+    return amd.selected_by_runtime(devices, env), {}
 
 
 def read(device: Device) -> Reading:
-    document = ask("rocm-smi", "--showtemp", "--showpower", "--showuse", "--showclocks", "--showperflevel", "--json")
+    document = query("rocm-smi", "--showtemp", "--showpower", "--showuse", "--showclocks", "--showperflevel", "--json")
     if (card := _cards(document).get(device.index)) is None:
         raise DeviceError("rocm-smi no longer lists it")
     return Reading(
@@ -56,10 +52,10 @@ def read(device: Device) -> Reading:
 
 
 def processes(device: Device) -> Sequence[int]:
-    """Its list does not say which device each uses, so it serves only where there is one."""
+    """Return the processes on the GPU, but only if there is just one: rocm-smi does not list their devices."""
     with suppress(DeviceError):  # With no process, it prints a warning in place of JSON.
-        if len(_cards(ask("rocm-smi", "--showbus", "--json"))) == 1:
-            names = at(ask("rocm-smi", "--showpids", "--json"), "system") or ()
+        if len(_cards(query("rocm-smi", "--showbus", "--json"))) == 1:
+            names = at(query("rocm-smi", "--showpids", "--json"), "system") or ()
             return [int(found[1]) for name in names if (found := re.fullmatch(r"PID([0-9]+)", name))]
     return []
 
@@ -67,7 +63,7 @@ def processes(device: Device) -> Sequence[int]:
 def _as_root(device: Device, *words: str) -> None:
     if os.geteuid():
         raise DeviceError("that needs root")  # Or rocm-smi would run sudo, and wait for a password.
-    tell("rocm-smi", "-d", str(device.index), *words)
+    run_tool("rocm-smi", "-d", str(device.index), *words)
 
 
 def lock_clocks(device: Device, mhz: int | None, memory_mhz: int | None) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from abreast.machine.devices.device import Device, DeviceError, Reading, picked
-from abreast.machine.devices.tools import ask, at, number, tables
+from abreast.machine.devices.tools import at, number, query, tables
 
-SECONDS_BETWEEN_READINGS = 2.0
+SECONDS_BETWEEN_READINGS = 2.0  # A judgement. Each reading starts the tool.
 
 
 def is_installed() -> bool:
@@ -15,36 +15,34 @@ def is_installed() -> bool:
 
 
 def _snapshot() -> Any:
-    return ask("tt-smi", "-s", "--snapshot_no_tty")
+    return query("tt-smi", "-s", "--snapshot_no_tty")
 
 
 def _boards(snapshot: object) -> dict[str, list[dict[str, Any]]]:
-    """By PCI address. The second chip of an n300 is reached through the first, so the two are one device."""
+    """Group the chips by PCI address. An n300's second chip is reached through the first, so they are one device."""
     boards: dict[str, list[dict[str, Any]]] = {}
     chips = tables(at(snapshot, "device_info"))
-    for place, chip in enumerate(sorted(chips, key=_is_second)):
+    for place, chip in enumerate(sorted(chips, key=_is_remote_chip)):
         serial = at(chip, "board_info", "board_id")
         first = (own for own in boards.values() if at(own[0], "board_info", "board_id") == serial)
-        if _is_second(chip) and (own := next(first, None)):
+        if _is_remote_chip(chip) and (own := next(first, None)):
             own.append(chip)
         else:
             boards.setdefault(str(at(chip, "board_info", "bus_id") or place), []).append(chip)
     return boards
 
 
-def _is_second(chip: object) -> bool:
+def _is_remote_chip(chip: object) -> bool:
     return str(at(chip, "board_info", "board_type")).endswith(" R")
 
 
 def visible(env: Mapping[str, str]) -> tuple[Sequence[Device], Mapping[str, str]]:
     snapshot = _snapshot()
     driver = str(at(snapshot, "host_info", "Driver") or "").removeprefix("TT-KMD").strip()
-    devices = [
-        Device(
-            bus, index, f"Tenstorrent {at(chips[0], 'board_info', 'board_type') or 'board'}".removesuffix(" L"), driver
-        )
-        for index, (bus, chips) in enumerate(_boards(snapshot).items())
-    ]
+    devices = []
+    for index, (bus, chips) in enumerate(_boards(snapshot).items()):
+        model = f"Tenstorrent {at(chips[0], 'board_info', 'board_type') or 'board'}"
+        devices.append(Device(bus, index, model.removesuffix(" L"), driver))
     return picked(devices, env.get("TT_VISIBLE_DEVICES", env.get("TT_METAL_VISIBLE_DEVICES"))), {}
 
 
@@ -55,20 +53,17 @@ def read(device: Device) -> Reading:
     def figures(key: str) -> list[float]:
         return [value for chip in chips if (value := number(at(chip, "telemetry", key))) is not None]
 
-    # The firmware has no flag for it, but lowers the clock at these limits.
-    limits = {"heat": ("asic_temperature", "thm_limit"), "power cap": ("power", "tdp_limit")}
-    reached = [
-        reason
-        for reason, (key, limit) in limits.items()
-        if any(
-            0 < (number(at(chip, "limits", limit)) or 0) <= (number(at(chip, "telemetry", key)) or 0) for chip in chips
-        )
-    ]
+    def reaches(key: str, limit: str) -> bool:
+        pairs = ((number(at(chip, "limits", limit)), number(at(chip, "telemetry", key))) for chip in chips)
+        return any(0 < (most or 0) <= (value or 0) for most, value in pairs)
+
+    # The firmware has no flag for throttling, but lowers the clock at these limits.
+    reached = {"heat": reaches("asic_temperature", "thm_limit"), "power cap": reaches("power", "tdp_limit")}
     return Reading(
         mhz=min(figures("aiclk"), default=None),
         celsius=max(figures("asic_temperature"), default=None),
         watts=sum(figures("power")) or None,
-        throttled=", ".join(reached) or None,
+        throttled=", ".join(filter(reached.get, reached)) or None,
     )
 
 
@@ -83,4 +78,4 @@ def lock_clocks(device: Device, mhz: int | None, memory_mhz: int | None) -> None
 
 
 def restore_clocks(device: Device) -> None:
-    """None can have been locked."""
+    """Do nothing, as clocks cannot be locked."""
