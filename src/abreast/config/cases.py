@@ -20,8 +20,8 @@ from abreast.model.run import label
 from abreast.model.spelling import closest, did_you_mean
 from abreast.system.shell import fill
 
-MOST_CASES = 10_000
-BUILT_IN = ("root", "output", "scratch", "stdout")
+MOST_CASES = 10_000  # Of one matrix. A judgement.
+_BUILT_IN_PLACEHOLDERS = ("root", "output", "scratch", "stdout")
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Case:
 
 
 def cases_in(tables: Sequence[BenchmarkTable], file: ConfigFile, home: PurePosixPath) -> list[Case]:
-    """`home` is the config's folder within a side."""
+    """Expand the tables into cases. `home` is the config's folder within a side."""
     cases: list[Case] = []
     seen: set[str] = set()
     for index, table in enumerate(tables):
@@ -108,13 +108,13 @@ def _check_table(table: BenchmarkTable, file: ConfigFile, index: int) -> None:
     for key, command in commands.items():
         with file.at("benchmark", index, key):
             check_command(command)
-            for name in sorted(placeholders(command) - {*table.matrix, *BUILT_IN}):
+            for name in sorted(placeholders(command) - {*table.matrix, *_BUILT_IN_PLACEHOLDERS}):
                 if likely := closest(name, unused):
                     raise InputError(f"{{{name}}} is not in the matrix; did you mean {{{likely}}}?")
     for name, values in table.matrix.items():
         with file.at("benchmark", index, "matrix", name):
-            if name in BUILT_IN:
-                raise InputError(f"{{{name}}} has a meaning of its own; rename this key")
+            if name in _BUILT_IN_PLACEHOLDERS:
+                raise InputError(f"{{{name}}} is a built-in placeholder; rename this key")
             if not values:
                 raise InputError("the list is empty, so nothing would run; give it a value")
             if name in unused and len(values) > 1:
@@ -124,9 +124,8 @@ def _check_table(table: BenchmarkTable, file: ConfigFile, index: int) -> None:
 def _cells(table: BenchmarkTable, file: ConfigFile, index: int) -> list[dict[str, str]]:
     axes = {name: [param_text(value) for value in values] for name, values in table.matrix.items()}
     if (size := math.prod(map(len, axes.values()))) > MOST_CASES:
-        raise file.error(
-            ("benchmark", index, "matrix"), f"{size:,} cases are past the limit of {MOST_CASES:,}; split it"
-        )
+        message = f"{size:,} cases are past the limit of {MOST_CASES:,}; split it"
+        raise file.error(("benchmark", index, "matrix"), message)
     with file.at("benchmark", index, "exclude"):
         exclusions = [_exclusion(entry, axes) for entry in table.exclude]
         cells = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]

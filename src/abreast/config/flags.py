@@ -15,8 +15,6 @@ Pairs = Sequence[tuple[str, str]]  # From a repeated NAME=VALUE.
 
 @dataclass(frozen=True)
 class ReadFlags:
-    """How results are read."""
-
     read: str | None = None
     read_file: str | None = None
     regex: Sequence[str] = ()
@@ -77,7 +75,7 @@ class StoreFlags:
 
 @dataclass(frozen=True)
 class Facts:
-    """What is stored with a run. These come before the run's own facts, and those before the CI job's."""
+    """The metadata to store with a run. It overrides the run's own, which overrides the CI job's."""
 
     commit: str | None = None
     branch: str | None = None

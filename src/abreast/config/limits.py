@@ -11,8 +11,9 @@ from abreast.model.amounts import Amount, parse_amount, parse_fraction
 from abreast.model.spelling import did_you_mean
 from abreast.verdict.methods.limits import Limit
 
-_LARGEST = 16 * 2**20
+_LARGEST = 16 * 2**20  # A judgement.
 _KEYS = ("min", "max", "near", "within")
+_BOUNDS = {"min": "at least", "max": "at most"}
 _EXAMPLE = 'a table such as [my-testbed.time], and in it lines such as "sort" = { max = "2 ms" }'
 
 
@@ -24,9 +25,8 @@ def parse_limits(text: str, path: Path) -> list[Limit]:
     try:
         document = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Correct that line; names and amounts need quotes."
-        ) from None
+        remedy = "Correct that line; names and amounts need quotes."
+        raise InputError(f"{path} is not valid TOML: {error}. {remedy}") from None
     file = ConfigFile(path, text)
     limits = []
     for testbed, metrics in document.items():
@@ -50,17 +50,15 @@ def _limit(key: tuple[str, str, str], entry: dict[str, Any], place: str) -> Limi
             raise InputError(f"unknown key {word!r}; {did_you_mean(word, _KEYS)}")
     if entry.keys() == {"near", "within"}:
         centre, unit = _signed(entry["near"])
-        reach = abs(centre) * parse_fraction(entry["within"])
+        half_width = abs(centre) * parse_fraction(entry["within"])
         words = f"within {entry['within']} of {entry['near']}"
-        return Limit(*key, centre - reach, centre + reach, centre, unit, words, place)
+        return Limit(*key, centre - half_width, centre + half_width, centre, unit, words, place)
     if not entry or not entry.keys() <= {"min", "max"}:
         raise InputError("give min, max or both; or near together with within")
     low, high = (_signed(entry[word]) if word in entry else None for word in ("min", "max"))
     if low and high and (low.unit != high.unit or low.value > high.value):
         raise InputError("min must be below max, and of the same quantity; correct one")
-    words = " and ".join(
-        f"at {end} {entry[word]}" for word, end in [("min", "least"), ("max", "most")] if word in entry
-    )
+    words = " and ".join(f"{phrase} {entry[word]}" for word, phrase in _BOUNDS.items() if word in entry)
     unit = next(bound.unit for bound in (low, high) if bound)
     return Limit(*key, low.value if low else None, high.value if high else None, None, unit, words, place)
 

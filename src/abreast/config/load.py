@@ -19,8 +19,8 @@ from abreast.system.files import write_atomically
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
 
-_LARGEST = 1024 * 1024
-_OTHER_WORDS = {
+_LARGEST = 2**20  # A judgement.
+_SYNONYMS = {
     "command": "run",
     "cmd": "run",
     "cwd": "dir",
@@ -54,7 +54,7 @@ class Loaded(NamedTuple):
 
 
 def find_config(start: Path, top: Path) -> Loaded:
-    """The nearest abreast.toml or [tool.abreast], from `start` up to `top`."""
+    """Load the nearest abreast.toml or [tool.abreast], searching from `start` up to `top`."""
     for folder in [start, *start.parents]:
         if (folder / "abreast.toml").exists():
             return _load_named(folder / "abreast.toml")
@@ -84,7 +84,7 @@ def _load(path: Path) -> Loaded | None:
 
 
 def parse_config(text: str, path: Path) -> Loaded | None:
-    """None for a pyproject.toml without [tool.abreast]."""
+    """Parse and check a config. Return None for a pyproject.toml without [tool.abreast]."""
     try:
         document: Any = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
@@ -121,11 +121,11 @@ def _parse(kind: type, written: object) -> object:
 
 
 def _check(value: Any, shape: inspect.Type, key: Key, file: ConfigFile) -> None:
-    """Walks the document beside the schema, to name a fault better than a failed conversion would."""
+    """Check a value against the schema, to give a clearer error than a failed conversion would."""
     options = [one for one in getattr(shape, "types", [shape]) if not isinstance(one, inspect.NoneType)]
-    match next((option for option in options if _takes(option, value)), None):
+    match next((option for option in options if _accepts(option, value)), None):
         case None:
-            raise file.error(key, f"expected {_wanted(options, key)}, not {value!r:.60}")
+            raise file.error(key, f"expected {_expected(options, key)}, not {value!r:.60}")
         case inspect.StructType() as table:
             _check_table(value, table, key, file)
         case inspect.ListType() as items:
@@ -153,10 +153,10 @@ def _check_table(table: dict[str, Any], shape: inspect.StructType, key: Key, fil
 def _likely_key(name: str, known: list[str], *, nested: bool) -> str:
     if nested and name in Config.__struct_fields__:
         return "it belongs at the top of the config, above the first table"
-    return did_you_mean(_OTHER_WORDS[name] if _OTHER_WORDS.get(name) in known else name, known)
+    return did_you_mean(_SYNONYMS[name] if _SYNONYMS.get(name) in known else name, known)
 
 
-def _takes(shape: inspect.Type, value: object) -> bool:
+def _accepts(shape: inspect.Type, value: object) -> bool:
     match shape:
         case inspect.StrType():
             return isinstance(value, str) and "\0" not in value
@@ -175,7 +175,7 @@ def _takes(shape: inspect.Type, value: object) -> bool:
     return True
 
 
-def _wanted(options: list[inspect.Type], key: Key) -> str:
+def _expected(options: list[inspect.Type], key: Key) -> str:
     words = []
     for option in options:
         match option:

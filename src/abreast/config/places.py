@@ -1,4 +1,4 @@
-"""Saying where in the config a fault is."""
+"""Error messages that give the line and key in the config."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,9 +23,8 @@ class ConfigFile:
     def error(self, key: Key, message: str) -> InputError:
         line = self._line((*self.prefix, *key))
         written = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
-        return InputError(
-            f"{self.path}{f', line {line}' if line else ''}: {written + ': ' if written else ''}{message}"
-        )
+        place = f"{self.path}, line {line}" if line else self.path
+        return InputError(f"{place}: {written}: {message}" if written else f"{place}: {message}")
 
     @contextmanager
     def at(self, *key: str | int) -> Iterator[None]:
@@ -35,7 +34,7 @@ class ConfigFile:
             raise self.error(key, str(error)) from None
 
     def _line(self, key: Key) -> int | None:
-        """The first line that sets as much of the key as any does. tomllib keeps no positions."""
+        """Return the first line that sets the longest prefix of the key. tomllib keeps no positions."""
         best, best_depth = None, len(self.prefix)
         table: list[str | int] = []
         arrays: dict[tuple[str | int, ...], int] = {}

@@ -11,7 +11,7 @@ from abreast.config.flags import ReadFlags
 from abreast.config.places import ConfigFile
 from abreast.config.schema import Config
 from abreast.errors import InputError
-from abreast.formats.arithmetic import Formula
+from abreast.formats.derive import Formula
 from abreast.formats.files import read_files
 from abreast.formats.read_options import ReadOptions, listed
 from abreast.formats.regex import compile_regex
@@ -22,10 +22,10 @@ from abreast.model.spelling import did_you_mean
 
 
 def checked_read_options(read: str | ReadOptions | None, flags: ReadOptions | None = None) -> ReadOptions | None:
-    """Check a `read` setting, and lay the flags over it. Flags that name another way of reading replace it."""
+    """Check a `read` setting, and override it with the flags. Flags that name another way of reading replace it."""
     hints = ReadOptions(format=read) if isinstance(read, str) else read
     if flags:
-        hints = _overlaid(hints, flags) if hints else flags
+        hints = _with_flags(hints, flags) if hints else flags
     if hints is None:
         return None
     for pattern in listed(hints.regex):
@@ -35,7 +35,7 @@ def checked_read_options(read: str | ReadOptions | None, flags: ReadOptions | No
     for formula in hints.derive.values():
         Formula(formula)
     if hints.events and hints.events.mhz is not None and not 0 < hints.events.mhz < 1e9:
-        raise InputError(f"{hints.events.mhz} is no clock rate; give one in MHz")
+        raise InputError(f"{hints.events.mhz} is not a clock rate; give one in MHz")
     chosen = format_named(hints.format or AUTO)
     if chosen != AUTO and (chosen == "regex") != bool(hints.regex):
         raise InputError(
@@ -44,7 +44,7 @@ def checked_read_options(read: str | ReadOptions | None, flags: ReadOptions | No
     return msgspec.structs.replace(hints, format=chosen)
 
 
-def _overlaid(hints: ReadOptions, flags: ReadOptions) -> ReadOptions:
+def _with_flags(hints: ReadOptions, flags: ReadOptions) -> ReadOptions:
     if flags.regex or (hints.regex and flags.format not in (None, AUTO, "regex")):
         return flags
     unset = ReadOptions()
@@ -55,8 +55,8 @@ def _overlaid(hints: ReadOptions, flags: ReadOptions) -> ReadOptions:
 def read(*paths: str | os.PathLike[str], **how: Any) -> Run:
     """Turn result files, or folders of them, into a run.
 
-    The format is told by content. The keywords are the keys of the config's `read` table, such as `format`, `regex`,
-    `values` and `unit`. No config is looked for.
+    The format is detected from the content. The keywords are the keys of the config's `read` table, such as `format`,
+    `regex`, `values` and `unit`. No config is looked for.
     """
     if not paths:
         raise InputError("there is nothing to read; pass a file or a folder")
@@ -77,7 +77,7 @@ def read_options_of(flags: ReadFlags) -> ReadOptions | None:
 
 
 def read_results(paths: Sequence[Path], config: Config, file: ConfigFile, flags: ReadFlags) -> Run:
-    """Read result files as the config's `read` table says, or that of the benchmark that is named, under the flags."""
+    """Read result files with the `read` table of the config or the named benchmark, overridden by the flags."""
     key: tuple[str | int, ...] = ("read",)
     setting, names = config.read, [table.name for table in config.benchmark]
     if flags.benchmark is not None:
@@ -86,6 +86,5 @@ def read_results(paths: Sequence[Path], config: Config, file: ConfigFile, flags:
         key, setting = ("benchmark", (index := names.index(flags.benchmark)), "read"), config.benchmark[index].read
     with file.at(*key):
         checked_read_options(setting)
-    return read_files(
-        paths, checked_read_options(setting, read_options_of(flags)) or ReadOptions(), flags.benchmark or "benchmark"
-    )
+    options = checked_read_options(setting, read_options_of(flags)) or ReadOptions()
+    return read_files(paths, options, flags.benchmark or "benchmark")

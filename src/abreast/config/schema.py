@@ -1,4 +1,4 @@
-"""The kinds of value that config keys take."""
+"""The config's tables, and the types of their keys."""
 
 from typing import Annotated, Any, Literal
 
@@ -8,14 +8,10 @@ from abreast.formats.read_options import ReadOptions
 from abreast.model.report import Measure
 from abreast.model.units import Better
 
-Command = str | list[str]  # A string goes to the shell; a list is run as it stands.
+Command = str | list[str]  # A string goes to the shell; a list is run directly.
 Scalar = str | int | float | bool
-Count = Annotated[int, msgspec.Meta(ge=0)]
-
-
+_NonNegative = Annotated[int, msgspec.Meta(ge=0)]
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
-
-
 CommentMode = Literal["edit", "new", "off"]
 
 
@@ -56,7 +52,7 @@ class CiTable(Table):
     skip_label: str = "perf-skip"
     accept_label: str = "perf-accepted"
     gate_from: str | None = None
-    look_back_days: Annotated[int, msgspec.Meta(ge=1)] = 7
+    look_back_days: _Positive = 7
 
 
 class MailTable(Table):
@@ -108,7 +104,7 @@ class BenchmarkTable(TermsTable, kw_only=True):
     build_timeout: Seconds | None = None
     setup: Command | None = None
     teardown: Command | None = None
-    warmup: Count | None = None
+    warmup: _NonNegative | None = None
     timeout: Seconds | None = None
     check: Command | None = None
     same_output: bool | str = False
@@ -149,7 +145,7 @@ class GateTable(Table):
     enabled: bool = True
     alpha: Fraction | None = None
     geomean: Fraction | None = None
-    min_regressions: Annotated[int, msgspec.Meta(ge=1)] = 1
+    min_regressions: _Positive = 1
     proof_suffices: bool = False
     fail_on_inconclusive: bool = False
     fail_on_removed: bool = True
@@ -164,9 +160,9 @@ class DeviceTable(Table):
     kind: str = "auto"
     queue: Seconds | None = None
     wait: Seconds | None = None
-    cool_to: Annotated[int, msgspec.Meta(ge=1)] = 80
-    clock: Annotated[int, msgspec.Meta(ge=1)] | None = None
-    memory_clock: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    cool_to: _Positive = 80
+    clock: _Positive | None = None
+    memory_clock: _Positive | None = None
     reset: Command | None = None
     health: Command | None = None
 
@@ -176,7 +172,7 @@ class Config(RecipeTable):
     budget: Seconds | None = None
     deadline: Seconds | None = None
     timeout: Seconds | None = None
-    warmup: Count = 1
+    warmup: _NonNegative = 1
     measure: Measure = "wall"
     pin: str | int | list[int] | None = None
     durations: str | None = None

@@ -25,6 +25,7 @@ from abreast.model.report import Shard
 from abreast.system.secrets import masked
 from abreast.verdict.policy import DEFAULT_THRESHOLD, Gate, Policy, Rule
 
+# These are judgements.
 _DEFAULT_TIMEOUT = 3600.0
 _LONGEST_NAME = 100
 # Part of a deadline is kept for teardown and the report: this share of it, up to this many seconds.
@@ -55,8 +56,8 @@ class Settings:
     shard: Shard | None
     out: Path | None
     is_whole_suite: bool
-    covers_dropped: bool  # This job answers for the benchmarks that the change drops. Of shards, the first does.
-    is_gate_trusted: bool  # It is another commit's, so a change cannot drop a benchmark unseen.
+    covers_dropped: bool  # This job reports the benchmarks that the change drops. Of shards, the first does.
+    is_gate_trusted: bool  # It is another commit's, so a change cannot drop a benchmark unnoticed.
     diagnostics: Sequence[Diagnostic]
     cache: Path | None = None
 
@@ -79,7 +80,7 @@ def resolve(
     started: float,
     testbed: Callable[[], str],
 ) -> Settings:
-    """Lay base's gate over the config, and the flags over both. `testbed` names this machine, if that is needed."""
+    """Override the config with base's gate, and both with the flags. `testbed` is called only if it is needed."""
     file = location.file
     check_sides(config, file)
     config, diagnostics = guarded(config, base_config, file.path)
@@ -89,15 +90,13 @@ def resolve(
     reading = read_options_of(flags.reading)
     if reading and not (reading.format or reading.file or reading.regex):
         raise InputError("--unit and --better describe numbers that are read; add --read or --regex")
-    tables = [
-        structs.replace(one, read=checked_read_options(one.read, reading)) if reading else one
-        for one in config.benchmark
-    ]
-    cases = (
-        [_case_of_command(flags.command, config, reading, location)]
-        if flags.command
-        else cases_in(tables, file, location.home)
-    )
+    if flags.command:
+        cases = [_case_of_command(flags.command, config, reading, location)]
+    else:
+        tables = config.benchmark
+        if reading:
+            tables = [structs.replace(one, read=checked_read_options(one.read, reading)) for one in tables]
+        cases = cases_in(tables, file, location.home)
     if not cases:
         raise InputError(
             "there is nothing to run; put the command after --, as in `abreast compare main -- python bench.py`, "
@@ -113,6 +112,8 @@ def resolve(
         cases, shard = take_shard(cases, flags.shard, durations, policy, diagnostics)
         shard = structs.replace(shard, testbed_was_named=config.testbed is not None)
     recipe = RecipeTable(build=flags.build, python=flags.python or None, launcher=flags.launcher)
+    envs = {"base": flags.base_env, "head": flags.head_env}
+    reserve = min(_DEADLINE_RESERVE * (config.deadline or 0), _MOST_RESERVED)
     return Settings(
         config=config,
         location=location,
@@ -120,13 +121,9 @@ def resolve(
         policy=policy,
         seed=random.SystemRandom().randrange(2**31) if config.seed is None else config.seed,
         budget=config.budget and float(config.budget),
-        deadline=config.deadline
-        and started + config.deadline - min(_DEADLINE_RESERVE * config.deadline, _MOST_RESERVED),
+        deadline=config.deadline and started + config.deadline - reserve,
         max_runs=flags.max_runs,
-        recipe_flags={
-            role: structs.replace(recipe, env=dict(env))
-            for role, env in (("base", flags.base_env), ("head", flags.head_env))
-        },
+        recipe_flags={role: structs.replace(recipe, env=dict(env)) for role, env in envs.items()},
         head_files=flags.head_files,
         shard=shard,
         out=flags.out and flags.out.absolute(),
@@ -155,9 +152,8 @@ def policy_of(config: Config, file: ConfigFile, flags: Flags = Flags()) -> Polic
 
 
 def _rule(table: TermsTable, match: str, metric: str, benchmark: str | None) -> Rule:
-    return Rule(
-        match, metric, _plain(table.threshold), table.absolute, table.gate, table.exact, table.better, benchmark
-    )
+    threshold = _plain(table.threshold)
+    return Rule(match, metric, threshold, table.absolute, table.gate, table.exact, table.better, benchmark)
 
 
 def _plain(value: Any) -> Any:

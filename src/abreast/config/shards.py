@@ -1,4 +1,4 @@
-"""Splitting a suite over machines. Every shard works out the same split, without speaking to the others."""
+"""Splitting a suite over machines. Every shard computes the same split independently."""
 
 import hashlib
 import heapq
@@ -14,13 +14,13 @@ from abreast.model.diagnostics import Diagnostic, warning
 from abreast.model.report import SHARED_GATE_KEYS, Planned, Shard
 from abreast.verdict.policy import Policy
 
-_LARGEST_DURATIONS = 256 * 2**20
+_LARGEST_DURATIONS = 256 * 2**20  # A judgement. The file may be a whole report.
 
 
 def take_shard(
     cases: Sequence[Case], which: tuple[int, int], durations: Path | None, policy: Policy, diagnostics: list[Diagnostic]
 ) -> tuple[list[Case], Shard]:
-    """Return the cases of one shard, and what `merge` will need to know of it."""
+    """Return the cases of one shard, and the description of it that `merge` needs."""
     if durations and not durations.exists():  # As before the first run has written it.
         text = f"There is no {durations}, so the shards have as many benchmarks each. `abreast merge` writes one."
         diagnostics.append(warning("no-durations", text))
@@ -39,7 +39,7 @@ def take_shard(
 
 
 def _split(cases: Sequence[Case], count: int, durations: Mapping[str, float]) -> dict[str, int]:
-    """Assign the longest first, each to the shard that has least so far. A new one counts as typical."""
+    """Assign the longest case first, each to the least loaded shard. An unknown duration counts as the median."""
     typical = median([durations[case.label] for case in cases if durations.get(case.label)] or [1.0])
     seconds = {case.label: durations.get(case.label) or typical for case in cases}
     loads = [(0.0, index) for index in range(1, count + 1)]
@@ -64,5 +64,5 @@ def read_durations(path: Path) -> dict[str, float]:
         raise InputError(f"{path} holds no durations; {remedy}")
     for label, seconds in document.items():
         if type(seconds) not in (int, float) or not 0 <= seconds < 1e12:
-            raise InputError(f"{path}: {label!r:.80} has {seconds!r:.40}, which is no number of seconds; {remedy}")
+            raise InputError(f"{path}: {label!r:.80} has {seconds!r:.40}, which is not a number of seconds; {remedy}")
     return document

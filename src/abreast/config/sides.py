@@ -23,7 +23,7 @@ class Recipe:
 
 
 def recipe_of(*tables: RecipeTable | None) -> Recipe:
-    """Later tables override earlier ones, and an empty command switches an inherited one off."""
+    """Merge the tables. Later ones override earlier ones, and an empty command disables an inherited one."""
     given = [table for table in tables if table]
     build, python, version, launcher, stop = (
         next((value for table in reversed(given) if (value := getattr(table, key)) is not None), None)
@@ -51,11 +51,8 @@ def check_sides(config: Config, file: ConfigFile) -> None:
             with file.at(*key, name):
                 check_command(getattr(table, name) or None)
     for name, side in config.side.items():
-        if (
-            name not in ("base", "head")
-            and (likely := closest(name, ("base", "head")))
-            and sorted(likely) == sorted(name.lower())
-        ):
+        likely = closest(name, ("base", "head"))
+        if likely and likely != name and sorted(likely) == sorted(name.lower()):  # The same letters, mistyped.
             raise file.error(("side", name), f"did you mean {likely!r}?")
         if side.rev is not None and side.path is not None:
             raise file.error(("side", name), "a side is a revision or a folder; keep either rev or path")

@@ -9,11 +9,8 @@ from abreast.system.shell import PLACEHOLDER, STARTS_SCRIPT, fill, fill_script
 
 
 def placeholders(command: Command | None) -> set[str]:
-    return {name for part in words_or_script(command) for name in re.findall(PLACEHOLDER, part)}
-
-
-def words_or_script(command: Command | None) -> list[str]:
-    return [command] if isinstance(command, str) else command or []
+    parts = [command] if isinstance(command, str) else command or []
+    return {name for part in parts for name in re.findall(PLACEHOLDER, part)}
 
 
 def to_argv(command: Command, values: Mapping[str, str]) -> list[str]:
@@ -30,7 +27,7 @@ def shown(command: Command) -> str:
 
 
 def words(command: Command | None, values: Mapping[str, str]) -> list[str]:
-    """The command's words, as nearly as can be told without running a shell."""
+    """Split a command into words, as accurately as is possible without running a shell."""
     if not isinstance(command, str):
         return [fill(word, values) for word in command or []]
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)

@@ -1,4 +1,4 @@
-"""Where a format puts what it finds."""
+"""Collecting the values that a format reads into series."""
 
 import json
 import math
@@ -10,6 +10,7 @@ from abreast.model.run import ANY_METRIC, Context, Outcome, Run, Series, SeriesK
 from abreast.model.units import Better, parse_unit
 from abreast.stats.ratios import median
 
+# Limits on one file, which bound memory. They are judgements.
 MOST_SERIES = 200_000
 MOST_VALUES = 20_000_000
 
@@ -26,7 +27,7 @@ def param_text(value: object) -> str:
 
 
 class Collector:
-    """Numbers that share a name, params and metric are one series."""
+    """Collects what a format reads. Numbers that share a name, params and metric form one series."""
 
     def __init__(self, hints: ReadOptions, default_name: str = "benchmark") -> None:
         self.hints = hints
@@ -52,9 +53,9 @@ class Collector:
         headline: float | None = None,
         secondary: bool = False,
     ) -> Series:
-        """Values from one `process` are its repeats. The series' value is their median, unless a `headline` is given.
+        """Add repeats from one `process` to a series. Its value is their median, unless a `headline` is given.
 
-        Raises ValueError if the unit measures something else than that of an earlier value.
+        Raises ValueError if the unit measures a different quantity from that of an earlier value.
         """
         hints = self.hints
         parsed = parse_unit(param_text(unit or hints.units.get(metric or "value") or hints.unit))
@@ -86,7 +87,7 @@ class Collector:
         metric: str | None = None,
         outcome: Outcome = Outcome.ERROR,
     ) -> None:
-        """Without a metric, it stands for every metric of that case."""
+        """Mark a series as failed, or without a `metric` every series of the case."""
         series, _ = self._find(name, params, metric or ANY_METRIC)
         series.outcome, series.reason = outcome, param_text(reason)[:500]
 
@@ -94,7 +95,7 @@ class Collector:
         self.fail(name, reason, params=params, metric=metric, outcome=Outcome.SKIPPED)
 
     def machine(self, **facts: object) -> None:
-        """`cpu`, `gpu`, `arch`, `cores` and `caches` tell one kind of machine from another."""
+        """Record facts of the machine. `cpu`, `gpu`, `arch`, `cores` and `caches` identify its kind."""
         known = {fact: param_text(value) for fact, value in facts.items() if value not in (None, "")}
         self.context.machine |= {fact: " ".join(text.split()) for fact, text in known.items()}
 
@@ -107,7 +108,7 @@ class Collector:
             series.samples = [process for process in self._processes.get(key, {}).values() if process]
         return Run(
             context=self.context,
-            series=settled(self._series.values(), self.hints),
+            series=finalized(self._series.values(), self.hints),
             warnings=self.warnings,
             problems=self.problems,
             logs=self.logs,
@@ -122,8 +123,8 @@ class Collector:
         return self._series.setdefault(key, series), key
 
 
-def settled(found: Iterable[Series], hints: ReadOptions) -> list[Series]:
-    """Gives each its value. A case that failed in one repeat has failed, whatever the others gave."""
+def finalized(found: Iterable[Series], hints: ReadOptions) -> list[Series]:
+    """Set each series' outcome and value. A case that failed in any repeat has failed."""
     everything = list(found)
     failed = {series.key[:2]: series for series in everything if series.metric == ANY_METRIC}
     measured = {series.key[:2] for series in everything if series.metric != ANY_METRIC} if failed else set()

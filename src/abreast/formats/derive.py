@@ -1,22 +1,65 @@
-"""Metrics that are worked out from a case's other metrics and its parameters."""
+"""Metrics that are computed from a case's other metrics and its parameters."""
 
+import ast
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 
-from abreast.formats.arithmetic import Formula
+from simpleeval import DEFAULT_OPERATORS, InvalidExpression, SimpleEval
+
+from abreast.errors import InputError
 from abreast.formats.collector import Collector
 from abreast.formats.read_options import ReadOptions
 from abreast.formats.text import Source
 from abreast.model.run import ANY_METRIC, Outcome, Run, Series
 from abreast.model.spelling import did_you_mean
 
+_LONGEST = 500  # Characters in a formula. A judgement.
+_OPERATORS = {kind: DEFAULT_OPERATORS[kind] for kind in (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.USub, ast.UAdd)}
+_FUNCTIONS = {"abs": abs, "sqrt": math.sqrt, "log2": math.log2, "min": min, "max": max}
+_NODES = (ast.Expr, ast.Constant, ast.Name, ast.BinOp, ast.UnaryOp, ast.Call)
 
-def add_derived(run: Run, hints: ReadOptions, source: Source, *, may_be_there: bool) -> None:
-    """In order, so that a formula can use an earlier one. Metrics are in base units; parameters are as written."""
+
+class Formula:
+    """An expression of numbers, names, + - * / ^ and a few functions. It is parsed, and never run as code."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.names: list[str] = []
+        if len(text) > _LONGEST:
+            raise InputError(f"the formula is longer than the limit of {_LONGEST} characters; split it")
+        # Every name becomes n0, n1 and so on, so that one in backticks may be anything, and `in` is no keyword.
+        numbered = re.sub(r"`([^`]+)`|(?<![\w.])([^\W\d][\w.]*+)(?!\s*\()", self._numbered, text).replace("^", "**")
+        self._evaluator = SimpleEval(_OPERATORS | {ast.Pow: math.pow}, _FUNCTIONS)
+        self._evaluator.nodes = {kind: self._evaluator.nodes[kind] for kind in _NODES}
+        try:
+            self._tree = ast.parse(" ".join(numbered.split()), mode="eval").body
+            self(dict.fromkeys(self.names, math.nan))
+        except (InvalidExpression, SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
+            raise InputError(
+                f"{text!r} is not a formula; use numbers, names (in backticks if they have spaces), + - * / ^, "
+                "brackets, abs, sqrt, log2, min and max"
+            ) from None
+
+    def __call__(self, values: Mapping[str, float]) -> float:
+        """Return the value, or NaN where there is none, as on division by zero."""
+        self._evaluator.names = {f"n{place}": values[name] for place, name in enumerate(self.names)}
+        try:
+            return math.fsum([self._evaluator.eval(self.text, self._tree)])
+        except (ArithmeticError, ValueError):
+            return math.nan
+
+    def _numbered(self, found: re.Match[str]) -> str:
+        self.names.append(found[1] or found[2])
+        return f"n{len(self.names) - 1}"
+
+
+def add_derived(run: Run, hints: ReadOptions, source: Source, *, may_exist: bool) -> None:
+    """Add derived metrics in order, so a formula can use earlier ones. Metrics are in base units, params as written."""
     for metric, text in hints.derive.items():
-        if may_be_there and any(series.metric == metric for series in run.series):
+        if may_exist and any(series.metric == metric for series in run.series):
             continue
         formula, results = Formula(text), Collector(hints)
         cases: dict[object, dict[str, Series]] = defaultdict(dict)
@@ -30,9 +73,9 @@ def add_derived(run: Run, hints: ReadOptions, source: Source, *, may_be_there: b
                 _derive(metric, formula, metrics, numbers, results)
         if not (derived := results.run().series) and known.keys() - {ANY_METRIC}:
             missing = next((name for name in formula.names if name not in known), None)
-            advice = (
-                f"it has no {missing!r}; {did_you_mean(missing, known)}" if missing else "rename it, or check its names"
-            )
+            advice = "rename it, or check its names"
+            if missing:
+                advice = f"it has no {missing!r}; {did_you_mean(missing, known)}"
             raise source.error(f"has no case for which {metric} = {text} can be derived: {advice}")
         run.series += derived
 
@@ -55,7 +98,7 @@ def _derive(
         return
     typical = numbers | {name: series.value or 0.0 for name, series in inputs.items()}
     unit = results.hints.units.get(metric) or _unit_of(formula, typical, inputs)
-    # Sample by sample, where the inputs have theirs in step. An input with a single figure goes with each.
+    # Evaluate sample by sample if the inputs' samples have the same shape. A single value is used for every sample.
     varying = {name: series.samples for name, series in inputs.items() if sum(map(len, series.samples)) > 1}
     if len({tuple(map(len, samples)) for samples in varying.values()}) != 1:
         results.add(case.name, [formula(typical)], params=case.params, metric=metric, unit=unit)
@@ -66,7 +109,7 @@ def _derive(
 
 
 def _unit_of(formula: Formula, typical: dict[str, float], inputs: Mapping[str, Series]) -> str:
-    """What halves when every time doubles is a rate, and what doubles is a time. Anything else has no unit."""
+    """Infer the unit: a rate if the result halves when every time doubles, a time if it doubles, and else none."""
     ones = {name: value or 1.0 for name, value in typical.items()}
     slower = ones | {name: 2 * ones[name] for name, series in inputs.items() if series.unit == "s"}
     before, after = formula(ones), formula(slower)

@@ -1,8 +1,9 @@
-"""The JSON in a file: all of it, or whatever stands among log text."""
+"""Finding the JSON documents in a file, which may be mixed with log text."""
 
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -21,17 +22,13 @@ class Document(NamedTuple):
     value: Any
 
 
-class _Found(NamedTuple):
-    documents: list[Document]
-    fault: InputError | None
-
-
 def documents(source: Source, shaped: Callable[[Any], object] = lambda _: True) -> list[Document]:
-    return [document for document in source.once(_find).documents if shaped(document.value)]
+    found, _ = source.once(_find)
+    return [document for document in found if shaped(document.value)]
 
 
 def fault_in_json(source: Source) -> InputError | None:
-    return source.once(_find).fault
+    return source.once(_find)[1]
 
 
 def with_keys(*keys: str) -> Callable[[Any], bool]:
@@ -43,7 +40,7 @@ def list_with_keys(*keys: str) -> Callable[[Any], bool]:
 
 
 def each_as(source: Source, shaped: Callable[[Any], object], shape: type[T], what: str) -> Iterator[T]:
-    """Every document of that shape, as that type. Numbers may be in quotes."""
+    """Yield each document that is `shaped`, converted to `shape`. Numbers may be quoted."""
     if fault := fault_in_json(source):
         raise fault
     if not (found := documents(source, shaped)):
@@ -52,17 +49,18 @@ def each_as(source: Source, shaped: Callable[[Any], object], shape: type[T], wha
         try:
             yield msgspec.convert(value, shape, strict=False)
         except (msgspec.ValidationError, RecursionError, OverflowError, UnicodeError) as error:
-            raise source.error(f"this is not {what} as abreast knows it: {error}; correct that entry", line) from None
+            raise source.error(f"this is not {what} as abreast reads it: {error}; correct that entry", line) from None
 
 
-def _find(source: Source) -> _Found:
+def _find(source: Source) -> tuple[list[Document], InputError | None]:
+    """Return the documents up to the first error, and that error."""
     if not source.has(_START):
-        return _Found([], None)
+        return [], None
     text = source.text()
     try:
-        return _Found([Document(1, msgspec.json.decode(text))], None)
+        return [Document(1, msgspec.json.decode(text))], None
     except (msgspec.DecodeError, RecursionError):
-        pass  # The slow way takes the NaN that Python writes, and says on which line a fault is.
+        pass  # The slower parser below accepts the NaN that Python writes, and gives the line of an error.
     found: list[Document] = []
     position = counted_to = 0
     line = 1
@@ -71,34 +69,27 @@ def _find(source: Source) -> _Found:
         counted_to = start.start()
         before = text[max(0, start.start() - 200) : start.start()].rpartition("\n")[2]
         if before.strip(" \t[,"):
-            # In the middle of a line only a short look is taken, since an error costs time by its position.
+            # In the middle of a line, parse only that line: a JSONDecodeError takes time in proportion to its offset.
             end = text.find("\n", start.start())
             position = len(text) if end < 0 else end
             if text[start.start() : position].strip() not in ("{", "[", "[{"):
-                found += _if_whole(text[start.start() : position], line)
+                with suppress(ValueError, RecursionError):
+                    found.append(Document(line, _DECODER.raw_decode(text[start.start() : position])[0]))
                 continue
         try:
             value, position = _DECODER.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
-            return _Found(found, _fault(source, error))
+            return found, _fault(source, error)
         except (RecursionError, ValueError):
-            return _Found(found, source.error("the JSON is nested past the limit, or has an endless number", line))
+            return found, source.error("the JSON is nested past the limit, or has a number with too many digits", line)
         if before.strip().endswith(("[", ",")):
-            return _Found(found, source.error("the JSON is damaged, or nested past the limit; write it again", line))
+            return found, source.error("the JSON is damaged, or nested past the limit; write it again", line)
         found.append(Document(line, value))
-    return _Found(found, None)
-
-
-def _if_whole(text: str, line: int) -> list[Document]:
-    try:
-        return [Document(line, _DECODER.raw_decode(text)[0])]
-    except (ValueError, RecursionError):
-        return []
+    return found, None
 
 
 def _fault(source: Source, error: json.JSONDecodeError) -> InputError:
     if not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated") or "\n" not in error.doc[error.pos :]:
         return source.cut_off(error.lineno, "the JSON")
-    return source.error(
-        f"the JSON is cut off or not valid ({error.msg}, column {error.colno}); correct it", error.lineno
-    )
+    detail = f"{error.msg}, column {error.colno}"
+    return source.error(f"the JSON is cut off or not valid ({detail}); correct it", error.lineno)

@@ -1,4 +1,4 @@
-"""Result files and folders on disk, as one run."""
+"""Reading result files and folders as one run."""
 
 import gzip
 import sys
@@ -13,21 +13,23 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from abreast.errors import InputError
-from abreast.formats.collector import Collector, settled
+from abreast.formats.collector import Collector, finalized
 from abreast.formats.harnesses.criterion import is_leftover
 from abreast.formats.read_options import ReadOptions
 from abreast.formats.registry import read_run
 from abreast.formats.text import NoResults, Source
+from abreast.model.numbers import some_of
 from abreast.model.run import Outcome, Run, Series, SeriesKey
 
+# The limits are judgements.
 LARGEST_FILE = 4 * 2**30
 _LARGEST_UNPACKED = 2**30
-_MOST_EXPANSION = 500  # Real results pack by a factor of 5 to 50.
+_MOST_EXPANSION = 500  # Real results compress by a factor of 5 to 50.
 _ALWAYS_UNPACKED = 16 * 2**20
-_SURELY_RESULTS = (".json", ".jsonl", ".csv", ".tsv", ".yaml", ".yml", ".xlsx", ".xml", ".gz")
-_NEVER_RESULTS = (".html", ".svg", ".png", ".pdf", ".bin")
-_BESIDE_RESULTS = ("machine.json", "benchmarks.json")  # asv's.
-_OTHER_PACKINGS = {
+_RESULT_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".yaml", ".yml", ".xlsx", ".xml", ".gz")
+_IGNORED_SUFFIXES = (".html", ".svg", ".png", ".pdf", ".bin")
+_IGNORED_NAMES = ("machine.json", "benchmarks.json")  # asv's.
+_UNSUPPORTED_BY_MAGIC = {
     b"BZh9": "bzip2",
     b"\xfd7zXZ": "xz",
     b"\x28\xb5\x2f\xfd": "zstd",
@@ -36,9 +38,9 @@ _OTHER_PACKINGS = {
 
 
 def read_files(paths: Sequence[Path], hints: ReadOptions, default_name: str = "benchmark") -> Run:
-    """Each file counts as processes of its own. In a folder, a file that is plainly no result is passed over."""
+    """Read files and folders into one run, with separate processes for each file. Ignore a folder's unrelated files."""
     runs = []
-    passed_over: dict[Path, NoResults] = {}
+    ignored: dict[Path, NoResults] = {}
     files = list(_files_in(paths, hints.file))
     for path, title, is_named in files:
         name = title if hints.name_from_file else default_name
@@ -49,20 +51,19 @@ def read_files(paths: Sequence[Path], hints: ReadOptions, default_name: str = "b
             if hints.name_from_file and len(files) > 1:
                 (results := Collector(hints)).fail(name, str(nothing))
                 runs.append(results.run())
-            elif is_named or hints.file or path.suffix.lower() in _SURELY_RESULTS:
+            elif is_named or hints.file or path.suffix.lower() in _RESULT_SUFFIXES:
                 raise
             else:
-                passed_over[path] = nothing
+                ignored[path] = nothing
     if not runs:
         raise InputError(f"there is no result file in {', '.join(map(str, paths))}; check the path")
-    fruitful = {path.suffix for path, _, _ in files if path not in passed_over}
-    for path, reason in passed_over.items():
-        if path.suffix in fruitful and not path.name.lower().startswith(("readme", "notes")):
+    suffixes_read = {path.suffix for path, _, _ in files if path not in ignored}
+    for path, reason in ignored.items():
+        if path.suffix in suffixes_read and not path.name.lower().startswith(("readme", "notes")):
             raise reason  # Its siblings hold results, so it is most likely from a run that crashed.
-    run = _joined(runs, hints)
-    if passed_over:
-        more = f" and {len(passed_over) - 3} more" if len(passed_over) > 3 else ""
-        run.warnings.append(f"Passed over, as they hold no result: {', '.join(map(str, list(passed_over)[:3]))}{more}.")
+    run = _merged(runs, hints)
+    if ignored:
+        run.warnings.append(f"Passed over, as they hold no result: {some_of(list(map(str, ignored)))}.")
     return run
 
 
@@ -85,9 +86,9 @@ def opened(path: Path, title: str = "", shown_as: str | None = None) -> Iterator
             raise InputError(f"{name} is a gzip file that is cut off or damaged; write it again") from None
         except OSError as error:
             raise InputError(f"cannot read {name}: {error.strerror}; check the path") from None
-        for magic, packing in _OTHER_PACKINGS.items():
+        for magic, kind in _UNSUPPORTED_BY_MAGIC.items():
             if source.starts_with(magic):
-                raise source.error(f"is in {packing} format, which abreast does not read; unpack or convert it")
+                raise source.error(f"is in {kind} format, which abreast does not read; unpack or convert it")
         yield source
 
 
@@ -101,7 +102,7 @@ def _spooled(read: Callable[[int], bytes], limit: int, name: str, stack: ExitSta
 
 
 def _files_in(paths: Sequence[Path], pattern: str | None) -> Iterator[tuple[Path, str, bool]]:
-    """Each with its title, and whether the user named it. A file that is named twice is still one process."""
+    """Yield each file once, with its title and whether the user named it."""
     seen = set()
     for given in paths:
         found = [(given, Path(given.name))]
@@ -118,10 +119,10 @@ def _may_hold_results(path: Path, inner: Path, pattern: str | None) -> bool:
     if pattern and "{" not in pattern:
         return inner.match(Path(pattern).name)
     hidden = inner.name.startswith((".", "~$")) or ".git" in inner.parts
-    return not (hidden or inner.suffix in _NEVER_RESULTS or inner.name in _BESIDE_RESULTS or is_leftover(path))
+    return not (hidden or inner.suffix in _IGNORED_SUFFIXES or inner.name in _IGNORED_NAMES or is_leftover(path))
 
 
-def _joined(runs: Sequence[Run], hints: ReadOptions) -> Run:
+def _merged(runs: Sequence[Run], hints: ReadOptions) -> Run:
     if len(runs) == 1:
         return runs[0]
     merged: dict[SeriesKey, Series] = {}
@@ -129,9 +130,8 @@ def _joined(runs: Sequence[Run], hints: ReadOptions) -> Run:
         if (first := merged.setdefault(series.key, series)) is series:
             continue
         if first.samples and series.samples and first.unit != series.unit:
-            raise InputError(
-                f"{series.name} is in {first.unit!r} in one file and in {series.unit!r} in another; read them apart"
-            )
+            units = f"in {first.unit!r} in one file and in {series.unit!r} in another"
+            raise InputError(f"{series.name} is {units}; read them separately")
         if not first.samples:
             first.unit, first.better = series.unit, series.better
         first.samples, first.value = first.samples + series.samples, None
@@ -143,25 +143,24 @@ def _joined(runs: Sequence[Run], hints: ReadOptions) -> Run:
     context = replace(
         contexts[0],
         commit=commits.pop() if len(commits) == 1 else None,
-        testbed=_each_once([context.testbed for context in contexts]) or None,
-        machine={fact: _each_once([context.machine.get(fact) for context in contexts]) for fact in sorted(facts)},
+        testbed=_distinct([context.testbed for context in contexts]) or None,
+        machine={fact: _distinct([context.machine.get(fact) for context in contexts]) for fact in sorted(facts)},
     )
     warnings = [warning for run in runs for warning in run.warnings]
     files_with = Counter(series.key for run in runs for series in run.series)
-    most = [max(files_with[series.key] for series in run.series) for run in runs]
-    if patchy := [
-        one.name for run, full in zip(runs, most, strict=True) for one in run.series if files_with[one.key] < full
-    ]:
-        warnings.append(
-            f"{patchy[0]} is missing from some of the files that have the others; check that it did not crash."
-        )
+    for run in runs:
+        most = max(files_with[series.key] for series in run.series)
+        if missing := next((series for series in run.series if files_with[series.key] < most), None):
+            remedy = "check that it did not crash"
+            warnings.append(f"{missing.name} is missing from some of the files that have the others; {remedy}.")
+            break
     if len(commits) > 1:
         warnings.append(f"The files are from {len(commits)} commits, and were taken together as runs of one.")
     if len({context.machine.get("cpu") for context in contexts} - {None}) > 1:
         warnings.append(f"The files are from different machines: {context.machine['cpu']}.")
     return Run(
         context=context,
-        series=settled(merged.values(), hints),
+        series=finalized(merged.values(), hints),
         warnings=list(dict.fromkeys(warnings)),
         problems=[problem for run in runs for problem in run.problems],
         logs={name: log for run in runs for name, log in run.logs.items()},
@@ -169,5 +168,5 @@ def _joined(runs: Sequence[Run], hints: ReadOptions) -> Run:
     )
 
 
-def _each_once(texts: Sequence[str | None]) -> str:
+def _distinct(texts: Sequence[str | None]) -> str:
     return " / ".join(sorted({text for text in texts if text}))

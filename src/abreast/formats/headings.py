@@ -12,11 +12,10 @@ _COUNTED_PER_SECOND = ("ops", "tok", "toks", "tokens", "it", "req", "items", "ro
 
 @lru_cache(maxsize=4096)
 def split_unit(heading: str) -> tuple[str, str]:
-    """The metric and its unit: `time_ms` and `time (ms)` are both `time` in `ms`. A rate keeps its whole name."""
+    """Split a heading into metric and unit: `time_ms` and `time (ms)` give `time` and `ms`. A rate keeps its name."""
     if bracketed := re.fullmatch(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]", heading):
-        return (
-            (bracketed[1], bracketed[2]) if is_unit(bracketed[2]) or bracketed[2] in _NOT_UNITS[:2] else (heading, "")
-        )
+        metric, unit = bracketed.groups()
+        return (metric, unit) if is_unit(unit) or unit in ("min", "h") else (heading, "")
     words = re.split(r"[_ ]", heading)
     lower = [word.lower() for word in words]
     if "per" in lower[1:-1]:

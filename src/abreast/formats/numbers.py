@@ -24,7 +24,7 @@ def is_number(text: str) -> bool:
 
 
 def decimal_mark(figures: Iterable[str]) -> Mark | None:
-    """From the first figure that can be read in one way only."""
+    """Return the decimal mark of the first number that is not ambiguous."""
     for figure in figures:
         if "," in figure or "." in figure:
             text = figure.translate(_SPACERS)
@@ -35,13 +35,10 @@ def decimal_mark(figures: Iterable[str]) -> Mark | None:
 
 
 def clock_seconds(text: str) -> float | None:
-    """From 1m30s, as `time` and Go print it, or from 0:01:30."""
-    found = _DURATION.fullmatch(text) or _CLOCK.fullmatch(text)
-    return (
-        sum(float(part or 0) * size for part, size in zip(found.groups(), (3600, 60, 1), strict=True))
-        if found
-        else None
-    )
+    """Return the seconds in 1m30s, as `time` and Go print it, or in 0:01:30."""
+    if not (found := _DURATION.fullmatch(text) or _CLOCK.fullmatch(text)):
+        return None
+    return sum(float(part or 0) * size for part, size in zip(found.groups(), (3600, 60, 1), strict=True))
 
 
 def is_ambiguous(figure: str, mark: Mark | None, separator: Mark = ",") -> bool:
@@ -53,7 +50,7 @@ def ambiguity(figure: str) -> str:
 
 
 def parse_number(figure: str, mark: Mark | None = ".") -> float:
-    """Raises ValueError, with the reason."""
+    """Parse a number with the given decimal mark. Raise ValueError with a message for the user."""
     text = figure.strip()
     if mark != "," or "." not in text:
         try:
@@ -65,8 +62,7 @@ def parse_number(figure: str, mark: Mark | None = ".") -> float:
     if not is_number(text):
         raise ValueError(f"{text[:40]!r} is not a number")
     text = text.translate(_SPACERS)
-    if not _WITH_MARK[mark or "."].fullmatch(text):
-        raise ValueError(
-            f"{figure!r} does not fit the other numbers, which mark decimals with {mark or '.'!r}; correct it"
-        )
+    mark = mark or "."
+    if not _WITH_MARK[mark].fullmatch(text):
+        raise ValueError(f"{figure!r} does not fit the other numbers, which mark decimals with {mark!r}; correct it")
     return float(text.replace(".", "").replace(",", ".") if mark == "," else text.replace(",", ""))

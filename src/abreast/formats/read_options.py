@@ -1,4 +1,4 @@
-"""What the user says about output that does not describe itself. These are the keys of a `read` table."""
+"""The keys of a `read` table, which describe a benchmark's output."""
 
 from typing import Literal
 
@@ -49,7 +49,7 @@ class ReadOptions(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def value_fields(self) -> dict[str, str | None]:
-        """Each field that holds values, with the metric's name if one is given."""
+        """The fields that hold values, each with its metric's name if one is given."""
         if isinstance(self.values, dict):
             return {field: metric for metric, field in self.values.items()}
         return dict.fromkeys(listed(self.values))

@@ -11,9 +11,9 @@ from abreast.formats.read_options import listed
 from abreast.formats.text import Source
 from abreast.model.patterns import users_regex
 
-_LARGEST_FOR_MULTILINE = 64 * 1024 * 1024
-_NUMBER_BEGUN = re.compile(r"\d(?:[eE][-+]?|[.,])$")
-_NUMBER_GOES_ON = re.compile(r"(?:[eE][-+]?|[.,]?)\d+")
+_LARGEST_FOR_MULTILINE = 64 * 2**20  # A judgement.
+_NUMBER_BEFORE = re.compile(r"\d(?:[eE][-+]?|[.,])$")
+_NUMBER_AFTER = re.compile(r"(?:[eE][-+]?|[.,]?)\d+")
 _LABELS = ("name", "unit", "metric")
 
 
@@ -86,10 +86,10 @@ def _collect(found: re.Match[str], mark: Mark, results: Collector) -> None:
 
 
 def _number(found: re.Match[str], group: str, mark: Mark) -> float:
-    """A group like [\\d.]+ would read 8.6e-05 as 8.6 or as 05, and 1,204 as 1. That is refused."""
+    """Parse a group, and reject a partial number: [\\d.]+ would read 8.6e-05 as 8.6 or 05, and 1,204 as 1."""
     start, end = found.span(group)
-    before = _NUMBER_BEGUN.search(found.string[max(0, start - 3) : start]) if start == found.start() else None
-    after = _NUMBER_GOES_ON.match(found.string, end) if end == found.end() else None
+    before = _NUMBER_BEFORE.search(found.string[max(0, start - 3) : start]) if start == found.start() else None
+    after = _NUMBER_AFTER.match(found.string, end) if end == found.end() else None
     if before or after:
         whole = f"{'...' + before[0] if before else ''}{found[group]}{after[0] if after else ''}"
         raise ValueError(rf"the group {group!r} takes only {found[group]!r} of {whole!r}; widen it, as to [-+\d.,eE]+")

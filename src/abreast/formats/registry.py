@@ -1,9 +1,10 @@
-"""The formats by name, and telling which one a text is in."""
+"""Choosing the format of a text, and reading it into a run."""
 
 import re
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
+from itertools import islice
 from typing import Protocol
 
 from abreast.errors import AbreastError, InputError, JobError
@@ -12,17 +13,18 @@ from abreast.formats.collector import Collector
 from abreast.formats.derive import add_derived
 from abreast.formats.documents import fault_in_json
 from abreast.formats.events import log as events
-from abreast.formats.picking import shown_lines, wanted_series
-from abreast.formats.read_options import ReadOptions
+from abreast.formats.read_options import ReadOptions, listed
 from abreast.formats.tables import json_lines, nested
 from abreast.formats.tables.grids import is_workbook
-from abreast.formats.tables.tabular import Tabular
+from abreast.formats.tables.records import Tabular
 from abreast.formats.text import Source
-from abreast.model.run import ANY_METRIC, Run
+from abreast.model.patterns import matches, users_regex
+from abreast.model.run import ANY_METRIC, Run, Series
 from abreast.model.spelling import did_you_mean
 
 AUTO = "auto"
 ENTRY_POINTS = "abreast.formats"
+_MOST_SHOWN, _LONGEST_SHOWN = 10, 300  # Lines for `show`, and their characters. They are judgements.
 
 
 class Format(Protocol):
@@ -31,7 +33,7 @@ class Format(Protocol):
     def read(self, source: Source, results: Collector) -> None: ...
 
 
-# Each is in the order in which it is tried. Those that are JSON come first, since they share one parse.
+# Formats are tried in this order. The JSON ones come first, since they share one parse.
 _HARNESSES: dict[str, Format] = {
     name: import_module(f"abreast.formats.harnesses.{name.replace('-', '_')}")
     for name in [
@@ -63,7 +65,7 @@ _RECORDS: dict[str, Format] = {
     "table": Tabular("table"),
 }
 _BUILT_IN: dict[str, Format] = _HARNESSES | {"events": events, "jsonl": json_lines, "regex": regex} | _RECORDS
-_OTHER_NAMES = {
+_ALIASES = {
     **dict.fromkeys(["json-lines", "jsonlines", "ndjson"], "jsonl"),
     **dict.fromkeys(["tt-metal", "event-log"], "events"),
     **dict.fromkeys(["libtest", "cargo"], "cargo-libtest"),
@@ -77,7 +79,7 @@ _OTHER_NAMES = {
 
 
 @cache
-def _from_other_packages() -> dict[str, Format]:
+def _plugins() -> dict[str, Format]:
     from importlib.metadata import entry_points
 
     formats = {}
@@ -85,22 +87,21 @@ def _from_other_packages() -> dict[str, Format]:
         try:
             formats[entry.name] = entry.load()
         except Exception as error:
-            raise JobError(
-                f"the format {entry.name!r} ({entry.value}) does not load: {error!r}; mend or uninstall it"
-            ) from None
+            plugin = f"the format {entry.name!r} ({entry.value})"
+            raise JobError(f"{plugin} does not load: {error!r}; fix or uninstall it") from None
     return formats
 
 
 def format_names() -> list[str]:
-    return [AUTO, *_BUILT_IN, *_from_other_packages()]
+    return [AUTO, *_BUILT_IN, *_plugins()]
 
 
 def format_named(name: str) -> str:
     spelling = name.lower().replace("_", "-")
-    spelling = _OTHER_NAMES.get(spelling, spelling)
+    spelling = _ALIASES.get(spelling, spelling)
     if spelling == AUTO or spelling in _BUILT_IN:
         return spelling
-    if name not in _from_other_packages():
+    if name not in _plugins():
         raise InputError(f"there is no format {name!r}; {did_you_mean(name, format_names())}")
     return name
 
@@ -108,14 +109,14 @@ def format_named(name: str) -> str:
 def read_run(
     source: Source, hints: ReadOptions, default_name: str = "benchmark", params: Mapping[str, str] | None = None
 ) -> Run:
-    """Every series gets `params` too."""
+    """Read a source into a run, and add `params` to every series."""
     if not re.search(r"[^\s\ufeff]", source.head) and not source.has(re.compile(r"\S")):
         raise source.no_results("it is empty; check that the benchmark ran to its end")
     results = Collector(hints, default_name)
     name = None
     try:
         name = _choose(source, hints)
-        (_BUILT_IN.get(name) or _from_other_packages()[name]).read(source, results)
+        (_BUILT_IN.get(name) or _plugins()[name]).read(source, results)
     except AbreastError:
         raise
     except RecursionError:
@@ -127,13 +128,33 @@ def read_run(
         raise source.no_results(f"it reads as {name}, but holds no result; check that any benchmark ran")
     for series in run.series if params else ():
         series.params = {**(params or {}), **series.params}
-    add_derived(run, hints, source, may_be_there=name == "abreast")
+    add_derived(run, hints, source, may_exist=name == "abreast")
     metrics = {series.metric for series in run.series}
     for metric in [*hints.units, *(hints.better if isinstance(hints.better, dict) else ())]:
         if metric not in (*metrics, *hints.value_fields, "value") and ANY_METRIC not in metrics:
             run.warnings.append(f"There is no metric {metric!r} to describe; {did_you_mean(metric, sorted(metrics))}")
-    run.series, run.shown = wanted_series(run.series, hints, source), shown_lines(hints, source)
+    run.series = _selected(run.series, hints, source)
+    if hints.show:
+        pattern = users_regex(hints.show)
+        shown = (line.strip()[:_LONGEST_SHOWN] for _, line in source.lines() if pattern.search(line))
+        run.shown = list(islice(shown, _MOST_SHOWN))
     return run
+
+
+def _selected(series: list[Series], hints: ReadOptions, source: Source) -> list[Series]:
+    """Apply `only` and `only_metrics`. A case that failed before it reported a metric matches any metric."""
+    names, metrics = listed(hints.only), listed(hints.only_metrics)
+    if names:
+        known = dict.fromkeys(one.name for one in series)
+        series = [one for one in series if any(matches(name, one.name, one.label) for name in names)]
+        if not series:
+            raise source.error(f"has no series that `only` names; {did_you_mean(names[0], known)}")
+    if metrics:
+        known = dict.fromkeys(one.metric for one in series)
+        series = [one for one in series if one.metric == ANY_METRIC or any(matches(m, one.metric) for m in metrics)]
+        if not series:
+            raise source.error(f"has no metric that `only_metrics` names; {did_you_mean(metrics[0], known)}")
+    return series
 
 
 def harness_of(source: Source) -> str | None:
@@ -147,20 +168,17 @@ def _choose(source: Source, hints: ReadOptions) -> str:
         return "xlsx"
     described = {"regex": hints.regex, "jsonl": hints.marker, "events": hints.events}
     if described_as := next((name for name, given in described.items() if given), None):
-        return "abreast" if _is_own_run(source) else described_as
+        is_own_run = source.head.lstrip().startswith("{") and _HARNESSES["abreast"].detect(source)
+        return "abreast" if is_own_run else described_as
     if hints.describes_records:
         candidates = {"abreast": _HARNESSES["abreast"]} | _RECORDS
     elif events.detect(source):  # These can be huge, and the other formats would each look through all of it.
         return "events"
     else:
-        candidates = _from_other_packages() | _HARNESSES | {"jsonl": json_lines} | _RECORDS
+        candidates = _plugins() | _HARNESSES | {"jsonl": json_lines} | _RECORDS
     for name, candidate in candidates.items():
         if name == "jsonl" and (fault := fault_in_json(source)) and not json_lines.detect(source):
             raise fault
         if candidate.detect(source):
             return name
     raise AssertionError("any text is a table of some kind")
-
-
-def _is_own_run(source: Source) -> bool:
-    return source.head.lstrip().startswith("{") and _HARNESSES["abreast"].detect(source)

@@ -16,6 +16,7 @@ from abreast.system.secrets import masked
 
 T = TypeVar("T")
 
+# The sizes are judgements.
 LARGEST_DOCUMENT = 512 * 2**20
 _LONGEST_LINE = 16 * 2**20
 _BLOCK = 2**18
@@ -41,14 +42,14 @@ def strip_terminal_codes(text: str) -> str:
 
 
 def tidy_text(text: str) -> str:
-    """Trimmed, with one spelling for accents and for the full-width characters of East Asian keyboards."""
+    """Strip the text, and normalise accents and the full-width characters of East Asian keyboards."""
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).translate(_NARROW).strip()
 
 
 class Source:
-    """Text that can be gone through more than once, without being held in memory.
+    """Text that can be read more than once, without being held in memory.
 
-    `name` is for messages. `title` tells a file from the others that are read with it, and is empty if it is alone.
+    `name` is for messages. `title` distinguishes a file from the others read with it, and is empty if it is alone.
     """
 
     def __init__(self, name: str, stream: BinaryIO, path: Path | None = None, title: str = "") -> None:
@@ -78,13 +79,13 @@ class Source:
         return 2 * sum(bool(_TIMESTAMP.match(line)) for line in lines) > len(lines)
 
     def blocks(self) -> Iterator[str]:
-        """Runs of whole lines. A line past the limit comes in pieces, so that no flood fills memory."""
+        """Yield blocks of whole lines. A line past the limit is split, to bound memory."""
         if self.keeps_timestamps or not self.has_timestamps:
             return map(masked, self._decoded())
         return (masked(_TIMESTAMP.sub("", block)) for block in self._decoded())
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Numbered from 1, and without their line ends."""
+        """Yield each line with its number, counted from 1, and without its line end."""
         number = 1
         for block in self.blocks():
             lines = block.split("\n")
@@ -103,14 +104,14 @@ class Source:
         return any(pattern.search(block) for block in self.blocks())
 
     def unfinished_line(self) -> tuple[int, str] | None:
-        """The last line, if it has no line end, as when the writer was stopped."""
+        """Return the last line and its number if it has no line end, as when the writer was stopped."""
         number, block = 1, "\n"
         for block in self.blocks():
             number += block.count("\n")
         return None if block.endswith("\n") else (number, block.rpartition("\n")[2])
 
     def once(self, work: Callable[["Source"], T]) -> T:
-        """So that several formats can look at one parse."""
+        """Return `work(self)`, cached so that several formats can share one parse."""
         if work not in self._derived:
             self._derived[work] = work(self)
         result: T = self._derived[work]

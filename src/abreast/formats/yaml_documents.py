@@ -12,6 +12,7 @@ from abreast.errors import InputError
 from abreast.formats.documents import Document
 from abreast.formats.text import Source
 
+# The limits are judgements.
 DEEPEST = 100
 MOST_NODES = 5_000_000
 _LARGEST = 64 * 2**20
@@ -24,7 +25,7 @@ _PLAIN_SCALARS = {
 }
 
 
-class Mapping(dict[str, Any]):
+class _MappingWithLine(dict[str, Any]):
     line = 1
 
 
@@ -32,11 +33,11 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
     yaml_constructors: ClassVar[dict[Any, Any]] = {}
 
-    def mapping(self, node: yaml.MappingNode) -> Mapping:
+    def mapping(self, node: yaml.MappingNode) -> _MappingWithLine:
         keys = Counter(str(key.value) for key, _ in node.value if key.value != "<<")
         for key in (key for key, count in keys.items() if count > 1):
             raise ConstructorError(problem=f"the key {key!r:.60} is there twice", problem_mark=node.start_mark)
-        mapping = Mapping((str(key), value) for key, value in self.construct_mapping(node, deep=True).items())
+        mapping = _MappingWithLine((str(key), value) for key, value in self.construct_mapping(node, deep=True).items())
         mapping.line = node.start_mark.line + 1
         return mapping
 
@@ -62,13 +63,13 @@ def yaml_documents(source: Source) -> list[Document]:
     except InputError:
         raise
     except (yaml.YAMLError, ValueError, LookupError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "a stray character"
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "an invalid character"
         line = mark.line + 1 if mark else 1
         raise source.error(f"the YAML is cut off or not valid ({problem}); correct it", line) from None
 
 
 def _require_within_limits(text: str, source: Source) -> None:
-    """Go through the parser's events first, since loading recurses, and an alias can stand for millions of values."""
+    """Check the limits before loading, which recurses and can expand an alias to millions of values."""
     opened: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}
     nodes = 0
@@ -77,7 +78,7 @@ def _require_within_limits(text: str, source: Source) -> None:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, nodes))
-            sizes[event.anchor] = MOST_NODES  # Until it ends, an alias of it would be endless.
+            sizes[event.anchor] = MOST_NODES  # Until it ends, an alias of it would be infinitely recursive.
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, before = opened.pop()
             sizes[anchor] = nodes - before

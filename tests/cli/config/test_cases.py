@@ -52,7 +52,7 @@ def test_a_commit_is_compared_with_itself_only_on_request(project):
     assert project.compare("--same", *PRINT_COST).row["verdict"] == "unchanged"
 
 
-def test_a_submodule_commit_that_cannot_be_had_is_named(project, tmp_path):
+def test_a_submodule_commit_that_cannot_be_fetched_is_named(project, tmp_path):
     modules = f'[submodule "lib"]\npath = lib\nurl = {tmp_path / "nowhere"}\n'
     project.commit({".gitmodules": modules, "cost": "1"})
     project.git("checkout", "-q", "-b", "topic")

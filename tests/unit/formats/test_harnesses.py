@@ -40,7 +40,7 @@ SAVED = {
 
 
 @every_format
-def test_the_format_is_told_by_content_or_can_be_named(form):
+def test_the_format_is_detected_by_content_or_can_be_named(form):
     content, expected = SAMPLES[form]
     assert digest(read(content)) == digest(read(content, form.split()[0])) == expected
 
@@ -158,7 +158,7 @@ def assert_results_or_error(content, form):
         (lambda: b"\x28\xb5\x2f\xfd", "zstd"),
     ],
 )
-def test_what_is_past_a_limit_or_packed_badly_is_refused(tmp_path, content, complaint):
+def test_what_is_past_a_limit_or_badly_compressed_is_refused(tmp_path, content, complaint):
     (tmp_path / "out").write_bytes(content())
     with pytest.raises(InputError, match=complaint):
         abreast.read(tmp_path / "out")

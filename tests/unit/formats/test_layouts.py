@@ -1,4 +1,4 @@
-"""Units, and home-made output."""
+"""Units, and custom output formats."""
 
 import io
 
@@ -10,7 +10,7 @@ from results import SAMPLES, digest, read
 
 import abreast
 from abreast.errors import InputError
-from abreast.formats.arithmetic import Formula
+from abreast.formats.derive import Formula
 from abreast.formats.numbers import decimal_mark, parse_number
 from abreast.formats.read_options import Events
 from abreast.model.units import parse_unit
@@ -209,7 +209,7 @@ def test_times_as_clocks_and_consoles_write_them(cell):
     assert read(f"name,time\na,{cell}\n")[0].value == 90.5
 
 
-def test_a_run_that_died_does_not_borrow_rows_from_the_one_before():
+def test_a_crashed_run_does_not_take_rows_from_the_one_before():
     assert list(digest(read("name,time\na,1\nb,2\nname,time\na,1\n", keep="last"))) == ["a time"]
 
 
@@ -217,7 +217,7 @@ def test_a_run_that_died_does_not_borrow_rows_from_the_one_before():
     ("how", "warning"),
     [({"values": "time"}, "differ in 'n'"), ({"params": "n", "better": {"tme": "lower"}}, "did you mean 'time'")],
 )
-def test_a_description_that_misses_something_draws_a_warning(tmp_path, how, warning):
+def test_a_description_that_misses_something_gives_a_warning(tmp_path, how, warning):
     (tmp_path / "out").write_text("name,n,time\na,1,1.5\na,2,2.5\n")
     assert warning in abreast.read(tmp_path / "out", **how).warnings[0]
 
@@ -256,7 +256,7 @@ def test_no_headings_with_a_derived_rate_and_a_failure():
     }
 
 
-def test_blank_cells_repeat_those_above_and_titles_tell_tables_apart():
+def test_blank_cells_repeat_those_above_and_titles_distinguish_tables():
     table = "file    runtime    time\n=======\nsort    c          {}\n        cuda       error\n\n"
     content = f"compiled\n\n{table.format('1s')}interpreted\n\n{table.format('2s')}"
     assert digest(read(content, name=["title", "file", "runtime"], values="time")) == {
@@ -376,6 +376,6 @@ def test_a_span_is_first_begin_to_last_end_averaged_over_launches(launches, are_
 
 
 @pytest.mark.parametrize(("step", "complaint"), [("begin", "never ends"), ("end", "ends without having begun")])
-def test_a_zone_that_is_not_whole_is_an_error(step, complaint):
+def test_a_zone_that_is_incomplete_is_an_error(step, complaint):
     with pytest.raises(InputError, match=f"line 4: the zone z .thread 1. {complaint}"):
         read(log((1, 0, "z", "begin", 0), (1, 0, "z", "end", 1), (1, 1, "z", step, 5)), **OWN_LOG)

@@ -9,7 +9,7 @@ import pytest
 
 import abreast
 from abreast.errors import InputError
-from abreast.formats.arithmetic import Formula
+from abreast.formats.derive import Formula
 from abreast.history.importers.table import _orders_in, _time_of
 
 LOG = "Benchmarking a: Warming up for 3 s\na  time:   [1.0 µs 2.0 µs 3.0 µs]\n"

@@ -18,7 +18,7 @@ _TT_TIME = "time[cycles since reset]"
 _TT_SPANS = {"kernel span": "*-KERNEL", "firmware span": "*-FW"}
 _PARAM_NAMES = {"pcie slot": "slot", "risc processor type": "risc"}
 _IS_END = dict.fromkeys(["begin", "start", "zone_start", "b"], False) | dict.fromkeys(["end", "zone_end", "e"], True)
-_MOST_ZONES = 100_000
+_MOST_ZONES = 100_000  # A judgement.
 
 
 @dataclass
@@ -65,42 +65,41 @@ def read(source: Source, results: Collector) -> None:
     except Unpaired as fault:
         line = _line_of(source, spec, fault.zone.name, list(fault.zone.params.values()), fault.time)
         where = ", ".join(f"{key} {value}" for key, value in fault.zone.params.items()) or "only thread"
-        raise source.error(
-            f"the zone {fault.zone.name} ({where}) {fault}; run the program again, to its end", line
-        ) from None
+        remedy = "run the program again, to its end"
+        raise source.error(f"the zone {fault.zone.name} ({where}) {fault}; {remedy}", line) from None
 
 
 def _find_columns(source: Source, rows: Iterator[tuple[int, list[str]]], spec: Events) -> tuple[str, _Columns]:
+    """Return the text above the headings, and the columns."""
+
+    def find(given: Sequence[str] | str | None, *usual: str) -> list[int]:
+        names = [plain(name) for name in ([given] if isinstance(given, str) else given or ())]
+        for name in names:
+            if name not in headings:
+                raise source.error(f"no column is headed {name!r}; {did_you_mean(name, headings)}", line)
+        return [headings.index(name) for name in (usual if given is None else names) if name in headings]
+
     title = ""
-    for line, cells in rows:
+    for line, cells in rows:  # noqa: B007 (`find` uses it)
         headings = [plain(cell) for cell in cells]
-        if plain(spec.zone or "zone name") not in headings:
-            title = f"{title} {','.join(cells)}"[-10_000:]
-            continue
-
-        def find(
-            given: Sequence[str] | str | None, *usual: str, headings: list[str] = headings, line: int = line
-        ) -> list[int]:
-            names = [plain(name) for name in ([given] if isinstance(given, str) else given or ())]
-            for name in names:
-                if name not in headings:
-                    raise source.error(f"no column is headed {name!r}; {did_you_mean(name, headings)}", line)
-            return [headings.index(name) for name in (usual if given is None else names) if name in headings]
-
-        phase = find(spec.phase, "zone phase", "type") or find("phase")
-        time = find(spec.time, _TT_TIME) or find("time")
-        thread = find(spec.thread, "core_x", "core_y", "risc processor type")
-        launch = find(spec.launch, "run id", "run host id", "trace id", "trace id counter")
-        width = max(place for place, heading in enumerate(headings) if heading) + 1
-        zone = find(spec.zone, "zone name")[0]
-        return title, _Columns(width, headings, zone, phase[0], time[0], find(spec.chip, "pcie slot"), thread, launch)
-    raise source.no_results(f"no column is headed {spec.zone or 'zone name'!r}; set zone under read.events")
+        if plain(spec.zone or "zone name") in headings:
+            break
+        title = f"{title} {','.join(cells)}"[-10_000:]
+    else:
+        raise source.no_results(f"no column is headed {spec.zone or 'zone name'!r}; set zone under read.events")
+    phase = find(spec.phase, "zone phase", "type") or find("phase")
+    time = find(spec.time, _TT_TIME) or find("time")
+    thread = find(spec.thread, "core_x", "core_y", "risc processor type")
+    launch = find(spec.launch, "run id", "run host id", "trace id", "trace id counter")
+    width = max(place for place, heading in enumerate(headings) if heading) + 1
+    zone = find(spec.zone, "zone name")[0]
+    return title, _Columns(width, headings, zone, phase[0], time[0], find(spec.chip, "pcie slot"), thread, launch)
 
 
 def _gather(
     source: Source, rows: Iterator[tuple[int, list[str]]], columns: _Columns
 ) -> dict[tuple[str, ...], tuple["array[int]", "array[int]"]]:
-    """For each zone on each thread: twice the time of each row, plus one for an end, and the number of its launch."""
+    """Return two arrays for each zone and thread: each row's time, doubled and plus one for an end, and its launch."""
     # One column is taken twice, so that there is a tuple even with no other.
     key_of = itemgetter(columns.zone, *[columns.zone, *columns.chip, *columns.thread])
     launch_of = itemgetter(columns.launch[0], *columns.launch) if columns.launch else None
@@ -138,9 +137,7 @@ def _line_of(source: Source, spec: Events, zone: str, place: list[str], time: in
     rows = csv_rows(source)
     _, columns = _find_columns(source, rows, spec)
     for line, cells in rows:
-        found = [
-            cells[c].strip() for c in (columns.zone, *columns.chip, *columns.thread, columns.time) if c < len(cells)
-        ]
-        if found == [zone, *place, str(time)]:
+        wanted = (columns.zone, *columns.chip, *columns.thread, columns.time)
+        if [cells[c].strip() for c in wanted if c < len(cells)] == [zone, *place, str(time)]:
             return line
     return 1

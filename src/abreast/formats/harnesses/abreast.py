@@ -1,5 +1,7 @@
 """abreast's own run, as `abreast read --json` prints it."""
 
+from functools import partial
+
 from abreast.formats.collector import Collector
 from abreast.formats.documents import documents, each_as, with_keys
 from abreast.formats.text import Source
@@ -15,9 +17,8 @@ def detect(source: Source) -> bool:
 def refuse_newer(source: Source) -> None:
     for line, document in documents(source, with_keys("schema")):
         if isinstance(document["schema"], int) and document["schema"] > SCHEMA:
-            raise source.error(
-                f"it has schema {document['schema']}, and this release reads {SCHEMA}; upgrade abreast", line
-            )
+            message = f"it has schema {document['schema']}, and this release reads {SCHEMA}; upgrade abreast"
+            raise source.error(message, line)
 
 
 def read(source: Source, results: Collector) -> None:
@@ -31,19 +32,11 @@ def read(source: Source, results: Collector) -> None:
         results.problems += run.problems
         results.logs |= run.logs
         for one in run.series:
+            add = partial(results.add, params=one.params, metric=one.metric, better=one.better, secondary=one.secondary)
             for samples in one.samples or [[] if one.value is None else [one.value]]:
                 process += 1
                 # The space keeps a series without a unit from taking the one that is given for other files.
-                added = results.add(
-                    one.name,
-                    samples,
-                    params=one.params,
-                    metric=one.metric,
-                    unit=one.unit or " ",
-                    better=one.better,
-                    process=process,
-                    secondary=one.secondary,
-                )
+                added = add(one.name, samples, unit=one.unit or " ", process=process)
                 added.benchmark = one.benchmark
                 added.better = one.better or (added.better if results.hints.better else None)
                 added.value = one.value if added.unit == one.unit else None

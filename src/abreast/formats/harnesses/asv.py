@@ -50,9 +50,7 @@ def read(source: Source, results: Collector) -> None:
                 result = msgspec.convert(entry if isinstance(entry, dict) else {"result": entry}, _Result, strict=False)
                 _add(name, result, descriptions.get(name, _Described()), results)
             except (msgspec.ValidationError, ValueError) as error:
-                raise source.error(
-                    f"the result of {name} is not as asv writes it ({error}); correct it", line=1
-                ) from None
+                raise source.error(f"the result of {name} is not as asv writes it ({error}); correct it", 1) from None
 
 
 def _add(name: str, result: _Result, described: _Described, results: Collector) -> None:
@@ -62,15 +60,12 @@ def _add(name: str, result: _Result, described: _Described, results: Collector) 
         raise ValueError("its values do not match its parameters")
     word = name.rpartition(".")[2].partition("_")[0].lower()
     metric, unit = _KINDS.get(word, ("value", described.unit))
-    names = (
-        described.param_names
-        if len(described.param_names) == len(axes)
-        else [f"param{n + 1}" for n in range(len(axes))]
-    )
+    names = described.param_names
+    if len(names) != len(axes):
+        names = [f"param{n + 1}" for n in range(len(axes))]
     for place, cell in enumerate(product(*axes)):
-        params = {
-            key: text[1:-1] if text[:1] == text[-1:] == "'" else text for key, text in zip(names, cell, strict=True)
-        }
+        unquoted = (text[1:-1] if text[:1] == text[-1:] == "'" else text for text in cell)
+        params = dict(zip(names, unquoted, strict=True))
         value = None if result.result is None else values[place]
         if value is None:
             results.fail(name, "asv recorded a failure", params=params)
@@ -83,7 +78,7 @@ def _add(name: str, result: _Result, described: _Described, results: Collector) 
 
 
 def _descriptions(source: Source) -> dict[str, _Described]:
-    """Units and the names of parameters are in benchmarks.json, in the folder above a machine's results."""
+    """Read units and parameter names from benchmarks.json, in the folder above a machine's results."""
     if source.path:
         with suppress(OSError, ValueError, AttributeError, msgspec.ValidationError):
             listed = json.loads((source.path.parent.parent / "benchmarks.json").read_bytes())

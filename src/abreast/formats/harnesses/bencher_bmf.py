@@ -44,12 +44,12 @@ def read(source: Source, results: Collector) -> None:
                     results.fail(name, "it has no measure", params=params)
                 for measure, figures in variant.measures.items():
                     slug = measure.lower().replace(" ", "-")
-                    for suffix, value in _wanted(figures).items():
+                    for suffix, value in _by_suffix(figures).items():
                         metric, unit = (slug if slug in _UNITS else measure) + suffix, _UNITS.get(slug)
                         results.add(name, [value], params=params, metric=metric, unit=unit, process=process)
 
 
-def _wanted(figures: Mapping[str, float]) -> dict[str, float]:
-    """The central figure, if one is named so. Otherwise each, such as p50 and p99, is a series."""
+def _by_suffix(figures: Mapping[str, float]) -> dict[str, float]:
+    """Return the central value if one is named so, or else each one, such as p50 and p99, by its metric's suffix."""
     central = next((name for name in ("value", "typical", "median", "mean") if name in figures), None)
     return {"": figures[central]} if central else {f" {name}": value for name, value in figures.items()}

@@ -59,7 +59,7 @@ def read(source: Source, results: Collector) -> None:
 def _add(benchmark: _Benchmark, results: Collector) -> None:
     name = ".".join(filter(None, [benchmark.namespace, benchmark.type, benchmark.method]))
     params = dict(pair.partition("=")[::2] for pair in (benchmark.parameters or "").split("&") if pair)
-    # "Type.Method: Job-ABCDEF(Runtime=.NET 8) [N=10]". Such a job's name is generated, so its settings stand for it.
+    # "Type.Method: Job-ABCDEF(Runtime=.NET 8) [N=10]". Such a job's name is generated, so its settings identify it.
     job = benchmark.display_info.partition(": ")[2].partition(" [")[0]
     if job and job != "DefaultJob":
         params["job"] = job.partition("(")[2].removesuffix(")") if job.startswith("Job-") and "(" in job else job

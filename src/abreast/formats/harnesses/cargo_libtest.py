@@ -32,9 +32,8 @@ def read(source: Source, results: Collector) -> None:
         elif re.match(r"test .+ \.\.\. bench:", line):
             raise source.cut_off(number, "the result")
         elif line.startswith("error: bench failed"):
-            results.problems.append(
-                f"{source.name}, line {number}: cargo says that it failed, so results may be missing."
-            )
+            place = f"{source.name}, line {number}"
+            results.problems.append(f"{place}: cargo says that it failed, so results may be missing.")
     if unfinished:
         raise source.cut_off(unfinished, "the output has no `test result` line after this, so it")
     _add(found, results)

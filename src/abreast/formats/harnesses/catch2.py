@@ -1,4 +1,4 @@
-"""Catch2's console and XML reporters. A benchmark is told from others of its name by its test case and sections."""
+"""Catch2's console and XML reporters. A benchmark is identified by its name, test case and sections."""
 
 import re
 from xml.parsers import expat
@@ -56,9 +56,8 @@ def _read_xml(source: Source, results: Collector) -> None:
         parser.Parse(text[start : text.find(">", end) + 1] if end > start else text[start:], True)
     except expat.ExpatError as error:
         line = text.count("\n", 0, start) + error.lineno
-        raise source.error(
-            f"the XML is cut off or not valid ({expat.ErrorString(error.code)}); write it again", line
-        ) from None
+        reason = expat.ErrorString(error.code)
+        raise source.error(f"the XML is cut off or not valid ({reason}); write it again", line) from None
 
 
 def _read_console(source: Source, results: Collector) -> None:

@@ -26,7 +26,7 @@ class _Samples(msgspec.Struct):
 
 
 def is_leftover(path: Path) -> bool:
-    """In target/criterion, only new/sample.json is this run's. The rest repeats it, or is from an earlier one."""
+    """Return whether a file in target/criterion is redundant or stale, as all but new/sample.json are."""
     has_new = (path.parent.parent / "new" / "sample.json").exists()
     return has_new and path.parts[-2:] != ("new", "sample.json")
 
@@ -80,9 +80,8 @@ def _read_console(source: Source, results: Collector) -> None:
             results.fail(started[1], line.strip())
             started = None
         elif " panicked at " in line:
-            results.problems.append(
-                f"{source.name}, line {number}: the run ended in a panic, so benchmarks may be missing."
-            )
+            place = f"{source.name}, line {number}"
+            results.problems.append(f"{place}: the run ended in a panic, so benchmarks may be missing.")
         previous = line.strip() or previous
     if started:
         raise source.cut_off(started[0], f"the result of {started[1]}")

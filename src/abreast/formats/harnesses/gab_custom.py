@@ -17,7 +17,7 @@ class _Entry(msgspec.Struct):
 
 
 def detect(source: Source) -> bool:
-    # A list with other fields is home-made, and those may tell its entries apart.
+    # A list with other fields is a custom format, in which they may be parameters.
     return any(value[0].keys() <= _KEYS for _, value in documents(source, _SHAPE))
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
 
@@ -49,20 +50,17 @@ def read(source: Source, results: Collector) -> None:
     for run in by_time[-1:]:
         results.context = run.context
         for one in run.series:
+            case: dict[str, Any] = {"params": one.params, "metric": one.metric}
             if one.samples:
-                results.add(
-                    one.name, one.samples[0], params=one.params, metric=one.metric, unit=one.unit, better=one.better
-                )
+                results.add(one.name, one.samples[0], unit=one.unit, better=one.better, **case)
             else:
-                results.fail(one.name, one.reason or "", params=one.params, metric=one.metric)
-    if len(by_time) > 1:
-        results.warnings.append(
-            f"This is the last of {len(by_time)} runs in {source.name}; `abreast import` stores all."
-        )
+                results.fail(one.name, one.reason or "", **case)
+    if (count := len(by_time)) > 1:
+        results.warnings.append(f"This is the last of {count} runs in {source.name}; `abreast import` stores all.")
 
 
 def runs(source: Source, hints: ReadOptions) -> list[Run]:
-    """The suites' entries for one commit make one run. A name that several suites have gets a `suite` parameter."""
+    """Return one run for each commit's entries. A name that several suites have gets a `suite` parameter."""
     suites = _parsed(source).entries
     owners = defaultdict(set)
     for suite, entries in suites.items():
@@ -91,9 +89,8 @@ def _parsed(source: Source) -> _File:
     try:
         return msgspec.convert(json.JSONDecoder().raw_decode(text, start.end() if start else 0)[0], _File, strict=False)
     except json.JSONDecodeError as error:
-        raise source.error(
-            f"the JSON is cut off or not valid at column {error.colno}; correct it", error.lineno
-        ) from None
+        message = f"the JSON is cut off or not valid at column {error.colno}; correct it"
+        raise source.error(message, error.lineno) from None
     except (ValueError, RecursionError) as error:
         raise source.error(f"this is not github-action-benchmark's history: {error}; correct that entry") from None
 

@@ -41,22 +41,21 @@ def read(source: Source, results: Collector) -> None:
         printed = "".join(str(event.get("Output", "")) for _, event in events)
         source = Source(source.name, io.BytesIO(printed.encode(errors="replace")))
     found = _results(source)
-    # A setting such as `note: before` tells results apart only where one name comes under several values of it.
+    # A setting such as `note: before` is a parameter only if one name appears under several values of it.
     seen = defaultdict(set)
     for result in found:
         for key, value in result.settings.items():
             seen[key, result.name, result.settings.get("pkg")].add(value)
-    telling = {"pkg"} | {key for (key, _, _), values in seen.items() if len(values) > 1}
+    param_keys = {"pkg"} | {key for (key, _, _), values in seen.items() if len(values) > 1}
     # A line about a failure may lack the -8 that says how many processors there were.
     suffixes = {"".join(re.findall(r"-\d+$", one.name)) for one in found if one.figures}
     suffix = suffixes.pop() if len(suffixes) == 1 else ""
-    parents = {
-        one.name.rsplit("/", n)[0] for one in found for n in range(1, one.name.count("/") + 1) if not one.figures
-    }
+    ended = [one.name for one in found if not one.figures]
+    parents = {name.rsplit("/", n)[0] for name in ended for n in range(1, name.count("/") + 1)}
 
     for result in found:
         results.machine(cpu=result.settings.get("cpu"), arch=result.settings.get("goarch"))
-        params = {key: value for key, value in result.settings.items() if key in telling}
+        params = {key: value for key, value in result.settings.items() if key in param_keys}
         if not result.figures and result.name not in parents:
             name = result.name.removesuffix(suffix) + suffix if result.name.startswith("Benchmark") else result.name
             results.fail(name, result.reason, params=params, outcome=result.outcome)
@@ -68,7 +67,7 @@ def read(source: Source, results: Collector) -> None:
 def _results(source: Source) -> list[_Result]:
     found: list[_Result] = []
     settings: dict[str, str] = {}
-    process, waiting, last_said = 0, None, ""
+    process, waiting, last_message = 0, None, ""
     for _, line in source.lines():
         if started := _STARTED.fullmatch(line):
             waiting, line = started[1], started[2] or ""
@@ -78,12 +77,12 @@ def _results(source: Source) -> list[_Result]:
             waiting = None
         elif ended := _ENDED.match(line):
             outcome = Outcome.ERROR if ended[1] == "FAIL" else Outcome.SKIPPED
-            found.append(_Result(ended[2], settings, process, [], outcome, last_said or f"go test says {ended[1]}"))
+            found.append(_Result(ended[2], settings, process, [], outcome, last_message or f"go test says {ended[1]}"))
             waiting = None
         elif re.match(r"\s+\S+\.go:\d+: ", line):
-            last_said = line.strip()
+            last_message = line.strip()
             if found and found[-1].reason.startswith("go test says"):
-                found[-1].reason, last_said = last_said, ""
+                found[-1].reason, last_message = last_message, ""
             continue
         elif line.startswith(("panic: ", "fatal error: ")) or re.match(r"FAIL\t\S+ \[\w+ failed\]", line):
             name = waiting or (line.split()[1] if line.startswith("FAIL") else "go test")
@@ -93,7 +92,7 @@ def _results(source: Source) -> list[_Result]:
             process, waiting = process + 1, None
         elif not started and not waiting and (setting := _SETTING.fullmatch(line)):
             settings = settings | {setting[1]: setting[2].strip()}
-        last_said = ""
+        last_message = ""
     _refuse_cut_off(source, found, waiting)
     return found
 

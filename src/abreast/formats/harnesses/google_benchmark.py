@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -57,14 +58,9 @@ def read(source: Source, results: Collector) -> None:
     else:
         tables = []
         for file in each_as(source, _SHAPE, _File, "Google Benchmark's JSON"):
-            caches = (
-                [cache.get("size") for cache in file.context.get("caches") or () if isinstance(cache, dict)]
-                if isinstance(file.context.get("caches"), list)
-                else []
-            )
-            results.machine(
-                cores=file.context.get("num_cpus"), caches=caches or None, mhz=file.context.get("mhz_per_cpu")
-            )
+            context, caches = file.context, file.context.get("caches")
+            sizes = [one.get("size") for one in caches if isinstance(one, dict)] if isinstance(caches, list) else []
+            results.machine(cores=context.get("num_cpus"), caches=sizes or None, mhz=context.get("mhz_per_cpu"))
             tables.append(file.benchmarks)
     for process, entries in enumerate(tables):
         try:
@@ -80,10 +76,10 @@ def _add(entries: list[Entry], process: int, results: Collector) -> None:
         name, aggregate = row.run_name or row.name, row.aggregate_name
         # Old files, the CSV and the console do not say which rows are aggregates.
         if row.run_type is None and (found := _AGGREGATE.fullmatch(row.name)):
-            is_one = found[2] in ("BigO", "RMS", "cv") or names[found[1]] > 1 or f"{found[1]}_stddev" in names
-            name, aggregate = (found[1], found[2]) if is_one else (name, None)
-        stand_in = "median" if f"{name}_median" in names else "mean"
-        if aggregate and (aggregate != stand_in or name in names):
+            is_aggregate = found[2] in ("BigO", "RMS", "cv") or names[found[1]] > 1 or f"{found[1]}_stddev" in names
+            name, aggregate = (found[1], found[2]) if is_aggregate else (name, None)
+        representative = "median" if f"{name}_median" in names else "mean"
+        if aggregate and (aggregate != representative or name in names):
             continue
         if row.error_occurred:
             results.fail(name, row.error_message or "an error occurred")
@@ -92,33 +88,25 @@ def _add(entries: list[Entry], process: int, results: Collector) -> None:
         elif row.real_time is None:
             results.fail(name, "it has no time")
         else:
-            results.add(name, [row.real_time], unit=row.time_unit, process=process)
+            add = partial(results.add, name, process=process)
+            add([row.real_time], unit=row.time_unit)
             if row.cpu_time is not None:
-                # With a manual timer, as for a GPU, the host's time is beside the point.
-                results.add(
-                    name,
-                    [row.cpu_time],
-                    metric="cpu_time",
-                    unit=row.time_unit,
-                    process=process,
-                    secondary="/manual_time" in name,
-                )
+                # With a manual timer, as for a GPU, the host's CPU time is not what is being measured.
+                add([row.cpu_time], metric="cpu_time", unit=row.time_unit, secondary="/manual_time" in name)
             for key, value in entry.items():
                 if key not in _NOT_COUNTERS and type(value) in (int, float):
-                    results.add(name, [float(value)], metric=key, unit=_RATES.get(key), process=process)
+                    add([float(value)], metric=key, unit=_RATES.get(key))
 
 
 def _from_csv(source: Source) -> Iterator[Entry]:
     table = Table(source, "csv", _HEADINGS, fewest_cells=10)  # A row for an error has no cells for the counters.
     for record in table.records:
         entry: Entry = {key.lower() if key.lower() in _HEADINGS else key: v for key, v in record.fields.items() if v}
-        texts = ("name", "time_unit", "label", "error_occurred", "error_message")
+        texts = ("name", "time_unit", "label", "error_occurred", "error_message", "skipped", "skip_message")
         if entry.get("error_occurred", "").lower() == "false":  # The column is filled only for errors and skips.
             entry |= {"skipped": True, "skip_message": entry.get("error_message", "")}
         if not entry.get("name", "").endswith(("_BigO", "_RMS")):
-            yield entry | {
-                key: table.number(record, key) for key in entry if key not in (*texts, "skipped", "skip_message")
-            }
+            yield entry | {key: table.number(record, key) for key in entry if key not in texts}
 
 
 def _from_console(source: Source) -> list[list[Entry]]:
@@ -146,15 +134,11 @@ def _from_console(source: Source) -> list[list[Entry]]:
 
 def _counters(text: str, columns: list[str]) -> Entry:
     counters = {}
-    for place, found in enumerate(
-        one for one in _COUNTER.finditer(text) if text[one.start() - 1 : one.start()] in ("", " ")
-    ):
+    words = (one for one in _COUNTER.finditer(text) if text[one.start() - 1 : one.start()] in ("", " "))
+    for place, found in enumerate(words):
         name, figure, prefix, binary, suffix = found.groups("")
-        name = (
-            name
-            or {"B/s": "bytes_per_second", " items/s": "items_per_second"}.get(suffix)
-            or "".join(columns[place : place + 1])
-        )
+        rate = {"B/s": "bytes_per_second", " items/s": "items_per_second"}.get(suffix)
+        name = name or rate or "".join(columns[place : place + 1])
         # Bytes have always been in powers of 1024, also before the prefixes said so.
         step = 1024 if binary or name == "bytes_per_second" else 1000
         power = "pnum KMGTP".index(prefix.replace("k", "K") or " ") - 4

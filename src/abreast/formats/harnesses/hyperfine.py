@@ -57,15 +57,9 @@ def read(source: Source, results: Collector) -> None:
 
 def _from_csv(source: Source) -> list[_Result]:
     table = Table(source, "csv", _HEADINGS)
-    return [
-        _Result(
-            command=table.text(record, "command"),
-            mean=table.number(record, "mean"),
-            user=table.number(record, "user"),
-            system=table.number(record, "system"),
-            parameters={
-                k.removeprefix("parameter_"): v for k, v in record.fields.items() if k.startswith("parameter_")
-            },
-        )
-        for record in table.records
-    ]
+    found = []
+    for record in table.records:
+        mean, user, system = (table.number(record, key) for key in ("mean", "user", "system"))
+        params = {k.removeprefix("parameter_"): v for k, v in record.fields.items() if k.startswith("parameter_")}
+        found.append(_Result(table.text(record, "command"), mean, user, system, parameters=params))
+    return found

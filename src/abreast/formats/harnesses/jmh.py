@@ -1,6 +1,7 @@
 """JMH's JSON. Each fork is a process."""
 
 import math
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -43,27 +44,20 @@ def detect(source: Source) -> bool:
 def read(source: Source, results: Collector) -> None:
     for file in each_as(source, _SHAPE, list[_Result], "JMH's JSON"):
         for result in file:
-            name = result.benchmark
-            params = {**result.params, "mode": result.mode} | (
-                {"threads": result.threads} if result.threads != 1 else {}
-            )
+            params = {**result.params, "mode": result.mode}
+            if result.threads != 1:
+                params["threads"] = result.threads
             if "mode" in result.params:
                 params["params.mode"] = result.params["mode"]
+            add = partial(results.add, result.benchmark, params=params)
             for fork, values in enumerate(result.primary_metric.forks()):
-                results.add(name, values, params=params, unit=result.primary_metric.score_unit, process=fork)
+                add(values, unit=result.primary_metric.score_unit, process=fork)
             for key, metric in result.secondary_metrics.items():
-                # Profilers report figures only when they have some, so these cannot gate; bytes per operation can.
                 title = key.lstrip("\u00b7")
+                # Profilers report figures only when they have some, so these cannot gate; bytes per operation can.
+                secondary = title != "gc.alloc.rate.norm"
                 for fork, values in enumerate(metric.forks()):
                     if finite := [value for value in values if math.isfinite(value)]:
-                        series = results.add(
-                            name,
-                            finite,
-                            params=params,
-                            metric=title,
-                            unit=metric.score_unit,
-                            process=fork,
-                            secondary=title != "gc.alloc.rate.norm",
-                        )
+                        series = add(finite, metric=title, unit=metric.score_unit, process=fork, secondary=secondary)
                         if series.unit == "B/s":  # Allocating faster is not better.
                             series.better = None

@@ -82,9 +82,8 @@ def _add(name: str, state: _State, results: Collector) -> None:
         if figure and (key in _KNOWN or (is_users and str(summary.hint) in _UNIT_OF_HINT)):
             metric, unit = _KNOWN.get(key) or (key, _UNIT_OF_HINT[str(summary.hint)])
             value = float(figure.value) * (100 if unit == "%" else 1)
-            results.add(
-                name, [value], params=params, metric=metric, unit=unit, secondary=unit == "%" or metric == "cpu_time"
-            )
+            secondary = unit == "%" or metric == "cpu_time"
+            results.add(name, [value], params=params, metric=metric, unit=unit, secondary=secondary)
             is_timed |= metric == "time"
     if not is_timed:
         results.fail(name, state.skip_reason or "it has no timings, as when every sample is discarded", params=params)

@@ -36,18 +36,14 @@ def read(source: Source, results: Collector) -> None:
     for process, file in enumerate(each_as(source, _SHAPE, _File, "pytest-benchmark's JSON")):
         cpu = file.machine_info.get("cpu")
         cpu = cpu if isinstance(cpu, dict) else {}
-        results.machine(
-            cpu=cpu.get("brand_raw") or cpu.get("brand"), cores=cpu.get("count"), arch=file.machine_info.get("machine")
-        )
+        model = cpu.get("brand_raw") or cpu.get("brand")
+        results.machine(cpu=model, cores=cpu.get("count"), arch=file.machine_info.get("machine"))
         results.commit(file.commit_info.get("id"))
         for benchmark in file.benchmarks:
             data: list[Any] = benchmark.stats.data
             if str in set(map(type, data)):
                 data = [sample for sample in data if not isinstance(sample, str)]
             # Objects are written with their addresses, which differ from run to run.
-            params = {
-                k: v
-                for k, v in (benchmark.params or {}).items()
-                if isinstance(v, int | float | str) and "UNSERIALIZABLE" not in str(v)
-            }
+            scalars = {k: v for k, v in (benchmark.params or {}).items() if isinstance(v, int | float | str)}
+            params = {k: v for k, v in scalars.items() if "UNSERIALIZABLE" not in str(v)}
             results.add(benchmark.fullname, data or [benchmark.stats.mean], params=params, unit="s", process=process)

@@ -54,35 +54,22 @@ def _printed_tables(source: Source) -> Iterator[tuple[str, list[str], Rows]]:
         headings = [header[left:right].strip() for left, right in zip([0, *edges[1:]], edges[1:], strict=False)]
         rows = [row.split()[1:] for row in body]
         for number, (row, written) in enumerate(zip(rows, body, strict=True), start=line + 1):
-            if (
-                len(row) != len(headings)
-                or not all(headings)
-                or (last and last[0] == number and len(written) < len(header.rstrip()))
-            ):
+            is_cut = last and last[0] == number and len(written) < len(header.rstrip())
+            if len(row) != len(headings) or not all(headings) or is_cut:
                 raise source.cut_off(number, "the row")
-        yield (
-            found[1],
-            headings,
-            [[float(cell) if is_number(cell) or cell == "NaN" else cell for cell in row] for row in rows],
-        )
+        cells = [[float(cell) if is_number(cell) or cell == "NaN" else cell for cell in row] for row in rows]
+        yield found[1], headings, cells
 
 
 def _add(title: str, headings: list[str], rows: Rows, results: Collector) -> None:
     lines = [split_unit(heading) for heading in headings]
     # Nothing marks where the parameters end: at the first heading with a unit, or else the first column of fractions.
     measured = [place for place, (_, unit) in enumerate(lines) if unit and "(" in headings[place]]
-    measured = measured or [
-        c
-        for c in range(1, len(headings))
-        if any(isinstance(row[c], float) and not float(row[c]).is_integer() for row in rows)
-    ]
-    first = max(1, min(measured, default=len(headings) - 1))
+    fractions = (c for row in rows for c, cell in enumerate(row) if isinstance(cell, float) and not cell.is_integer())
+    first = max(1, min(measured or filter(None, fractions), default=len(headings) - 1))
     for row in rows:
-        params = {
-            key: f"{cell:.12g}" if isinstance(cell, float) else cell
-            for key, cell in zip(headings[:first], row, strict=False)
-        }
+        texts = (f"{cell:.12g}" if isinstance(cell, float) else cell for cell in row)
+        params = dict(zip(headings[:first], texts, strict=False))
         for (line, unit), cell in zip(lines[first:], row[first:], strict=True):
-            results.add(
-                title, [cell if isinstance(cell, float) else math.nan], params=params | {"line": line}, unit=unit
-            )
+            value = cell if isinstance(cell, float) else math.nan
+            results.add(title, [value], params=params | {"line": line}, unit=unit)

@@ -1,4 +1,4 @@
-"""The fields of records: finding one, and telling which hold names, parameters and results."""
+"""Looking up the fields of records, and inferring which hold names, parameters and results."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -32,13 +32,17 @@ class Roles:
     guess: str | None = None
     unused: Sequence[str] = ()  # Fields that could be parameters, and are not.
 
+    def identity(self, record: Record) -> str:
+        """Return a key that is equal for the records of one series."""
+        return ascii([lookup(record, field) for field in (*self.names, *self.params, *filter(None, [self.metric]))])
+
     def shares_name(self, metric: str) -> bool:
-        """As time_ms and time_us would."""
+        """Return whether several value fields have this metric's name, as time_ms and time_us do."""
         return len(self.values) > 1 and sum(split_unit(field)[0] == metric for field in self.values) > 1
 
 
 def unit_named(field: str) -> str:
-    """A column headed `ms` or `TFLOPS`."""
+    """Return the unit that is a field's whole name, such as `ms` or `TFLOPS`, or ""."""
     last = field.rpartition(".")[2]
     return last if len(last) > 1 and plain(last) not in ("min", "ops") and parse_unit(last).better else ""
 
@@ -61,7 +65,7 @@ def lookup(record: Record, field: str) -> Any:
 
 
 def find_field(fields: Any, path: str) -> Any:
-    """By its name, whatever the case, or by a dotted path into nested records and lists."""
+    """Look up a field by its name in any case, or by a dotted path into nested records and lists."""
     if isinstance(fields, list):
         first, _, rest = path.partition(".")
         item = fields[int(first)] if first.isdecimal() and int(first) < len(fields) else None
@@ -111,20 +115,20 @@ def roles_of(source: Source, records: Sequence[Record], hints: ReadOptions) -> R
 
 
 def is_bookkeeping(field: str) -> bool:
-    """Such a field differs from run to run, so it is neither a result nor part of one's identity."""
+    """Return whether a field varies from run to run, and so is neither a result nor a parameter."""
     return bool(_BOOKKEEPING.fullmatch(plain(field)))
 
 
 def _likely_values(records: Sequence[Record], fields: Sequence[str]) -> list[str]:
-    """Those that say so by their name or their unit, and those with fractions, which parameters seldom have."""
+    """Return the fields whose name or unit marks a result, and those with fractions, which parameters seldom have."""
     likely = []
     for field in fields:
         cells = [param_text(cell) for record in records[:1000] for cell in each(lookup(record, field))]
         figures = [figure for cell in cells if (figure := figure_in(cell))]
         is_numeric = 2 * len(figures) >= sum(not FAILURES.fullmatch(cell) for cell in cells)
         words = re.split(r"[._ ]", plain(field))
-        says_so = words[-1] in MEASURES or words[0] in ("time", "latency") or split_unit(field)[1] or unit_named(field)
+        by_name = words[-1] in MEASURES or words[0] in ("time", "latency") or split_unit(field)[1] or unit_named(field)
         timed = any(parse_unit(unit).base in ("s", "1/s", "B/s", "FLOP/s") for _, unit in figures)
-        if is_numeric and (says_so or timed or any(re.search(r"[.,](?!000$)\d*[1-9]", text) for text, _ in figures)):
+        if is_numeric and (by_name or timed or any(re.search(r"[.,](?!000$)\d*[1-9]", text) for text, _ in figures)):
             likely.append(field)
     return [field for field in likely if plain(field) in ("value", "samples")] or likely

@@ -14,6 +14,7 @@ from abreast.formats.text import Source, tidy_text
 
 Kind = Literal["csv", "table", "xlsx"]
 
+# The limits are judgements.
 LARGEST_TABLE = 128 * 2**20
 _LARGEST_WORKBOOK = 256 * 2**20
 _MOST_CELLS = 20_000_000
@@ -25,7 +26,7 @@ _DRAWN_ROW = re.compile(rf"^[ \t]*+[{_BARS}](?:[^{_BARS}\n]*+[{_BARS}]){{2,}}+[ 
 
 
 class GridRow(NamedTuple):
-    """No cells at all mark the end of a table."""
+    """A row of cells. An empty one marks the end of a table."""
 
     line: int
     cells: list[str]
@@ -45,7 +46,7 @@ def kind_of(source: Source) -> Kind:
 
 
 def delimiter_of(source: Source) -> str | None:
-    """The one that splits the most lines into the same number of cells."""
+    """Return the delimiter that splits the most lines into the same number of cells."""
     if declared := re.match(r'"?sep=(.)"?\n', source.head):
         return declared[1]
     lines = [re.sub(r'"[^"]*"', "", line) for line in source.head[:100_000].split("\n")[:300] if line.strip()]
@@ -59,14 +60,14 @@ def delimiter_of(source: Source) -> str | None:
 
 
 def csv_rows(source: Source) -> Iterator[tuple[int, list[str]]]:
-    """As they come, and not trimmed."""
+    """Yield each row with its line number, without stripping the cells."""
     lines = (line for block in source.blocks() for line in io.StringIO(block.replace("\0", ""), newline="\n"))
     reader = csv.reader(lines, delimiter=delimiter_of(source) or "\x1f", skipinitialspace=True)
     try:
         for cells in reader:
             yield reader.line_num, cells
     except csv.Error as error:
-        raise source.error(f"this is not valid CSV ({error}); look for a stray quote", reader.line_num) from None
+        raise source.error(f"this is not valid CSV ({error}); look for an unbalanced quote", reader.line_num) from None
 
 
 def grid(source: Source, kind: Kind) -> list[GridRow]:
@@ -92,7 +93,7 @@ def _drawn(source: Source) -> list[GridRow]:
         elif _RULE.fullmatch(text) or text.startswith("```"):
             continue
         elif not has_bars:
-            # A line that starts with space keeps an empty first cell, so that it can be told from a short one.
+            # A line that starts with space keeps an empty first cell, to distinguish it from a short row.
             rows.append(GridRow(number, [""] * line[0].isspace() + re.split(r"\s{2,}|\t", text)))
         else:
             cells = re.split(rf"(?<!\\)[{_BARS}]", text)
@@ -127,14 +128,10 @@ def _workbook(source: Source) -> list[GridRow]:
                 for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
                     if (cells_left := cells_left - len(values) - 10) < 0:
                         raise source.error(f"has more than the limit of {_MOST_CELLS:,} cells; split it")
-                    if any(cells := [_cell_text(value) for value in values]):
+                    if any(cells := ["" if value is None else tidy_text(str(value)) for value in values]):
                         rows.append(GridRow(number, cells, sheet.title))
     except InputError:
         raise
     except Exception as error:  # A damaged workbook can raise nearly anything.
         raise source.error(f"is cut off, or is not an xlsx workbook ({error!s:.80}); save it again as xlsx") from None
     return rows
-
-
-def _cell_text(value: object) -> str:
-    return "" if value is None else tidy_text(str(value))

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from abreast.formats.collector import Collector, param_text
@@ -16,11 +17,12 @@ from abreast.formats.text import Source
 from abreast.model.run import Outcome
 
 _LABELS = {"name", "params", "metric", "unit", "better", "error", "skipped"}
+_NOT_PARAMS = _LABELS | {"value", "samples"}
 _RESULT = re.compile(r'^[ \t]*\[?\{(?>.*?"(?:name|value|samples)" *:).*\}\]?[ \t]*$', re.MULTILINE)
 
 
 def detect(source: Source) -> bool:
-    """A list with an object on each line is one document, whose last line only looks like a result."""
+    """Detect JSON lines. A list with an object on each line is excluded, though its last line looks like a result."""
     in_list = any(isinstance(value, list) for _, value in documents(source)) or source.head.lstrip().startswith("[\n")
     wraps_records = any(
         isinstance(item, list) and item and isinstance(item[0], dict)
@@ -59,13 +61,11 @@ def _records(source: Source, marker: str) -> Iterator[tuple[int, dict[str, Any]]
         except (ValueError, RecursionError):
             # Other output may have braces too, but a result that was cut off must not just go missing.
             if marker or (text.lstrip("[{ ").startswith('"') and ('"name"' in text or '"value"' in text)):
-                raise source.error(
-                    "the JSON is cut off or not valid; print each result whole, on one line", number
-                ) from None
+                remedy = "print each result whole, on one line"
+                raise source.error(f"the JSON is cut off or not valid; {remedy}", number) from None
             continue
-        yield from (
-            (number, one) for one in (parsed if isinstance(parsed, list) else [parsed]) if isinstance(one, dict)
-        )
+        items = parsed if isinstance(parsed, list) else [parsed]
+        yield from ((number, item) for item in items if isinstance(item, dict))
 
 
 def _collect(record: dict[str, Any], results: Collector, *, marked: bool) -> None:
@@ -78,35 +78,28 @@ def _collect(record: dict[str, Any], results: Collector, *, marked: bool) -> Non
     if not isinstance(given, dict):
         raise ValueError('"params" must be an object, such as {"size": 1000}')
     params = dict(given)
-    if "value" in record or "samples" in record:  # Whatever else it says tells it from others of its name.
-        params |= {
-            key: value
-            for key, value in record.items()
-            if key not in _LABELS
-            and not is_bookkeeping(key)
-            and key not in ("value", "samples")
-            and not isinstance(value, float | list | dict)
-        }
+    if has_values := "value" in record or "samples" in record:  # Its other fields are parameters.
+        others = (key for key in record if key not in _NOT_PARAMS and not is_bookkeeping(key))
+        params |= {key: record[key] for key in others if not isinstance(record[key], float | list | dict)}
+    add = partial(results.add, params=params, better=better)
 
     if problem := record.get("error") or record.get("skipped"):
         outcome = Outcome.ERROR if record.get("error") else Outcome.SKIPPED
-        reason = problem if isinstance(problem, str) else "it said so"
+        reason = problem if isinstance(problem, str) else "it gave no reason"
         results.fail(name, reason, params=params, metric=metric, outcome=outcome)
-    elif "samples" in record or "value" in record:
+    elif has_values:
         samples = record.get("samples")
         values = samples if isinstance(samples, list) and samples else [record.get("value")]
-        results.add(name, map(_number, values), params=params, metric=metric, unit=unit, better=better)
+        add(name, map(_number, values), metric=metric, unit=unit)
     else:
         for field, value in record.items():
             is_number = isinstance(value, int | float) and not isinstance(value, bool)
             if field not in _LABELS and (is_number or value is None):
                 own_metric, own_unit = split_unit(field)
                 if name:
-                    results.add(
-                        name, [_number(value)], params=params, metric=own_metric, unit=own_unit or unit, better=better
-                    )
+                    add(name, [_number(value)], metric=own_metric, unit=own_unit or unit)
                 else:  # Behind a marker, {"parse": 1.5, "dump": 2.5} maps names to values.
-                    results.add(field, [_number(value)], params=params, metric=metric, unit=unit, better=better)
+                    add(field, [_number(value)], metric=metric, unit=unit)
 
 
 def _text(record: dict[str, Any], key: str) -> str | None:

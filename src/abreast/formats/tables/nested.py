@@ -54,7 +54,7 @@ class Nested:
 
 
 def _records_in(value: Any, wanted: list[str]) -> list[dict[str, Any]]:
-    """A list of records, one record, a mapping from names to records or to numbers, or an object around one list."""
+    """Find the records: a list, a single one, a mapping from names to records or numbers, or a wrapped list."""
     if isinstance(value, list):
         return [item for item in value if isinstance(item, dict)]
     if not isinstance(value, dict) or not value:

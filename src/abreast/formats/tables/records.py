@@ -3,18 +3,33 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from abreast.formats.collector import Collector, param_text
 from abreast.formats.headings import is_unit, split_unit
 from abreast.formats.numbers import Mark, ambiguity, decimal_mark, is_ambiguous, is_number, parse_number
 from abreast.formats.read_options import ReadOptions
 from abreast.formats.tables.fields import FAILURES, MEASURES, Roles, each, flattened, lookup, roles_of, unit_named
-from abreast.formats.tables.grids import delimiter_of
-from abreast.formats.tables.table import Record, figure_in, plain
+from abreast.formats.tables.grids import Kind, delimiter_of, kind_of
+from abreast.formats.tables.table import Record, Table, figure_in, plain
 from abreast.formats.text import Source, tidy_text
 from abreast.model.patterns import users_regex
 from abreast.model.run import Outcome
 from abreast.model.units import parse_unit
+
+
+@dataclass(frozen=True)
+class Tabular:
+    """The format of CSV and TSV files, of workbooks, or of tables drawn in text."""
+
+    kind: Kind
+
+    def detect(self, source: Source) -> bool:
+        return kind_of(source) == self.kind
+
+    def read(self, source: Source, results: Collector) -> None:
+        hints = results.hints
+        read_records(source, Table(source, self.kind, hints.fields, hints.columns, hints.sheet).records, results)
 
 
 def read_records(source: Source, records: Sequence[Record], results: Collector) -> None:
@@ -23,9 +38,8 @@ def read_records(source: Source, records: Sequence[Record], results: Collector) 
     if roles.guess:
         results.warnings.append(f"{roles.guess} If that is wrong, set `values` and `params` under read in the config.")
     cells = (cell for record in records for field in roles.values for cell in each(lookup(record, field)))
-    mark = hints.decimal or decimal_mark(
-        found[0] for cell in cells if isinstance(cell, str) and (found := figure_in(cell))
-    )
+    figures = (found[0] for cell in cells if isinstance(cell, str) and (found := figure_in(cell)))
+    mark = hints.decimal or decimal_mark(figures)
     if len(records) > 2 and _is_total(records[-1], records[:-1], roles, mark):
         results.warnings.append(f"{source.name}, line {records[-1].line}: the row of totals was left out.")
         records = records[:-1]
@@ -33,14 +47,12 @@ def read_records(source: Source, records: Sequence[Record], results: Collector) 
         for record, cell in ((record, lookup(record, field)) for record in records for field in roles.values):
             if isinstance(cell, str) and is_ambiguous(cell, mark, "."):
                 raise source.error(ambiguity(cell), record.line)
-    results.warnings += _merged_unasked(records, roles)
+    results.warnings += _suspect_repeats(records, roles)
     if hints.keep == "last":
-        # Where headings or titles do not set runs apart, the last row of each series must do.
-        records = [
-            record for record in records if record.process == records[-1].process or record.title != records[-1].title
-        ]
-        identity = [*roles.names, *roles.params, *filter(None, [roles.metric])]
-        records = list({ascii([lookup(record, field) for field in identity]): record for record in records}.values())
+        # Keep the last process under the last title. Where nothing separates runs, keep each series' last row.
+        last = records[-1]
+        latest = (record for record in records if record.process == last.process or record.title != last.title)
+        records = list({roles.identity(record): record for record in latest}.values())
     for record in records:
         try:
             _collect(record, roles, mark, results)
@@ -62,11 +74,8 @@ def _collect(record: Record, roles: Roles, mark: Mark | None, results: Collector
     for field, given in roles.values.items():
         own, unit = split_unit(field)
         own = field if roles.shares_name(own) else own
-        metric = (
-            _label(lookup(record, roles.metric), mark)
-            if roles.metric
-            else given or (own.lower() if own.lower() in MEASURES else own)
-        )
+        default = given or (own.lower() if own.lower() in MEASURES else own)
+        metric = _label(lookup(record, roles.metric), mark) if roles.metric else default
         declared = hints.units.get(metric) or hints.units.get(field) or unit or record.units.get(field) or hints.unit
         unit = (roles.unit and _label(lookup(record, roles.unit), mark)) or declared or unit_named(field)
         chosen = None if plain(metric) in ("value", "samples") else metric
@@ -80,22 +89,20 @@ def _collect(record: Record, roles: Roles, mark: Mark | None, results: Collector
                 results.add(name, [number], params=params, metric=chosen, unit=in_cell or unit, process=record.process)
 
 
-def _merged_unasked(records: Sequence[Record], roles: Roles) -> list[str]:
-    """Rows of one series that differ in a field that looks like a parameter are probably no repeats."""
+def _suspect_repeats(records: Sequence[Record], roles: Roles) -> list[str]:
+    """Warn if rows of one series differ in a field that looks like a parameter."""
     first_of: dict[str, Record] = {}
-    identity = [*roles.names, *roles.params, *filter(None, [roles.metric])]
     for record in records[:1000]:
-        first = first_of.setdefault(ascii([lookup(record, field) for field in identity]), record)
+        first = first_of.setdefault(roles.identity(record), record)
         for field in roles.unused if first is not record else ():
             if lookup(first, field) != lookup(record, field):
-                return [
-                    f"Rows that differ in {field!r} were taken as repeats. If it tells cases apart, add it to `params`."
-                ]
+                remedy = "If it distinguishes cases, add it to `params`."
+                return [f"Rows that differ in {field!r} were taken as repeats. {remedy}"]
     return []
 
 
 def _is_total(last: Record, others: Sequence[Record], roles: Roles, mark: Mark | None) -> bool:
-    """A benchmark may be called "total" too, so its figures must be the sums."""
+    """Return whether the last row is a total. Its numbers must be the sums, as a benchmark may be named "total"."""
 
     def figure(record: Record, field: str) -> float:
         try:
@@ -127,10 +134,9 @@ def _figure(cell: object, field: str, mark: Mark | None) -> tuple[float, str]:
         return float(cell), ""
     figure, unit = (figure_in(cell) or (cell, "")) if isinstance(cell, str) else (param_text(cell), "")
     try:
-        # A word that is set apart may be a unit of the user's own. Anything else after a number is a mistake.
-        if unit and not (
-            is_unit(unit) or unit == "x" or (unit.isalpha() and len(unit) > 1 and f" {unit}" in str(cell))
-        ):
+        # A separate word may be the user's own unit. Anything else after a number is a mistake.
+        is_word = unit.isalpha() and len(unit) > 1 and f" {unit}" in str(cell)
+        if unit and not (is_unit(unit) or unit == "x" or is_word):
             raise ValueError(f"{cell!r} is not a number with a unit; correct it")
         return parse_number(figure, mark), unit
     except ValueError as error:
@@ -138,7 +144,7 @@ def _figure(cell: object, field: str, mark: Mark | None) -> tuple[float, str]:
 
 
 def _label(cell: object, mark: Mark | None) -> str:
-    """So that a size of 1024 is the same parameter after a spreadsheet has made it 1,024.0."""
+    """Return a cell as normalised text, so that 1024 is the same parameter after a spreadsheet makes it 1,024.0."""
     text = "" if cell is None else tidy_text(param_text(cell))
     if is_number(text) and not text.isdigit():
         try:

@@ -22,7 +22,7 @@ _FIGURE = re.compile(rf"({NUMBER})\s?((?:[%a-zA-Z]|[^\x00-\x7f\s\d±])[^\s(±]{{
 class Record(NamedTuple):
     line: int
     fields: dict[str, Any]
-    process: int = 0  # Headings that come again start another.
+    process: int = 0  # Each repeat of the headings starts another.
     title: str = ""
     units: Mapping[str, str] = MappingProxyType({})  # From a row of them under the headings.
 
@@ -32,7 +32,7 @@ def plain(heading: str) -> str:
 
 
 def figure_in(cell: str) -> tuple[str, str] | None:
-    """The number and the unit of a cell such as `3.41s` or `6.17 ± 0.07`."""
+    """Split a cell such as `3.41s` or `6.17 ± 0.07` into its number and unit."""
     if (seconds := clock_seconds(cell)) is not None:
         return f"{seconds * 1e6:.0f}", "us"  # Whole, so that it does not depend on the table's decimal mark.
     found = _FIGURE.fullmatch(cell)
@@ -40,11 +40,9 @@ def figure_in(cell: str) -> tuple[str, str] | None:
 
 
 def has_headings(source: Source, *headings: str) -> bool:
-    """A quick look, for telling formats apart."""
-    for line in source.head[:50_000].split("\n")[:200]:
-        if set(headings) <= {plain(cell).strip('"*` ') for cell in re.split(r"[,;\t|]", line[:5000])}:
-            return True
-    return False
+    """Return whether one of the first lines has all the headings. It is fast, for detecting formats."""
+    rows = (re.split(r"[,;\t|]", line[:5000]) for line in source.head[:50_000].split("\n")[:200])
+    return any(set(headings) <= {plain(cell).strip('"*` ') for cell in cells} for cells in rows)
 
 
 class Table:
@@ -57,7 +55,7 @@ class Table:
         sheet: str | None = None,
         fewest_cells: int | None = None,
     ) -> None:
-        """A row with `fewest_cells` or more may leave the rest out."""
+        """Find the headings and records. A row with at least `fewest_cells` may omit the remaining ones."""
         self._fewest_cells = fewest_cells
         self._source = source
         self._kind = kind
@@ -126,11 +124,13 @@ class Table:
             kept.pop()
         return kept[1:] if self._kind == "table" and kept and not kept[0] else kept
 
+    def _has_heading_words(self, row: GridRow) -> bool:
+        """Return whether a row of a text table has the headings' words, however they are split into cells."""
+        return self._kind == "table" and " ".join(row.cells).split() == " ".join(self.headings).split()
+
     def _is_heading_row(self, row: GridRow) -> bool:
-        cells = set(map(plain, row.cells))
-        if self._kind == "table" and " ".join(row.cells).split() == " ".join(self.headings).split():
-            return True
-        return (self._wanted or set(map(plain, self.headings)) - {""}) <= cells
+        needed = self._wanted or set(map(plain, self.headings)) - {""}
+        return self._has_heading_words(row) or needed <= set(map(plain, row.cells))
 
     def _records(self, rows: Sequence[GridRow]) -> Iterator[Record]:
         headings = self.headings if self._is_named else None
@@ -140,17 +140,12 @@ class Table:
         after_gap = False
         for row in rows:
             texts = [cell for cell in row.cells if cell]
-            if texts and after_gap and above and not self._is_named and not self._goes_on(row, headings):
+            if texts and after_gap and above and not self._is_named and not self._continues(row, headings):
                 headings = None
             after_gap = not texts
             if texts and self._is_heading_row(row):
-                same_words = " ".join(row.cells).split() == " ".join(self.headings).split()
-                headings = (
-                    self.headings
-                    if self._is_named or (same_words and self._kind == "table")
-                    else self._trimmed(row.cells)
-                )
-                self._refuse_twins(headings, row.line)
+                headings = self.headings if self._is_named or self._has_heading_words(row) else self._trimmed(row.cells)
+                self._reject_duplicates(headings, row.line)
                 title, process, above = row.sheet or last_text.strip("#: "), process + 1, []
                 units = {}
             elif headings and not above and _is_units_row(row):
@@ -163,19 +158,18 @@ class Table:
             elif row.sheet and not self._is_named:
                 headings = None
 
-    def _goes_on(self, row: GridRow, headings: Sequence[str] | None) -> bool:
-        """After a blank line, a table in text goes on only with a row that plainly belongs to it."""
-        return (
-            headings is not None and len(self._trimmed(row.cells)) == len(headings) and any(map(figure_in, row.cells))
-        )
+    def _continues(self, row: GridRow, headings: Sequence[str] | None) -> bool:
+        """Return whether a row after a blank line still belongs to the table."""
+        is_as_wide = headings is not None and len(self._trimmed(row.cells)) == len(headings)
+        return is_as_wide and any(map(figure_in, row.cells))
 
-    def _refuse_twins(self, headings: Sequence[str], line: int) -> None:
+    def _reject_duplicates(self, headings: Sequence[str], line: int) -> None:
         for heading, count in Counter(map(plain, headings)).items():
             if heading and count > 1 and (heading in self._wanted or not self._wanted):
                 raise self._source.error(f"two columns are headed {heading!r}; rename one", line)
 
     def _fitted(self, row: GridRow, headings: Sequence[str], above: Sequence[str]) -> list[str] | None:
-        """None for a line of text that is no row."""
+        """Return one cell for each heading, or None for a line of text that is not a row."""
         cells, width = row.cells, len(headings)
         if self._kind == "table":
             cells = self._aligned(cells, width, above)
@@ -201,7 +195,7 @@ class Table:
         return last is not None and last[0] == row.line and last[1].lstrip().startswith("|")
 
     def _aligned(self, cells: list[str], width: int, above: Sequence[str]) -> list[str]:
-        """In a table that is drawn with spaces, blank cells at the left repeat those above."""
+        """Align a row of a space-separated table with its columns. Blank cells at the left repeat those above."""
         if cells[0] and len(cells) == width:
             return cells
         rest = cells if cells[0] else cells[1:]
