@@ -14,40 +14,36 @@ _REPORT = "report.json"
 
 
 def merge(paths: Sequence[Path], expected: Sequence[str] = (), out: Path | None = None) -> Report:
-    """Join the reports at the paths. A job that died leaves no file or an empty one, which is named and is no pass."""
-    own = out and (out / _REPORT).resolve()
-    files = {file.resolve(): file for path in paths for file in _reports_at(path, own)}
-    if own in files and own.exists():
-        raise InputError(f"{files[own]} is to be merged, and --out would overwrite it; name another folder")
+    """Join the reports at the paths. One that is missing or empty, as after a killed job, prevents a pass."""
+    output = out and (out / _REPORT).resolve()
+    files = {file.resolve(): file for path in paths for file in _reports_at(path, output)}
+    if output in files and output.exists():
+        raise InputError(f"{files[output]} is to be merged, and --out would overwrite it; name another folder")
     if out:
         require_ours(out / "durations.json")
         clear_out_folder(out)
-    parts, lost = [], []
+    parts, missing = [], []
     for file in files.values():
-        source = (
-            str(file.parent if file.name == _REPORT and file.parent.name else file).encode(errors="replace").decode()
-        )
+        path = file.parent if file.name == _REPORT and file.parent.name else file
+        source = str(path).encode(errors="replace").decode()
         if file.is_file() and file.stat().st_size:
             parts.append(Part(source, load_report(file)))
         elif file.with_name("run.json").exists() and not file.with_name("report.md").exists():
             raise InputError(f"{source} holds a run, and no report; give all the runs to one `abreast check`")
         else:
-            lost.append(
-                problem(
-                    "missing-report", f"{source} holds no report. Its job failed, ran out of time or never started."
-                )
-            )
-    report = join(parts, dict.fromkeys(expected, ()), lost)
+            text = f"{source} holds no report. Its job failed, ran out of time or never started."
+            missing.append(problem("missing-report", text))
+    report = join(parts, dict.fromkeys(expected, ()), missing)
     if out:
         write_joined(report, out)
     return report
 
 
-def _reports_at(path: Path, own: Path | None) -> Iterator[Path]:
-    """Find the reports, and the places where one is missing: a job writes report.md as it starts."""
-    if not path.is_dir() or ((path / _REPORT).exists() and (path / _REPORT).resolve() != own):
+def _reports_at(path: Path, output: Path | None) -> Iterator[Path]:
+    """Yield the path of each report, including missing ones: a job writes report.md as soon as it starts."""
+    if not path.is_dir() or ((path / _REPORT).exists() and (path / _REPORT).resolve() != output):
         yield path / _REPORT if path.is_dir() else path
         return
-    marks = (mark for name in (_REPORT, "report.md", "run.json") for mark in path.rglob(name))
-    found = sorted({mark.with_name(_REPORT) for mark in marks if mark.with_name(_REPORT).resolve() != own})
+    job_files = (file for name in (_REPORT, "report.md", "run.json") for file in path.rglob(name))
+    found = sorted({file.with_name(_REPORT) for file in job_files if file.with_name(_REPORT).resolve() != output})
     yield from found or [path / _REPORT]

@@ -28,8 +28,8 @@ from abreast.verdict.methods.unpaired import Unpaired
 from abreast.verdict.policy import Policy
 from abreast.verdict.samples import Adjustments, Samples
 
-_DRIFT_OVER_THRESHOLD = 2  # The default: a drift of one threshold is what the gate has just let through.
-_MOST_RUNS = 10_000
+_DRIFT_OVER_THRESHOLD = 2  # The default, a judgement: the gate already allows a change of one threshold.
+_MOST_RUNS = 10_000  # A judgement.
 
 
 def check(options: CheckOptions, flags: Flags, facts: Facts, archive: Archive, progress: Progress) -> Report:
@@ -46,11 +46,10 @@ def check(options: CheckOptions, flags: Flags, facts: Facts, archive: Archive, p
     policy = policy_of(archive.config, project.file, flags)
     head = archive.read(options.files, flags.reading)
     if rule or is_limits:
-        head.context = archive.described(head.context, facts)
+        head.context = archive.full_context(head.context, facts)
     name, found = _head_name(options.files, head), None
-    adjustments = Adjustments(
-        options.any_machine, require_baseline=options.require_baseline or archive.config.history.require_baseline
-    )
+    require_baseline = options.require_baseline or archive.config.history.require_baseline
+    adjustments = Adjustments(options.any_machine, require_baseline=require_baseline)
 
     method: Method = Unpaired()
     if is_limits:
@@ -64,17 +63,12 @@ def check(options: CheckOptions, flags: Flags, facts: Facts, archive: Archive, p
             method, samples = found.method, Samples.of_runs((found.name, name), found.method.base_for(head), head)
         except NoBaseline as why:
             reason = f"{why} Store a run as the first baseline with `abreast record`, or with --record."
-            samples, adjustments = (
-                Samples.of_runs((str(rule), name), Run(), head),
-                replace(adjustments, no_baseline=reason),
-            )
+            samples = Samples.of_runs((str(rule), name), Run(), head)
+            adjustments = replace(adjustments, no_baseline=reason)
     else:
         samples = _against_files(options, flags, head, archive)
-    printed = printed_text(
-        "The benchmark",
-        {side.name: run.shown for side, run in zip(samples.sides, samples.runs, strict=True) if not is_limits},
-    )
-    diagnostics = [*samples.diagnostics, *archive.all_diagnostics(), *printed]
+    shown = {side.name: run.shown for side, run in zip(samples.sides, samples.runs, strict=True) if not is_limits}
+    diagnostics = [*samples.diagnostics, *archive.all_diagnostics(), *printed_text("The benchmark", shown)]
     samples = replace(samples, diagnostics=diagnostics, origin=archive.origin, benchmark=flags.reading.benchmark)
 
     report = decide(samples, method, policy, adjustments)
@@ -95,7 +89,7 @@ def _history_rule(options: CheckOptions) -> HistoryRule | None:
             raise InputError(f"there is no file {word}; did you mean --against {likely}?")
         return None
     if others:
-        raise InputError(f"--against {word} stands alone; check once for each baseline")
+        raise InputError(f"--against {word} cannot be combined with another baseline; check once for each baseline")
     if found and not (re.fullmatch(r"[0-9]{1,5}", found[2] or "") and 1 <= int(found[2]) <= _MOST_RUNS):
         raise InputError(f"--against {word} needs a number of runs from 1 to {_MOST_RUNS:,}, as in {found[1]}:20")
     rule = HistoryRule("last" if found[1] == "last" else "best", int(found[2])) if found else HistoryRule("last-good")
@@ -114,15 +108,12 @@ def _base_commit(target: str | None, flags: Flags, archive: Archive) -> str | No
 
 
 def _trusted_limits(path: Path, archive: Archive, base: str | None, source: str | None) -> str:
-    """Return the text of the limits file. It is a setting of the gate too, so it comes from where those do."""
+    """Return the text of the limits file, from the same revision as the gate's other settings."""
     text = limits_text(path)
-    commit = (
-        archive.repository.resolve(source) if archive.repository and source and source not in ("base", "head") else base
-    )
-    if (
-        not (source and commit and (theirs := archive.project.text_at(commit, path.resolve())))
-        or theirs.split() == text.split()
-    ):
+    is_revision = source not in ("base", "head")
+    commit = archive.repository.resolve(source) if archive.repository and source and is_revision else base
+    theirs = source and commit and archive.project.text_at(commit, path.resolve())
+    if not (source and theirs) or theirs.split() == text.split():
         return text
     archive.warn("gate-altered", f"This change alters the limits in {path.name}. {whose(source)}.")
     return text if source == "head" else theirs
@@ -139,9 +130,8 @@ def _stored_baseline(
         since = int(runs[1])
     thresholds = (options.drift_threshold, table.drift_threshold, _DRIFT_OVER_THRESHOLD * policy.threshold)
     drift = None if since is None else Drift(since, float(next(one for one in thresholds if one is not None)))
-    return BaselineSearch(
-        archive, head, target, rule._replace(sigmas=options.sigmas or table.sigmas), drift, options.any_machine
-    ).baseline()
+    rule = rule._replace(sigmas=options.sigmas or table.sigmas)
+    return BaselineSearch(archive, head, target, rule, drift, options.any_machine).baseline()
 
 
 def _against_files(options: CheckOptions, flags: Flags, head: Run, archive: Archive) -> Samples:
@@ -155,7 +145,7 @@ def _against_files(options: CheckOptions, flags: Flags, head: Run, archive: Arch
 
 
 def _head_name(files: Sequence[Path], head: Run) -> str:
-    """Return head's name in the report. The path of a file that `run` has just written says nothing to a reader."""
+    """Return head's name in the report: its files or, for a run.json, its pull request or branch."""
     if [path.name for path in files] != ["run.json"]:
         return _name(files)
     return f"PR {head.context.pull_request}" if head.context.pull_request else head.context.branch or "head"

@@ -1,25 +1,23 @@
-"""`abreast accept`"""
-
 import click
 
 from abreast.cli.command import Command
 from abreast.cli.options import config_option
-from abreast.cli.storing import archive_here, as_text, backup_option, store_option, testbed_option, warn
+from abreast.cli.storing import archive_here, as_utf8, backup_option, store_option, testbed_option, warn
 from abreast.config.flags import StoreFlags
 from abreast.system.streams import say
 
 
 @click.command(cls=Command)
-@click.argument("patterns", nargs=-1, required=True, type=as_text, metavar="PATTERN...")
-@click.option("--reason", required=True, type=as_text, metavar="TEXT", help="Why. It is kept, and shown in reports.")
+@click.argument("patterns", nargs=-1, required=True, type=as_utf8, metavar="PATTERN...")
+@click.option("--reason", required=True, type=as_utf8, metavar="TEXT", help="It is stored, and shown in reports.")
 @click.option("--commit", metavar="REV", help="The first commit with the new level.  [default: see above]")
-@click.option("--metric", default="*", type=as_text, metavar="PATTERN", help="Only these metrics.")
+@click.option("--metric", default="*", type=as_utf8, metavar="PATTERN", help="Only these metrics.")
 @store_option
 @testbed_option
 @backup_option
 @config_option
 def accept(patterns: tuple[str, ...], reason: str, commit: str | None, metric: str, store: StoreFlags) -> None:
-    """Start the series that match anew, from the branch's last run if that failed, and otherwise from HEAD.
+    """Accept a new level for the series that match, from the branch's last run if that failed, or else from HEAD.
 
     \b
         abreast accept 'parse/*' --reason "it now checks bounds"

@@ -1,27 +1,25 @@
-"""`abreast bisect`"""
-
 from pathlib import Path
 
 import click
 
 from abreast.cli.command import WithCommand
 from abreast.cli.measuring import measuring_options
-from abreast.cli.options import json_option
+from abreast.cli.options import FOLDER, PATH, json_option
 from abreast.cli.storing import archive_here, store_option, warn
 from abreast.config.flags import Flags, StoreFlags, View
 
 
 @click.command(cls=WithCommand)
 @click.argument("revisions", nargs=-1, metavar="GOOD [BAD] [-- COMMAND]")
-@click.option("--report", type=click.Path(path_type=Path), help="Follow the worst row of this saved report.")
+@click.option("--report", type=PATH, help="Follow the worst row of this saved report.")
 @click.option("--step", metavar="PATTERN", help="Follow the latest step in the history of the series that match.")
 @click.option("--commit", metavar="REV", help="With --step: the step that shows first in this commit.")
 @store_option
 @click.option("--series", metavar="PATTERN", default="*", help="Follow a series that matches.  [default: the worst]")
 @click.option("--metric", metavar="PATTERN", default="*", help="Follow this metric, such as peak_memory.")
-@click.option("--restart", is_flag=True, help="Forget the races of an interrupted search.")
+@click.option("--restart", is_flag=True, help="Discard the comparisons of an interrupted search.")
 @measuring_options
-@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write bisect.json here.")
+@click.option("--out", **FOLDER, help="Write bisect.json here.")
 @json_option
 def bisect(
     revisions: tuple[str, ...],
@@ -38,8 +36,8 @@ def bisect(
     """Find the commit after GOOD, and up to BAD, that made COMMAND or one of the config's benchmarks slower.
 
     BAD defaults to HEAD. A commit is named only once it is proven slower than its parent; otherwise the answer is a
-    range, and the exit code is 3. --budget and --max-runs apply to each race, and --deadline to the whole search.
-    After an interruption, the same command goes on where it stopped.
+    range, and the exit code is 3. --budget and --max-runs apply to each comparison, and --deadline to the whole search.
+    After an interruption, the same command resumes where it stopped.
 
     \b
         abreast bisect v1.4 main -- python bench.py
@@ -62,12 +60,10 @@ def bisect(
     if step:
         start = start_in_history(archive, step, metric, commit)
         warn(archive.all_diagnostics())
+    elif report:
+        start = start_in_report(report, Wanted(series, metric))
     else:
-        start = (
-            start_in_report(report, Wanted(series, metric))
-            if report
-            else StartingPoint(*_ends(names), Wanted(series, metric))
-        )
+        start = StartingPoint(*_ends(names), Wanted(series, metric))
     with progress_display(quiet=flags.quiet) as progress:
         result = bisect(archive.project, flags, start, progress, restart=restart)
     show_lines(bisection_lines(result), result, view)

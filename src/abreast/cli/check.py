@@ -1,14 +1,11 @@
-"""`abreast check`"""
-
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from abreast.cli.command import WithCommand
+from abreast.cli.command import ReportResult, WithCommand
 from abreast.cli.options import (
     PERCENT,
+    RESULT_FILE,
     TIME,
     all_option,
     file_options,
@@ -24,39 +21,36 @@ from abreast.cli.storing import (
     limits_option,
     store_option,
     testbed_option,
+    warn,
 )
 from abreast.config.flags import CheckOptions, Facts, Flags, StoreFlags, View
 from abreast.errors import EXIT_NOT_DONE, JobError
-from abreast.model.diagnostics import warning_lines
 from abreast.system.streams import log_lines, say
-
-if TYPE_CHECKING:
-    from abreast.cli.output import Judged
 
 _NOT_FILES = ("last-good", "limits", "last:", "best:")
 
 
 class _WithManyBaselines(WithCommand):
-    """Lets a shell's `--against old/*.json` work: every plain word after the flag is one more baseline."""
+    """A command that supports `--against old/*.json`: each plain word after the flag is another baseline."""
 
     def split(self, args: list[str]) -> tuple[list[str], list[str]]:
         return super().split(args) if {"--confirm", "--confirm-base"} & set(args) else (args, [])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        spelt: list[str] = []
+        expanded: list[str] = []
         words, command = self.split(args)
         for word in words:
-            follows_baseline = spelt[-2:-1] == ["--against"] or "".join(spelt[-1:]).startswith("--against=")
-            follows_file = follows_baseline and not spelt[-1].removeprefix("--against=").startswith(_NOT_FILES)
-            spelt += ["--against", word] if follows_file and not word.startswith("-") else [word]
+            follows_baseline = expanded[-2:-1] == ["--against"] or "".join(expanded[-1:]).startswith("--against=")
+            follows_file = follows_baseline and not expanded[-1].removeprefix("--against=").startswith(_NOT_FILES)
+            expanded += ["--against", word] if follows_file and not word.startswith("-") else [word]
         try:
-            return super().parse_args(ctx, [*spelt, "--", *command] if command else spelt)
+            return super().parse_args(ctx, [*expanded, "--", *command] if command else expanded)
         except click.MissingParameter:  # As in `--against OLD NEW`.
             return super().parse_args(ctx, args)
 
 
 @click.command(cls=_WithManyBaselines)
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False, allow_dash=True))
+@click.argument("files", nargs=-1, required=True, type=RESULT_FILE)
 @click.option(
     "--against",
     required=True,
@@ -71,7 +65,7 @@ class _WithManyBaselines(WithCommand):
     metavar="K",
     help="With last:N, allow K standard deviations.",
 )
-@click.option("--drift", metavar="REV|N", help="Also hold each series to its level at this tag, or N runs ago.")
+@click.option("--drift", metavar="REV|N", help="Also compare each series with its level at this tag, or N runs ago.")
 @click.option("--drift-threshold", **PERCENT, help="The drift that fails.  [default: twice the threshold]")
 @click.option(
     "--confirm", is_flag=True, help="Measure what fails again, beside the baseline's commit. A command may follow --."
@@ -93,7 +87,9 @@ class _WithManyBaselines(WithCommand):
 @out_option
 @json_option
 @all_option
-def check(options: CheckOptions, flags: Flags, facts: Facts, store: StoreFlags, record: bool, view: View) -> "Judged":
+def check(
+    options: CheckOptions, flags: Flags, facts: Facts, store: StoreFlags, record: bool, view: View
+) -> ReportResult:
     """Judge the results in FILES, or in a folder, against a baseline, and give the same report as compare.
 
     \b
@@ -101,26 +97,25 @@ def check(options: CheckOptions, flags: Flags, facts: Facts, store: StoreFlags, 
         abreast check new.json --against last:20 --record
     """
     from abreast.check.check import check
-    from abreast.cli.output import Judged, progress_display, show_result
+    from abreast.cli.output import progress_display, show_result
     from abreast.history import record as recording
     from abreast.report.saved import clear_out_folder, write_report
 
     if flags.out:
         clear_out_folder(flags.out)
-    options = replace(
-        options, files=[path / "run.json" if (path / "run.json").is_file() else path for path in options.files]
-    )
+    files = [path / "run.json" if (path / "run.json").is_file() else path for path in options.files]
     with progress_display(quiet=not (options.confirm or options.confirm_base)) as progress:
-        report = check(options, flags, facts, archive := archive_here(store), progress)
+        report = check(replace(options, files=files), flags, facts, archive := archive_here(store), progress)
     if flags.out:
         write_report(report, flags.out)
     show_result(report, view)
     if record and not report.signal:
-        said = len(archive.diagnostics)
+        already_shown = len(archive.diagnostics)
         try:
             recorded = recording.record(archive, recording.runs_of(report), facts)
         except JobError as error:  # A store that cannot be reached must not hide the verdict.
             say(f"Error: {error}", *log_lines(error.log), stderr=True)
-            return Judged(report, report.exit_code or EXIT_NOT_DONE)
-        say(*warning_lines(archive.diagnostics[said:]), *recording.described(recorded, archive), stderr=True)
-    return Judged(report, report.exit_code)
+            return ReportResult(report, report.exit_code or EXIT_NOT_DONE)
+        warn(archive.diagnostics[already_shown:])
+        say(*recording.recorded_lines(recorded, archive), stderr=True)
+    return ReportResult(report, report.exit_code)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, cast
 
 import click
 
-from abreast.cli.command import Command
+from abreast.cli.command import Command, ReportResult
 from abreast.cli.measuring import parse_shard
-from abreast.cli.options import config_option
+from abreast.cli.options import FOLDER, config_option
 from abreast.cli.publish import publishing_options
 from abreast.config.flags import PublishOptions
 from abreast.errors import InputError, Interrupted
@@ -16,10 +16,8 @@ from abreast.system.shell import split_words
 
 if TYPE_CHECKING:
     from abreast.ci.context import CiContext
-    from abreast.cli.output import Judged
     from abreast.model.report import Report
 
-_FOLDER: dict[str, Any] = {"type": click.Path(path_type=Path), "metavar": "DIR"}
 _SETTINGS = {"auto_envvar_prefix": "ABREAST_CI"}
 
 suite_option = click.option("--suite", metavar="NAME", help="The suite's name.")
@@ -49,9 +47,9 @@ def start(machines: str, runs_on: str, timeout_minutes: int, against: str | None
 
 
 @ci.command(cls=Command, context_settings=_SETTINGS)
-@click.option("--out", **_FOLDER, default="abreast-report", help="Where the report goes.  [default: abreast-report]")
+@click.option("--out", **FOLDER, default="abreast-report", help="Where the report goes.  [default: abreast-report]")
 @click.option("--against", metavar="BASELINE", help="Judge against stored runs or limits, in place of building base.")
-@click.option("--gate-from", metavar="REV", default="base", help="Whose gate holds a pull request.  [default: base]")
+@click.option("--gate-from", metavar="REV", default="base", help="Whose gate settings apply.  [default: base]")
 @click.option("--args", default="", metavar="WORDS", help="More arguments for compare, or for run.")
 @click.option("--check-args", default="", metavar="WORDS", help="More arguments for check.")
 @click.option("--entry", metavar="JSON", help="This job's entry of the matrix that start gave.")
@@ -69,16 +67,16 @@ def measure(
 ) -> int:
     """Measure the change that this job is about, and leave a report whatever happens."""
     from abreast.ci.steps.machines import read_entry, refuse_shards
-    from abreast.ci.steps.measure import flags_of_job, leave_report, measure
+    from abreast.ci.steps.measure import flags_of_job, measure, write_job_report
     from abreast.cli import check, compare, run
 
     machine = read_entry(entry) if entry else None
     out = out.absolute() / (machine.part if machine else "")
     try:
         context = _context(options)
-    except InputError as fault:  # A config that does not load. The comment can then say why.
+    except InputError as error:  # A config that does not load. The comment can then say why.
         context = _context(options, has_config=False)
-        leave_report(context, context.report_without_rows(str(fault)), out, machine)
+        write_job_report(context, context.report_without_rows(str(error)), out, machine)
         raise
 
     def call(command: click.Command, words: list[str]) -> Any:
@@ -99,26 +97,23 @@ def measure(
     def produce() -> "Report":
         words = [*split_words(machine.args if machine else ""), *split_words(args)]
         if not against:
-            return cast("Judged", call(compare.compare, words)).report
+            return cast(ReportResult, call(compare.compare, words)).report
         refuse_shards([machine] if machine else [], against)
         if context.project.clone:
             context.project.clone.complete(*filter(None, [context.job.target_branch]))
         if (code := call(run.run, words)) > 128:
             raise Interrupted(code - 128)
-        return cast(
-            "Judged", call(check.check, [str(out / "run.json"), f"--against={against}", *split_words(check_args)])
-        ).report
+        words = [str(out / "run.json"), f"--against={against}", *split_words(check_args)]
+        return cast(ReportResult, call(check.check, words)).report
 
     return measure(context, out, machine, produce)
 
 
 @ci.command(cls=Command, context_settings=_SETTINGS)
-@click.option("--parts", **_FOLDER, help="Where the measuring jobs' reports are.  [default: --out]")
-@click.option(
-    "--out", **_FOLDER, default="abreast-report", help="Where the joined one goes.  [default: abreast-report]"
-)
+@click.option("--parts", **FOLDER, help="Where the measuring jobs' reports are.  [default: --out]")
+@click.option("--out", **FOLDER, default="abreast-report", help="For the joined report.  [default: abreast-report]")
 @click.option("--record", is_flag=True, help="Add the runs to the history, unless they are a fork's.")
-@click.option("--site", **_FOLDER, help="Write the dashboard here.")
+@click.option("--site", **FOLDER, help="Write the dashboard here.")
 @publishing_options
 def finish(parts: Path | None, out: Path, record: bool, site: Path | None, options: PublishOptions) -> int:
     """Join the reports, store the runs, publish, and exit with the verdict."""

@@ -1,5 +1,3 @@
-"""`abreast clean`"""
-
 import click
 
 

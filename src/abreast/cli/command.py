@@ -1,13 +1,21 @@
-"""The class of every command: it gathers flags into the typed groups that the command's function asks for."""
+"""The base class of the commands, which groups flags into the dataclasses that a command's function takes."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from inspect import signature
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
+if TYPE_CHECKING:
+    from abreast.model.report import Report
+
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class ReportResult(NamedTuple):
+    report: "Report"
+    exit_code: int
 
 
 class Command(click.Command):
@@ -17,11 +25,8 @@ class Command(click.Command):
         words, command = self.split(args)
         rest = super().parse_args(ctx, words)
         if self.callback and not ctx.resilient_parsing:
-            values = ctx.params | {"command": command}
-            ctx.params = {
-                name: _gathered(name, one.annotation, values)
-                for name, one in signature(self.callback).parameters.items()
-            }
+            values, parameters = ctx.params | {"command": command}, signature(self.callback).parameters
+            ctx.params = {name: _argument(name, one.annotation, values) for name, one in parameters.items()}
         return rest
 
     def split(self, args: list[str]) -> tuple[list[str], list[str]]:
@@ -30,7 +35,7 @@ class Command(click.Command):
 
 
 class WithCommand(Command):
-    """Takes what follows `--` for a benchmark's command."""
+    """A command that treats the words after `--` as a benchmark's command."""
 
     def split(self, args: list[str]) -> tuple[list[str], list[str]]:
         end = args.index("--") if "--" in args else len(args)
@@ -48,13 +53,8 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
-def _gathered(name: str, kind: Any, values: Mapping[str, object]) -> object:
+def _argument(name: str, kind: Any, values: Mapping[str, object]) -> object:
     if not (isinstance(kind, type) and is_dataclass(kind)):
         return values[name]
-    return kind(
-        **{
-            one.name: _gathered(one.name, one.type, values)
-            for one in fields(kind)
-            if one.name in values or is_dataclass(one.type)
-        }
-    )
+    given = [one for one in fields(kind) if one.name in values or is_dataclass(one.type)]
+    return kind(**{one.name: _argument(one.name, one.type, values) for one in given})

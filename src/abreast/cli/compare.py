@@ -1,17 +1,10 @@
-"""`abreast compare`"""
-
-from typing import TYPE_CHECKING
-
 import click
 
-from abreast.cli.command import WithCommand
+from abreast.cli.command import ReportResult, WithCommand
 from abreast.cli.explain import profiler_option
 from abreast.cli.measuring import measuring_options
 from abreast.cli.options import all_option, json_option, out_option, project_here, report_only_option
 from abreast.config.flags import Flags, Revisions, View
-
-if TYPE_CHECKING:
-    from abreast.cli.output import Judged
 
 
 @click.command(cls=WithCommand)
@@ -26,7 +19,7 @@ if TYPE_CHECKING:
 @out_option
 @json_option
 @all_option
-def compare(revisions: Revisions, flags: Flags, explain: bool, profiler: str | None, view: View) -> "Judged":
+def compare(revisions: Revisions, flags: Flags, explain: bool, profiler: str | None, view: View) -> ReportResult:
     """Build BASE and HEAD, run COMMAND or the config's benchmarks on both in random order, and judge the change.
 
     BASE defaults to the merge base with the default branch, and HEAD to the working tree with its uncommitted edits.
@@ -36,7 +29,7 @@ def compare(revisions: Revisions, flags: Flags, explain: bool, profiler: str | N
     \b
         abreast compare main -- python bench.py
     """
-    from abreast.cli.output import Judged, progress_display, show_result
+    from abreast.cli.output import progress_display, show_result
     from abreast.comparison import compare
     from abreast.explain.profilers.choice import profiler_named
     from abreast.report.saved import clear_out_folder
@@ -54,4 +47,4 @@ def compare(revisions: Revisions, flags: Flags, explain: bool, profiler: str | N
 
             report, signal = explain_regressions(project, settings, revisions, report, chosen, progress)
     show_result(report, view)
-    return Judged(report, 128 + signal if signal else report.exit_code)
+    return ReportResult(report, 128 + signal if signal else report.exit_code)

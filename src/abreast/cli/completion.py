@@ -1,5 +1,3 @@
-"""`abreast completion`"""
-
 import click
 
 

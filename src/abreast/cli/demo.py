@@ -1,5 +1,3 @@
-"""`abreast demo`"""
-
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +15,7 @@ from abreast.errors import EXIT_NOT_DONE, EXIT_PASSED
 def demo(out: Path | None, as_json: bool) -> int:
     """Make a repository with one real slowdown, one speed-up and one harmless edit, and compare its two commits.
 
-    Exits with 0 when abreast has told the three apart.
+    Exits with 0 when abreast has judged all three correctly.
     """
     from abreast.cli.output import console, progress_display, show_result
     from abreast.comparison import compare
@@ -28,12 +26,9 @@ def demo(out: Path | None, as_json: bool) -> int:
 
     if out:
         clear_out_folder(out)
-    narrator = console(stderr=as_json)
-    narrator.print(STORY, soft_wrap=True)
-    with (
-        tempfile.TemporaryDirectory(prefix="abreast-demo-") as folder,
-        progress_display() as progress,
-    ):
+    screen = console(stderr=as_json)
+    screen.print(STORY, soft_wrap=True)
+    with tempfile.TemporaryDirectory(prefix="abreast-demo-") as folder, progress_display() as progress:
         project, revisions = Project.at(make_demo(Path(folder)), None, Job()), Revisions(["main"])
         settings = replace(project.settings(Flags(out=out), revisions), cache=Path(folder).resolve() / "cache")
         report = compare(project, settings, revisions, progress)
@@ -41,9 +36,9 @@ def demo(out: Path | None, as_json: bool) -> int:
     if report.signal:
         return report.exit_code
     if missed := surprises(report):
-        narrator.print(f"\nThe demo did not go as told: {'; '.join(missed)}.", soft_wrap=True)
+        screen.print(f"\nThe demo gave unexpected results: {'; '.join(missed)}.", soft_wrap=True)
         return EXIT_NOT_DONE
-    narrator.print(
+    screen.print(
         "\nabreast caught the slowdown, so in CI this change would fail the gate (exit 1).\n"
         "Now try it in a repository of yours:  abreast compare main -- python bench.py",
         soft_wrap=True,

@@ -1,5 +1,3 @@
-"""`abreast doctor`"""
-
 import click
 
 from abreast.cli.command import WithCommand

@@ -1,5 +1,3 @@
-"""`abreast drop`"""
-
 import click
 
 from abreast.cli.command import Command

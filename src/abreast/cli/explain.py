@@ -1,5 +1,3 @@
-"""`abreast explain`"""
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +6,7 @@ import click
 
 from abreast.cli.command import WithCommand
 from abreast.cli.measuring import measuring_options
-from abreast.cli.options import TIME, json_option, project_here
+from abreast.cli.options import FOLDER, PATH, TIME, json_option, project_here
 from abreast.config.flags import Flags, Revisions, View
 
 profiler_option = click.option(
@@ -17,7 +15,7 @@ profiler_option = click.option(
     help="py-spy, perf, callgrind, or a command that writes to {profile}.  [default: by the benchmark]",
 )
 _NAME_TWO = "name two profiles, base's and head's; or put a command after --"
-_PROFILES: dict[str, Any] = {"type": click.Path(path_type=Path), "metavar": "PATH", "multiple": True}
+_PROFILES: dict[str, Any] = {"type": PATH, "metavar": "PATH", "multiple": True}
 
 
 @click.command(cls=WithCommand)
@@ -30,9 +28,7 @@ _PROFILES: dict[str, Any] = {"type": click.Path(path_type=Path), "metavar": "PAT
 @measuring_options
 @click.option("--merge", is_flag=True, help="Profile HEAD merged into BASE.")
 @click.option("--same", is_flag=True, help="Allow a side to be compared with itself.")
-@click.option(
-    "--out", type=click.Path(path_type=Path), metavar="DIR", help="Write flame.svg and explanation.json here."
-)
+@click.option("--out", **FOLDER, help="Write flame.svg and explanation.json here.")
 @json_option
 @click.option("--all", "everything", is_flag=True, help="List more functions, also those within the noise.")
 def explain(

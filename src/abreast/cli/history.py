@@ -1,5 +1,3 @@
-"""`abreast history`"""
-
 from pathlib import Path
 
 import click
@@ -41,7 +39,7 @@ def history(query: Query, store: StoreFlags, form: str | None, out: Path | None,
     from abreast.history.query import select_runs
     from abreast.system.outputs import write_output
 
-    form = _checked("json" if view.as_json else form or (out.suffix.lower().lstrip(".") if out else "text"), out)
+    form = _checked_format("json" if view.as_json else form or (out.suffix.lower().lstrip(".") if out else "text"), out)
     selection = select_runs(archive := archive_here(store), query)
     timelines = [] if form == "csv" else selection.timelines()
     if form == "text":
@@ -58,11 +56,10 @@ def history(query: Query, store: StoreFlags, form: str | None, out: Path | None,
         write_output(out, workbook(timelines))
     else:
         runs = selection.runs()
-        parts = (
-            export_csv(runs)
-            if form == "csv"
-            else export_json(runs, timelines, lambda: texts(archive.all_diagnostics()))
-        )
+        if form == "csv":
+            parts = export_csv(runs)
+        else:
+            parts = export_json(runs, timelines, lambda: texts(archive.all_diagnostics()))
         if out:
             write_output(out, parts)
         for part in () if out else parts:
@@ -72,11 +69,9 @@ def history(query: Query, store: StoreFlags, form: str | None, out: Path | None,
     warn(archive.all_diagnostics())
 
 
-def _checked(form: str, out: Path | None) -> str:
+def _checked_format(form: str, out: Path | None) -> str:
     if out and form not in _EXPORTS:
-        raise click.UsageError(
-            f"cannot tell what to write to {out}; end its name in .csv, .json or .xlsx, or pass --format"
-        )
+        raise click.UsageError(f"{out} has no known format; end its name in .csv, .json or .xlsx, or pass --format")
     if form == "xlsx" and not out:
         raise click.UsageError("a workbook needs a file; name one, as in --out history.xlsx")
     if out and not out.absolute().parent.is_dir():

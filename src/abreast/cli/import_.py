@@ -1,12 +1,10 @@
-"""`abreast import`"""
-
 from pathlib import Path
 
 import click
 
 from abreast.cli.command import Command
 from abreast.cli.options import config_option
-from abreast.cli.storing import archive_here, as_text, backup_option, label_option, store_option, testbed_option, warn
+from abreast.cli.storing import archive_here, as_utf8, backup_option, label_option, store_option, testbed_option, warn
 from abreast.config.flags import Facts, ReadFlags, StoreFlags
 from abreast.model.numbers import counted
 from abreast.system.streams import say
@@ -16,7 +14,7 @@ from abreast.system.streams import say
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
 @store_option
 @testbed_option
-@click.option("--branch", type=as_text, metavar="NAME", help="The branch that the runs are of.")
+@click.option("--branch", type=as_utf8, metavar="NAME", help="The branch that the runs are of.")
 @label_option
 @backup_option
 @click.option("--unit", help="The unit of numbers that have none.")
@@ -31,9 +29,8 @@ def import_(paths: tuple[Path, ...], store: StoreFlags, facts: Facts, reading: R
     from abreast.formats.read_options import ReadOptions
     from abreast.history.importers.importing import import_runs
 
-    recorded = import_runs(
-        archive := archive_here(store), paths, ReadOptions(unit=reading.unit or "", better=reading.better), facts
-    )
+    hints = ReadOptions(unit=reading.unit or "", better=reading.better)
+    recorded = import_runs(archive := archive_here(store), paths, hints, facts)
     warn(archive.diagnostics)
     new = sum(one.is_new for one in recorded)
     testbeds = ", ".join(sorted({one.entry.testbed for one in recorded}))

@@ -1,5 +1,3 @@
-"""`abreast init`"""
-
 import sys
 from pathlib import Path
 

@@ -1,22 +1,18 @@
-"""`abreast limits`"""
-
 from pathlib import Path
 
 import click
 
 from abreast.cli.command import Command
-from abreast.cli.options import PERCENT, file_options
+from abreast.cli.options import PERCENT, RESULT_FILE, file_options
 from abreast.cli.storing import archive_here, limits_option, store_option, testbed_option, warn
 from abreast.config.flags import Query, ReadFlags, StoreFlags
 from abreast.system.streams import say
 
 
 @click.command(cls=Command)
-@click.argument("files", nargs=-1, type=click.Path(path_type=Path, readable=False, allow_dash=True))
+@click.argument("files", nargs=-1, type=RESULT_FILE)
 @limits_option
-@click.option(
-    "--last", type=click.IntRange(min=1), default=20, metavar="N", help="Stored runs to go by.  [default: 20]"
-)
+@click.option("--last", type=click.IntRange(min=1), default=20, metavar="N", help="Stored runs to use.  [default: 20]")
 @click.option("--margin", **PERCENT, help="Room to leave.  [default: the threshold, or more for a noisy series]")
 @click.option("--band", is_flag=True, help="Make new limits two-sided.")
 @click.option("--prune", is_flag=True, help="Remove the limits of series that are gone.")
@@ -42,10 +38,7 @@ def limits(
     runs = [archive.read(files, reading)] if files else stored_runs(archive, query, last)
     if files:
         runs[0].context.testbed = archive.testbed(runs[0].context.testbed)
-    update = update_limits(
-        path := limits_path(archive, limits), runs, archive, query, LimitOptions(margin, band, prune)
-    )
+    path = limits_path(archive, limits)
+    done = update_limits(path, runs, archive, query, LimitOptions(margin, band, prune))
     warn(archive.all_diagnostics())
-    say(
-        f"{path}: {update.added:,} added, {update.changed:,} changed, {update.removed:,} removed, {update.kept:,} kept."
-    )
+    say(f"{path}: {done.added:,} added, {done.changed:,} changed, {done.removed:,} removed, {done.kept:,} kept.")

@@ -13,7 +13,7 @@ import click
 
 from abreast.errors import EXIT_BAD_INPUT, EXIT_NOT_DONE, AbreastError, Interrupted, JobError
 
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # A judgement.
 
 _TASKS = {
     "Start": {
@@ -56,7 +56,7 @@ _SUMMARIES = {name: summary for commands in _TASKS.values() for name, summary in
 
 
 class _Commands(click.Group):
-    """Each is in the file of its name, which is loaded only when it is wanted."""
+    """A group that imports each command on demand, from the module of the same name."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_SUMMARIES)
@@ -96,7 +96,7 @@ def abreast() -> None:
 
 
 def main() -> None:
-    # Python's default looks for garbage all through the imports, and again at exit.
+    # By default, Python collects garbage many times during the imports, and again at exit.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     code = run(sys.argv[1:])
     gc.freeze()
@@ -132,7 +132,6 @@ def _failed(args: Sequence[str], message: str, code: int, *, log: str = "", show
     say(*(shown_as or f"Error: {message}").split("\n"), *log_lines(log), stderr=True)
     if "--json" in (args[: args.index("--")] if "--" in args else args):
         text = message.encode(errors="replace").decode()
-        write_out(
-            as_json({"schema": 1, "passed": False, "error": text, "warnings": [], "sides": [], "rows": []}) + "\n"
-        )
+        document = {"schema": 1, "passed": False, "error": text, "warnings": [], "sides": [], "rows": []}
+        write_out(f"{as_json(document)}\n")
     return code

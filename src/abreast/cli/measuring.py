@@ -1,19 +1,18 @@
 """The flags of every command that builds and runs benchmarks."""
 
 import re
-from pathlib import Path
 
 import click
 
 from abreast.cli.command import together
-from abreast.cli.options import TIME, VARIABLE, config_option, reading_options, threshold_option
+from abreast.cli.options import PATH, TIME, VARIABLE, config_option, reading_options, threshold_option
 from abreast.errors import InputError
 
 
 def parse_shard(text: str) -> tuple[int, int]:
     found = re.fullmatch(r"\s*([0-9]{1,4})\s*/\s*([0-9]{1,4})\s*", text)
     if not found or not 1 <= int(found[1]) <= int(found[2]):
-        raise InputError(f"{text!r} is no shard; write 2/8 for the second of eight, counting from 1")
+        raise InputError(f"{text!r} is not a shard; write 2/8 for the second of eight, counting from 1")
     return int(found[1]), int(found[2])
 
 
@@ -48,9 +47,7 @@ measuring_options = together(
     reading_options,
     click.option("--only", metavar="PATTERN", multiple=True, help="Run only the benchmarks that match."),
     click.option("--shard", type=parse_shard, metavar="I/N", help="Run part I of N of the suite, counted from 1."),
-    click.option(
-        "--durations", type=click.Path(path_type=Path), metavar="FILE", help="Balance the shards by this file."
-    ),
+    click.option("--durations", type=PATH, metavar="FILE", help="Balance the shards by this file."),
     click.option("--seed", type=int, help="Fixes the order of runs.  [default: random]"),
     click.option("--testbed", metavar="NAME", help="The name of this kind of machine."),
     config_option,

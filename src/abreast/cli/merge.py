@@ -1,5 +1,3 @@
-"""`abreast merge`"""
-
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,7 +17,7 @@ from abreast.config.flags import View
 def merge(paths: Sequence[Path], expect: Sequence[str], out: Path | None, view: View) -> int:
     """Join each REPORT, a report.json or a folder with any number of them, and apply the gates of the whole suite.
 
-    A shard or a testbed that is missing is named, and is no pass.
+    A shard or a testbed that is missing is named, and prevents a pass.
 
     \b
         abreast merge parts --out joined

@@ -20,23 +20,20 @@ def _variable(text: str) -> tuple[str, str]:
     return name, value
 
 
+PATH = click.Path(path_type=Path)
+FOLDER: dict[str, Any] = {"type": PATH, "metavar": "DIR"}
+RESULT_FILE = click.Path(path_type=Path, readable=False, allow_dash=True)
 # click shows the message of a ValueError, which an InputError is.
 TIME: dict[str, Any] = {"type": parse_duration, "metavar": "TIME"}
 PERCENT: dict[str, Any] = {"type": parse_fraction, "metavar": "PERCENT"}
 VARIABLE: dict[str, Any] = {"type": _variable, "metavar": "NAME=VALUE", "multiple": True}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document, and nothing else.")
-all_option = click.option(
-    "--all", "everything", is_flag=True, help="List every row, also the unchanged and inconclusive."
-)
+all_option = click.option("--all", "everything", is_flag=True, help="List every row, even unchanged or inconclusive.")
 threshold_option = click.option("--threshold", **PERCENT, help="The smallest change that counts.  [default: 3%]")
 report_only_option = click.option("--report-only", is_flag=True, help="Report, but let no row fail the gate.")
-config_option = click.option(
-    "--config", type=click.Path(path_type=Path), help="The config file.  [default: the nearest]"
-)
-out_option = click.option(
-    "--out", type=click.Path(path_type=Path), metavar="DIR", help="Write the report in each format here, and any logs."
-)
+config_option = click.option("--config", type=PATH, help="The config file.  [default: the nearest]")
+out_option = click.option("--out", **FOLDER, help="Write the report in each format here, and any logs.")
 
 
 reading_options = together(

@@ -1,7 +1,7 @@
-"""Printing what a command has found."""
+"""Printing a command's results."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, TextIO, cast
+from typing import TextIO, cast
 
 from rich.console import Console
 
@@ -15,13 +15,6 @@ from abreast.system.secrets import masked_copy
 from abreast.system.streams import SafeStream, as_json, one_line, say, write_out
 
 
-class Judged(NamedTuple):
-    """What a command that makes a report returns."""
-
-    report: Report
-    exit_code: int
-
-
 def console(*, stderr: bool = False) -> Console:
     return Console(file=cast(TextIO, SafeStream(stderr=stderr)), highlight=False, markup=False, emoji=False)
 
@@ -31,7 +24,7 @@ def progress_display(*, quiet: bool = False) -> ProgressDisplay:
 
 
 def show_result(report: Report, view: View = View()) -> None:  # noqa: B008
-    """Print a report. With JSON on standard output, whoever reads the log still gets it, on standard error."""
+    """Print a report. With --json, the JSON goes to standard output and the text to standard error."""
     report = masked_copy(report)
     print_report(report, console(stderr=view.as_json), everything=view.everything)
     if view.as_json:
@@ -47,7 +40,7 @@ def show_run(run: Run, view: View) -> None:
 
 
 def show_lines(lines: Iterable[str], document: object, view: View) -> None:
-    """Print an answer that is no report. Its first line is the headline."""
+    """Print a result that is not a report. Its first line is the headline."""
     screen = console(stderr=view.as_json)
     for place, line in enumerate(map(one_line, lines)):
         text = line if screen.encoding.startswith("utf") else line.replace("µ", "u").replace("×", "x")

@@ -1,11 +1,9 @@
-"""`abreast publish`"""
-
 from pathlib import Path
 
 import click
 
 from abreast.cli.command import Command, together
-from abreast.cli.options import config_option
+from abreast.cli.options import PATH, config_option
 from abreast.cli.storing import pull_request_option
 from abreast.config.flags import PublishOptions
 
@@ -16,7 +14,7 @@ publishing_options = together(
     click.option("--url", help="The repository's web page.  [default: from the CI job]"),
     click.option("--api-url", metavar="URL", help="The root of the forge's API.  [default: from the above]"),
     click.option("--alert/--no-alert", default=None, help="Issue, mail and chat.  [default: on the default branch]"),
-    click.option("--store", help="The history's store, which remembers what was mailed and sent to the chat."),
+    click.option("--store", help="The history's store, which records what was mailed and sent to the chat."),
     click.option("--dry-run", is_flag=True, help="Print what would be sent, and send nothing."),
     click.option("--exit-zero", is_flag=True, help="Exit with 0 whatever the verdict, if everything was sent."),
     config_option,
@@ -24,7 +22,7 @@ publishing_options = together(
 
 
 @click.command(cls=Command)
-@click.argument("path", metavar="REPORT", type=click.Path(path_type=Path))
+@click.argument("path", metavar="REPORT", type=PATH)
 @pull_request_option
 @publishing_options
 def publish(path: Path, options: PublishOptions) -> int:
@@ -34,12 +32,12 @@ def publish(path: Path, options: PublishOptions) -> int:
     mail and a chat message. The token is in ABREAST_TOKEN.
     """
     from abreast.ci.context import ci_context
-    from abreast.ci.publish.publish import check_renders, following, publish
+    from abreast.ci.publish.publish import check_renders, publish, publishing_context
     from abreast.cli.output import say_text, show_result
     from abreast.report.saved import load_untrusted
 
     check_renders(report := load_untrusted(path), path)
     if not options.dry_run:
         show_result(report)
-    context = following(ci_context(options, say_text), report.origin.pull_request if report.origin else None)
+    context = publishing_context(ci_context(options, say_text), report.origin.pull_request if report.origin else None)
     return publish(report, context, options) if context else 0

@@ -1,16 +1,14 @@
-"""`abreast read`"""
-
 from pathlib import Path
 
 import click
 
 from abreast.cli.command import Command
-from abreast.cli.options import file_options, json_option
+from abreast.cli.options import RESULT_FILE, file_options, json_option
 from abreast.config.flags import ReadFlags, View
 
 
 @click.command(cls=Command)
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False, allow_dash=True))
+@click.argument("files", nargs=-1, required=True, type=RESULT_FILE)
 @file_options
 @json_option
 def read(files: tuple[Path, ...], config: Path | None, reading: ReadFlags, view: View) -> None:

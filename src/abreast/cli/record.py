@@ -1,11 +1,9 @@
-"""`abreast record`"""
-
 from pathlib import Path
 
 import click
 
 from abreast.cli.command import Command
-from abreast.cli.options import file_options, json_option
+from abreast.cli.options import RESULT_FILE, file_options, json_option
 from abreast.cli.storing import (
     archive_here,
     commit_option,
@@ -21,7 +19,7 @@ from abreast.system.streams import as_json, say, write_out
 
 
 @click.command(cls=Command)
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False, allow_dash=True))
+@click.argument("files", nargs=-1, required=True, type=RESULT_FILE)
 @store_option
 @testbed_option
 @commit_option
@@ -38,16 +36,14 @@ def record(
     \b
         abreast record results.json --label cuda=12.8
     """
-    from abreast.history.record import described, record, runs_in
+    from abreast.history.record import record, recorded_lines, runs_in
 
     runs = runs_in(files, archive := archive_here(store), reading)
     recorded = record(archive, runs, facts, passed=passed)
-    diagnostics = [
-        *(warning("results", text) for run in runs for text in run.problems + run.warnings),
-        *archive.diagnostics,
-    ]
+    diagnostics = [warning("results", text) for run in runs for text in run.problems + run.warnings]
+    diagnostics += archive.diagnostics
     warn(diagnostics)
-    say(*described(recorded, archive), stderr=view.as_json)
+    say(*recorded_lines(recorded, archive), stderr=view.as_json)
     if view.as_json:
         stored = [{"file": one.entry.name, "new": one.is_new, "context": one.run.context} for one in recorded]
         write_out(as_json({"schema": 1, "recorded": stored, "warnings": texts(diagnostics)}) + "\n")

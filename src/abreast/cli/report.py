@@ -1,17 +1,15 @@
-"""`abreast report`"""
-
 from pathlib import Path
 
 import click
 
 from abreast.cli.command import Command
-from abreast.cli.options import all_option, json_option
+from abreast.cli.options import PATH, all_option, json_option
 from abreast.config.flags import View
 from abreast.system.streams import write_out
 
 
 @click.command(cls=Command)
-@click.argument("path", metavar="REPORT", type=click.Path(path_type=Path))
+@click.argument("path", metavar="REPORT", type=PATH)
 @click.option(
     "--format",
     "form",
@@ -40,7 +38,7 @@ def report(path: Path, form: str, view: View) -> None:
             write_out(junit.junit(report))
         case "csv":
             write_out(csv.report_csv(report))
+        case "matrix":
+            write_out(markdown.markdown(report, "matrix"))
         case _:
-            write_out(
-                markdown.markdown(report, "matrix" if form == "matrix" else "all" if view.everything else "usual")
-            )
+            write_out(markdown.markdown(report, "all" if view.everything else "usual"))

@@ -1,17 +1,13 @@
-"""`abreast run`"""
-
 from dataclasses import replace
-from pathlib import Path
 
 import click
 
 from abreast.cli.command import WithCommand
 from abreast.cli.measuring import measuring_options
-from abreast.cli.options import json_option
-from abreast.cli.storing import archive_here, fact_options, store_option
+from abreast.cli.options import FOLDER, json_option
+from abreast.cli.storing import archive_here, fact_options, store_option, warn
 from abreast.config.flags import Facts, Flags, StoreFlags, View
 from abreast.errors import Interrupted, JobError
-from abreast.model.diagnostics import warning_lines
 from abreast.system.streams import as_json, log_lines, say
 
 
@@ -20,7 +16,7 @@ from abreast.system.streams import as_json, log_lines, say
 @click.option("--processes", type=click.IntRange(1, 1000), help="For each benchmark.  [default: 5; 10 with --anchor]")
 @click.option("--anchor", metavar="REV", help="Measure this pinned revision too, and keep the ratio to it.")
 @measuring_options
-@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write run.json and the logs here.")
+@click.option("--out", **FOLDER, help="Write run.json and the logs here.")
 @click.option("--record", is_flag=True, help="Add the run to the history, unjudged.")
 @store_option
 @fact_options
@@ -52,15 +48,11 @@ def run(
         file /= "run.json"
     clear_outputs(*filter(None, [file]))
     with progress_display(quiet=flags.quiet) as progress:
-        measured = run(
-            flags, revision, archive := archive_here(store), facts, progress, anchor=anchor, processes=processes
-        )
+        archive = archive_here(store)
+        measured = run(flags, revision, archive, facts, progress, anchor=anchor, processes=processes)
     for failure in measured.failures:
-        say(
-            f"{failure.benchmark or 'Preparing ' + failure.side}: {failure.message}",
-            *log_lines(failure.log),
-            stderr=True,
-        )
+        subject = failure.benchmark or f"Preparing {failure.side}"
+        say(f"{subject}: {failure.message}", *log_lines(failure.log), stderr=True)
     if measured.signal and not measured.run.series:
         raise Interrupted(measured.signal)
     if not measured.run.series:
@@ -69,6 +61,7 @@ def run(
         write_output(file, f"{as_json(measured.run)}\n")
     if record and not measured.signal:
         recorded = recording.record(archive, [recording.unjudged(measured.run)], facts)
-        say(*warning_lines(archive.diagnostics), *recording.described(recorded, archive), stderr=True)
+        warn(archive.diagnostics)
+        say(*recording.recorded_lines(recorded, archive), stderr=True)
     show_run(measured.run, view)
     return measured.exit_code

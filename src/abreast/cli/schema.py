@@ -1,5 +1,3 @@
-"""`abreast schema`"""
-
 import click
 
 

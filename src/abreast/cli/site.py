@@ -1,5 +1,3 @@
-"""`abreast site`"""
-
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,18 +5,20 @@ from tempfile import TemporaryDirectory
 import click
 
 from abreast.cli.command import Command
-from abreast.cli.options import config_option
-from abreast.cli.storing import archive_here, as_text, query_options, store_option, testbed_option, warn
+from abreast.cli.options import FOLDER, config_option
+from abreast.cli.storing import archive_here, as_utf8, query_options, store_option, testbed_option, warn
 from abreast.config.flags import Query, StoreFlags
 from abreast.system.streams import say
 
 
 @click.command(cls=Command)
 @click.argument("patterns", nargs=-1, metavar="[PATTERN]...")
-@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write the dashboard here.")
+@click.option("--out", **FOLDER, help="Write the dashboard here.")
 @click.option("--serve", is_flag=True, help="Preview it on 127.0.0.1, until Ctrl-C.")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="[default: 8000, or any if that is taken]")
-@click.option("--title", type=as_text, default="Benchmarks", help="The name on each page.  [default: Benchmarks]")
+@click.option(
+    "--title", type=as_utf8, default="Benchmarks", metavar="TEXT", help="The name on each page.  [default: Benchmarks]"
+)
 @click.option(
     "--days", type=click.IntRange(1, 36500), default=30, metavar="N", help='How long "lately" is.  [default: 30]'
 )

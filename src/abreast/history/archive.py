@@ -1,4 +1,4 @@
-"""A project's history as the commands see it: its config, its repository, its store and its CI job."""
+"""Access to a project's history: its stores, with the config, repository and CI job that they depend on."""
 
 import re
 from collections.abc import Sequence
@@ -13,16 +13,16 @@ from abreast.config.flags import Facts, ReadFlags, StoreFlags
 from abreast.config.reading import read_results
 from abreast.errors import InputError
 from abreast.history.graph import Graph, graph_of
-from abreast.history.store.branch import BranchStore
 from abreast.history.store.documents import Documents
-from abreast.history.store.folder import FolderStore
-from abreast.history.store.store import open_stores
+from abreast.history.store.layout import RunEntry
+from abreast.history.store.store import Store, open_stores
 from abreast.history.store.writer import Writer, unsent_folder
-from abreast.history.timelines import new_name
+from abreast.history.timelines import new_name, timeline_of
 from abreast.machine.facts import context_here
 from abreast.model.diagnostics import Diagnostic, warning
 from abreast.model.job import Origin
 from abreast.model.run import Context, Run
+from abreast.model.timeline import Timeline
 from abreast.system.repository import Repository
 from abreast.workspace.project import Project
 
@@ -30,7 +30,7 @@ from abreast.workspace.project import Project
 class Archive:
     def __init__(self, project: Project, flags: StoreFlags) -> None:
         self.project, self.flags = project, flags
-        self.config = project.config  # Replaced where base's gate counts.
+        self.config = project.config  # Replaced when the gate's settings come from base.
         self.origin = project.job.origin()
         self.diagnostics: list[Diagnostic] = []
 
@@ -39,13 +39,12 @@ class Archive:
         return self.project.repository
 
     @cached_property
-    def stores(self) -> list[FolderStore | BranchStore]:
+    def stores(self) -> list[Store]:
         """The main store, and then the backups."""
         table, home = self.config.history, self.project.file.path.absolute().parent
         main = (table.store, home) if self.flags.store is None else (self.flags.store, Path.cwd())
-        backups = [(one, Path.cwd()) for one in self.flags.backup] or [
-            (one, home) for one in ([table.backup] if isinstance(table.backup, str) else table.backup)
-        ]
+        configured = [table.backup] if isinstance(table.backup, str) else table.backup
+        backups = [(one, Path.cwd()) for one in self.flags.backup] or [(one, home) for one in configured]
         return open_stores([main, *backups], table.store_branch, self.repository)
 
     @cached_property
@@ -55,7 +54,7 @@ class Archive:
     @cached_property
     def writer(self) -> Writer:
         store, *backups = self.stores
-        # The project's own store is the same one whatever origin's address is today.
+        # The default store keeps one folder of unsent files, even if origin's address changes.
         is_own = self.flags.store is None and self.config.history.store is None
         unsent = unsent_folder(self.repository.git_dir if self.repository else None, "" if is_own else store.where)
         return Writer(store, backups, unsent, self.diagnostics)
@@ -72,10 +71,13 @@ class Archive:
         return self.renamed(read_results(paths, self.project.config, self.project.file, flags))
 
     def renamed(self, run: Run) -> Run:
-        names = self.config.history.renamed
-        return (
-            replace(run, series=[replace(one, name=new_name(one.name, names)) for one in run.series]) if names else run
-        )
+        if not (names := self.config.history.renamed):
+            return run
+        return replace(run, series=[replace(one, name=new_name(one.name, names)) for one in run.series])
+
+    def timeline(self, entries: Sequence[RunEntry]) -> tuple[Timeline, list[RunEntry]]:
+        """Return the timeline of these runs, and the entries that could be read."""
+        return timeline_of(self.documents, entries, self.config.history.renamed)
 
     @cached_property
     def default_branch(self) -> str | None:
@@ -89,7 +91,7 @@ class Archive:
         return self.repository.find(revision) if self.repository else None
 
     def has_edits(self) -> bool:
-        """Whether tracked files are edited. Untracked result files do not count."""
+        """Return whether tracked files are edited. Untracked result files do not count."""
         return bool(self.repository and self.repository.git("status", "--porcelain", "--untracked-files=no"))
 
     def tips_of(self, branch: str | None) -> list[str]:
@@ -98,23 +100,23 @@ class Archive:
         return list(dict.fromkeys(tip for name in names if (tip := self.find(name))))
 
     def graph(self, tips: Sequence[str], branch: str | None = None) -> tuple[Graph, list[str]]:
-        """Return the commit graph below these tips and those of `branch`, and the latter."""
+        """Return the commit graph of `tips` and `branch`, and the branch's tips."""
         if self.repository is None:
             return Graph({}), []
         graph, remote_tip = graph_of(self.repository, [*tips, *self.tips_of(branch)], branch)
-        if not graph.whole and self.project.clone:
+        if not graph.is_complete and self.project.clone:
             self.project.clone.complete(*filter(None, [branch]))
             graph, remote_tip = graph_of(self.repository, [*tips, *self.tips_of(branch)], branch)
-        if not graph.whole:
+        if not graph.is_complete:
             self.warn(
                 "shallow-clone",
-                "This clone is shallow, and its older commits could not be fetched, so runs go by their times. "
+                "This clone is shallow, and its older commits could not be fetched, so runs are ordered by time. "
                 "Run `git fetch --unshallow` to order them by commit.",
             )
         return graph, [remote_tip] if remote_tip else self.tips_of(branch)
 
     def commit_named(self, revision: str, *, fetch: bool = False) -> str:
-        """Resolve a revision, which a CI job may `fetch`. A hash that the repository lacks is taken as it is."""
+        """Resolve a revision, fetching it first in CI if `fetch` is set. An unknown hash is returned as it is."""
         if fetch and self.project.clone:
             self.project.clone.get(revision)
         if commit := self.find(revision):
@@ -123,28 +125,26 @@ class Archive:
             return revision.lower()
         if self.repository:
             return self.repository.resolve(revision)
-        raise InputError(f"{revision!r} is no commit hash, and there is no repository here to look it up in; give one")
+        raise InputError(f"{revision!r} is not a commit hash, and there is no repository to look it up in; give one")
 
     def testbed(self, own: str | None = None) -> str:
         return self.flags.testbed or own or self.config.testbed or context_here(None).testbed or ""
 
-    def described(self, context: Context, facts: Facts) -> Context:
-        """Return the context with all that a stored run has, but for whether it passed."""
+    def full_context(self, context: Context, facts: Facts) -> Context:
+        """Return the context with everything that a stored run needs filled in, except `passed`."""
         revision = facts.commit or context.commit
         commit = self.commit_named(revision) if revision else self.find("HEAD")
         origin = Origin() if facts.branch else self.origin
         pull_request = facts.pull_request or origin.pull_request or (None if facts.branch else context.pull_request)
         is_unmerged = bool(origin.target_branch) and not pull_request
+        branch = facts.branch or context.branch or origin.branch or (None if pull_request else self._branch_of(commit))
         return replace(
             context,
             commit=commit,
             testbed=self.testbed(context.testbed),
             time=in_utc(facts.time or context.time),
             machine=context.machine or context_here(None).machine,
-            branch=facts.branch
-            or context.branch
-            or origin.branch
-            or (None if pull_request else self._branch_of(commit)),
+            branch=branch,
             pull_request=pull_request,
             manual=not pull_request and (facts.manual or context.manual or is_unmerged),
             link=facts.link or context.link or self.origin.link,
@@ -154,14 +154,11 @@ class Archive:
     def _branch_of(self, commit: str | None) -> str | None:
         if self.repository is None or commit is None:
             return None
-        current = self.repository.branch()
+        git, current = self.repository.git, self.repository.branch()
         if current and commit == self.find("HEAD"):
             return current
         for branch in (self.default_branch, current):
-            if any(
-                self.repository.git.maybe("merge-base", "--is-ancestor", commit, tip) == ""
-                for tip in self.tips_of(branch)
-            ):
+            if any(git.maybe("merge-base", "--is-ancestor", commit, tip) == "" for tip in self.tips_of(branch)):
                 return branch
         return None
 

@@ -1,4 +1,4 @@
-"""Finding the stored runs that a new one is judged against. However long the history, only so many are read."""
+"""Finding the stored runs that a new one is judged against. The number read is bounded, however long the history."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -9,10 +9,10 @@ import numpy as np
 
 from abreast.errors import InputError
 from abreast.history.archive import Archive
-from abreast.history.lineage import Lineage, without_excursions
+from abreast.history.lineage import Lineage, without_temporary_labels
 from abreast.history.store.documents import StoredRun
-from abreast.history.store.layout import BRANCH_RUNS, Entry, labels_digest, results_digest
-from abreast.history.timelines import Accepted, differences, mark_acceptances, new_name, timeline_of
+from abreast.history.store.layout import BRANCH_RUNS, RunEntry, imported_count, labels_digest, results_digest
+from abreast.history.timelines import differences, mark_acceptances
 from abreast.model.diagnostics import note
 from abreast.model.numbers import counted
 from abreast.model.run import Context, Run
@@ -54,36 +54,34 @@ class BaselineSearch:
     def baseline(self) -> Baseline:
         lineage = self._lineage()
         entries = self._entries(lineage)
-        accepted = self._accepted(lineage, entries)
+        context = self.head.context
+        accepted = lineage.accepted_levels(self.archive, context.testbed, entries, lineage.graph.find(context.commit))
         reference = self._reference(lineage, entries)
         wanted = sorted(self._to_read(entries, [one.start for one in accepted], reference))
-        timeline, read = timeline_of(
-            self.archive.documents, [entries[place] for place in wanted], self.archive.config.history.renamed
-        )
+        timeline, read = self.archive.timeline([entries[place] for place in wanted])
         if not read:
             raise InputError(f"No run of the baseline can be read. {' '.join(self.archive.documents.warnings())}")
         usable = self._usable(timeline)
-        timeline = _only(timeline, usable)
+        timeline = _restricted_to(timeline, usable)
         order = {entry: place for place, entry in enumerate(entries)}
         places = [order[read[place]] for place in usable]
         gaps = [now for now in range(1, len(wanted)) if wanted[now] - wanted[now - 1] > 1]
-        timeline.imported = max(
-            (now + 1 for now, place in enumerate(places) if entries[place].state == "imported"), default=0
-        )
+        timeline.imported = imported_count(entries[place] for place in places)
         mark_acceptances(timeline, [one._replace(start=bisect_left(places, one.start)) for one in accepted])
         last_good = self._last_good(timeline)
-        whole = self._whole(entries[places[last_good]]) if self.rule.kind == "last-good" else None
-        self._describe(lineage, timeline.runs[last_good if whole else -1])
+        full_run = self._full_run(entries[places[last_good]]) if self.rule.kind == "last-good" else None
+        self._add_diagnostics(lineage, timeline.runs[last_good if full_run else -1])
         method = History(
             timeline,
             self.rule,
             last_good,
-            whole,
+            full_run,
             whole_from=bisect_left(places, wanted[gaps[-1]]) if gaps else 0,
             drift=reference and reference._replace(place=bisect_left(places, reference.place + 1) - 1),
         )
-        name = f"last good {self.target or 'run'}" if whole else f"{self.rule.kind} {min(self.rule.runs, len(places))}"
-        return Baseline(method, name, next(iter(lineage.commits), None) if lineage.graph.whole else None)
+        runs = min(self.rule.runs, len(places))
+        name = f"last good {self.target or 'run'}" if full_run else f"{self.rule.kind} {runs}"
+        return Baseline(method, name, next(iter(lineage.commits), None) if lineage.graph.is_complete else None)
 
     def _lineage(self) -> Lineage:
         archive, context = self.archive, self.head.context
@@ -95,10 +93,10 @@ class BaselineSearch:
         checked_out = archive.origin.branch or (archive.repository and archive.repository.branch()) or self.target
         if tips and (context.pull_request or {context.branch, checked_out} != {self.target}):
             on_target = set(graph.ancestors(*tips))
-            commits = [commit for commit in commits if commit in on_target] if graph.whole else commits
+            commits = [commit for commit in commits if commit in on_target] if graph.is_complete else commits
         return Lineage(archive.repository, graph, commits, self.target)
 
-    def _entries(self, lineage: Lineage) -> list[Entry]:
+    def _entries(self, lineage: Lineage) -> list[RunEntry]:
         context, where = self.head.context, self.archive.stores[0].where
         stored = [entry for entry in self.archive.documents.entries if entry.kind == BRANCH_RUNS]
         if not stored:
@@ -106,36 +104,26 @@ class BaselineSearch:
         if not (own := [entry for entry in stored if entry.testbed == context.testbed]):
             others = ", ".join(sorted({entry.testbed for entry in stored})[:5])
             raise NoBaseline(f"No run of the testbed {context.testbed} is stored, only of {others}; see --testbed.")
-        if not self.archive.tips_of(self.target):  # Then only their names tell which runs are the target's.
-            own = [entry for entry in own if entry.line in (self.target, None)] or own
+        if not self.archive.tips_of(self.target):  # Without the branch, rely on the branch stored with each run.
+            own = [entry for entry in own if entry.ref in (self.target, None)] or own
         if not (entries := lineage.order(own)):
-            lines = ", ".join(sorted({entry.line or "no branch" for entry in own})[:5])
+            branches = ", ".join(sorted({entry.ref or "no branch" for entry in own})[:5])
             raise NoBaseline(
                 f"No stored run is of an ancestor in {self.target or 'this branch'}. This testbed has "
-                f"{counted(len(own), 'run')}, recorded on {lines}; name another target with --branch."
+                f"{counted(len(own), 'run')}, recorded on {branches}; name another target with --branch."
             )
         # A run that was recorded first and is checked now must not be its own baseline.
         itself = (context.commit, results_digest(self.head))
         entries = [entry for entry in entries if (entry.commit, entry.results) != itself] or entries
-        return without_excursions(entries, labels_digest(context))
+        return without_temporary_labels(entries, labels_digest(context))
 
-    def _accepted(self, lineage: Lineage, entries: Sequence[Entry]) -> list[Accepted]:
-        head = lineage.graph.find(self.head.context.commit)
-        return [
-            Accepted(new_name(one.match, self.archive.config.history.renamed), one.metric, one.reason, start)
-            for one in self.archive.documents.acceptances()
-            if one.testbed in (None, self.head.context.testbed)
-            and (start := lineage.start_of(one, entries, head)) is not None
-        ]
-
-    def _reference(self, lineage: Lineage, entries: Sequence[Entry]) -> DriftReference | None:
+    def _reference(self, lineage: Lineage, entries: Sequence[RunEntry]) -> DriftReference | None:
         if self.drift is None:
             return None
         since, threshold = self.drift
         if isinstance(since, int):
-            return DriftReference(
-                max(0, len(entries) - since), f"{counted(min(since, len(entries)), 'run')} ago", threshold
-            )
+            runs = min(since, len(entries))
+            return DriftReference(len(entries) - runs, f"{counted(runs, 'run')} ago", threshold)
         commit = self.archive.commit_named(since, fetch=True)
         graph, _ = self.archive.graph([commit] if self.archive.find(commit) else [])
         before = set(graph.ancestors(commit))
@@ -148,12 +136,12 @@ class BaselineSearch:
             self.archive.warn("drift", f"No run is stored at or before {since}, so drift counts from the first run.")
         return DriftReference(places[-1] if places else -1, since, threshold)
 
-    def _to_read(self, entries: Sequence[Entry], starts: Sequence[int], reference: DriftReference | None) -> set[int]:
+    def _to_read(self, entries: list[RunEntry], starts: list[int], reference: DriftReference | None) -> set[int]:
         total = len(entries)
         passing = [place for place, entry in enumerate(entries) if entry.passed]
         wanted = {*range(total - self.rule.runs, total), *passing[-_PASSING_RUNS_TRIED:]}
         if self.rule.kind == "last" and not self.rule.sigmas:
-            # Enough of the distant past to see the level that an old regression left.
+            # Sample old runs too, to find the level from before an old regression.
             wanted |= {*range(total - RUNS_FOR_NOISE, total), *range(_RUNS_AROUND)}
             wanted |= set(np.linspace(0, max(0, total - RUNS_FOR_NOISE), _OLD_RUNS_SAMPLED, dtype=int).tolist())
             wanted |= set([place for place, entry in enumerate(entries) if entry.state == "imported"][-_RUNS_AROUND:])
@@ -165,11 +153,11 @@ class BaselineSearch:
         return {place for place in wanted if 0 <= place < total}
 
     def _usable(self, timeline: Timeline) -> list[int]:
-        """Return the runs of this suite on this testbed. If there are none, the comparison says what differs."""
+        """Return the runs of this suite on this kind of machine or, if there are none, those on other machines."""
         context = self.head.context
         if not (usable := [place for place, run in enumerate(timeline.runs) if run.anchor == context.anchor]):
             anchor = f"the anchor {context.anchor[:12]}" if context.anchor else "no anchor"
-            raise NoBaseline(f"This run has {anchor}, and no recent run of this testbed is like it in that.")
+            raise NoBaseline(f"This run has {anchor}, unlike every recent run of this testbed.")
         cases = {series.key[:2] for series in self.head.series}
         shared = [~np.isnan(trace.values) for trace in timeline.traces if trace.key[:2] in cases]
         of_the_suite = np.any(shared, axis=0) if shared else np.ones(len(timeline.runs), bool)
@@ -186,31 +174,26 @@ class BaselineSearch:
             return passing[-1] if passing else len(runs) - 1
         raise NoBaseline(f"No stored run on {self.target or 'this branch'} has passed, so none is a baseline.")
 
-    def _whole(self, entry: Entry) -> Run:
+    def _full_run(self, entry: RunEntry) -> Run:
         for _, run in self.archive.documents.each([entry.name], StoredRun):
             return self.archive.renamed(run)
         return Run()
 
-    def _describe(self, lineage: Lineage, newest: Context) -> None:
+    def _add_diagnostics(self, lineage: Lineage, newest: Context) -> None:
         graph = lineage.graph
-        if newest.commit and (commit := graph.find(newest.commit)) and lineage.commits and graph.whole:
+        if newest.commit and (commit := graph.find(newest.commit)) and lineage.commits and graph.is_complete:
             base = lineage.commits[0]
             which = "this commit" if base == self.head.context.commit else f"this change's base, {base[:12]}"
             if behind := graph.distance(base, commit):
                 subject = "The baseline" if self.rule.kind == "last-good" else "The newest run of the baseline"
-                self.archive.diagnostics.append(
-                    note(
-                        "baseline-age",
-                        f"{subject} is of {commit[:12]}, which is {counted(behind, 'commit')} behind {which}.",
-                    )
-                )
+                text = f"{subject} is of {commit[:12]}, which is {counted(behind, 'commit')} behind {which}."
+                self.archive.diagnostics.append(note("baseline-age", text))
         if changed := differences(newest, self.head.context):
-            self.archive.warn(
-                "context-differs", f"Besides the code, this differs from the baseline: {', '.join(changed)}."
-            )
+            text = f"Besides the code, this differs from the baseline: {', '.join(changed)}."
+            self.archive.warn("context-differs", text)
 
 
-def _only(timeline: Timeline, places: Sequence[int]) -> Timeline:
+def _restricted_to(timeline: Timeline, places: Sequence[int]) -> Timeline:
     moved = {old: new for new, old in enumerate(places)}
     for trace in timeline.traces:
         trace.values = trace.values[places]

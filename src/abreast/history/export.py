@@ -22,13 +22,8 @@ def export_csv(runs: Iterable[Run]) -> Iterator[str]:
     for number, run in enumerate(runs, start=1):
         context = run.context
         facts = [context.testbed, context.time, context.commit, context.branch]
-        shared = [
-            number,
-            *map(text_cell, facts),
-            json.dumps(context.passed),
-            table_cell(context.labels),
-            text_cell(context.link),
-        ]
+        passed, labels = json.dumps(context.passed), table_cell(context.labels)
+        shared = [number, *map(text_cell, facts), passed, labels, text_cell(context.link)]
         yield csv_lines(
             [
                 *shared,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ from abreast.verdict.methods.limits import Limit, Limits
 from abreast.verdict.policy import Policy, Terms
 
 _HEADER = "# Limits for `abreast check --against limits`, by testbed and metric. `abreast limits` updates them.\n"
-_DIGITS = 3
+_DIGITS = 3  # The fewest significant digits. A judgement, as are the factors in `_still_fits`.
 
 
 class LimitOptions(NamedTuple):
@@ -35,7 +35,7 @@ class LimitOptions(NamedTuple):
 
 
 @dataclass
-class Update:
+class LimitCounts:
     added: int = 0
     changed: int = 0
     removed: int = 0
@@ -47,61 +47,56 @@ def limits_path(archive: Archive, given: Path | None) -> Path:
 
 
 def stored_runs(archive: Archive, query: Query, count: int) -> list[Run]:
-    """The last ones on each testbed."""
-    selection = select_runs(archive, query)
-    last = {
-        entry
-        for testbed in {entry.testbed for entry in selection.entries}
-        for entry in [one for one in selection.entries if one.testbed == testbed][-count:]
-    }
-    if not (runs := list(replace(selection, entries=[entry for entry in selection.entries if entry in last]).runs())):
+    """Return the last `count` runs on each testbed."""
+    if not (runs := list(select_runs(archive, query).latest(count).runs())):
         raise InputError(f"{archive.stores[0].where} has no run to take limits from; name result files, or record some")
     return runs
 
 
-def update_limits(path: Path, runs: Sequence[Run], archive: Archive, query: Query, options: LimitOptions) -> Update:
+def update_limits(
+    path: Path, runs: Sequence[Run], archive: Archive, query: Query, options: LimitOptions
+) -> LimitCounts:
     text = limits_text(path) if path.exists() else _HEADER
     written = parse_limits(text, path)
     document: Any = tomlkit.parse(text)
     policy = policy_of(archive.config, archive.project.file)
-    update = Update()
+    counts = LimitCounts()
     for testbed in sorted({run.context.testbed or "" for run in runs}):
         own = [run for run in runs if (run.context.testbed or "") == testbed]
-        own = _up_to_the_last_whole(own, archive)
+        own = _up_to_last_complete(own, archive)
         limits = Limits(written, testbed)
         for series, terms, level, margin in _levels(own, policy, query, options, archive):
             old = next(reversed(limits.covering(series)), None)
             if old is None and not (terms.counts and (terms.better or options.band)):
                 continue
             if old and _still_fits(old, level, margin, terms):
-                update.kept += 1
+                counts.kept += 1
                 continue
             name = label(series.name, series.params)
-            _put(document, (testbed, series.metric, name), _entry(old, level, margin, series.unit, terms, options))
-            update.changed += old is not None
-            update.added += old is None
-        if options.prune and _is_whole(own[-1]):
+            _put(document, (testbed, series.metric, name), _toml_entry(old, level, margin, series.unit, terms, options))
+            counts.changed += old is not None
+            counts.added += old is None
+        if options.prune and _is_complete(own[-1]):
             used = {limit for series in own[-1].series for limit in limits.covering(series)}
             for limit in limits.all:
                 if limit.testbed == testbed and limit not in used and is_wanted(Series(name=limit.name), query):
                     del document[testbed][limit.metric][limit.name]
-                    update.removed += 1
-    if update == Update():
+                    counts.removed += 1
+    if counts == LimitCounts():
         raise InputError("no series has a number and a direction; check the patterns, or pass --better or --band")
     if document.as_string() != text:
         write_toml(path, document)
-    return update
+    return counts
 
 
-def _is_whole(run: Run) -> bool:
-    """Otherwise a series may be missing only because its command crashed."""
-    return not run.problems and not any(
-        one.stands_for_benchmark and one.outcome != Outcome.SKIPPED for one in run.series
-    )
+def _is_complete(run: Run) -> bool:
+    """Return whether no command crashed, in which case a missing series is really gone."""
+    has_crash = any(one.stands_for_benchmark and one.outcome != Outcome.SKIPPED for one in run.series)
+    return not (run.problems or has_crash)
 
 
-def _up_to_the_last_whole(runs: list[Run], archive: Archive) -> list[Run]:
-    count = max((place for place, run in enumerate(runs, start=1) if _is_whole(run)), default=len(runs))
+def _up_to_last_complete(runs: list[Run], archive: Archive) -> list[Run]:
+    count = max((place for place, run in enumerate(runs, start=1) if _is_complete(run)), default=len(runs))
     if count < len(runs):
         archive.warn("crashed", f"The last runs on {runs[0].context.testbed} crashed, so those before them were used.")
     return runs[:count]
@@ -110,7 +105,7 @@ def _up_to_the_last_whole(runs: list[Run], archive: Archive) -> list[Run]:
 def _levels(
     runs: Sequence[Run], policy: Policy, query: Query, options: LimitOptions, archive: Archive
 ) -> Iterator[tuple[Series, Terms, float, float]]:
-    """Each series of the newest run, with its latest level and the margin that its noise needs."""
+    """Yield each series of the newest run, with its terms, its latest level and the margin that its noise needs."""
     earlier = [{series.key: series for series in run.series} for run in runs]
     wanted = [series for series in runs[-1].series if is_wanted(series, query)]
     for series in wanted:
@@ -130,7 +125,7 @@ def _levels(
 
 
 def _still_fits(limit: Limit, level: float, margin: float, terms: Terms) -> bool:
-    """A limit moves only if the level is about to cross it, or has left it far behind."""
+    """Return whether the limit can stay: the level is neither close to crossing it nor far from it."""
     if not limit.holds(level):
         return False
     if limit.low is not None and limit.high is not None:
@@ -140,21 +135,22 @@ def _still_fits(limit: Limit, level: float, margin: float, terms: Terms) -> bool
     return abs(level) * margin / 3 <= slack <= abs(level) * (2 * margin + rounding)
 
 
-def _entry(
+def _toml_entry(
     old: Limit | None, level: float, margin: float, unit: str, terms: Terms, options: LimitOptions
 ) -> dict[str, object]:
-    """Of the kind that it had."""
+    """Return a limit's TOML entry, of the same kind (band, min or max) as the old one."""
     digits = 15 if not margin else max(_DIGITS, 2 - math.floor(math.log10(margin)))
-    if (options.band and old is None) or (old and old.low is not None and old.high is not None):
-        if old and old.low is not None and old.high is not None and options.margin is None and old.low + old.high:
-            margin = (old.high - old.low) / abs(old.high + old.low)
-        return {"near": _written(level, unit, digits, ROUND_HALF_EVEN), "within": f"{margin * 100:.3g}%"}
+    band = (old.low, old.high) if old and old.low is not None and old.high is not None else None
+    if band or (options.band and old is None):
+        if band and options.margin is None and sum(band):
+            margin = (band[1] - band[0]) / abs(sum(band))
+        return {"near": _toml_value(level, unit, digits, ROUND_HALF_EVEN), "within": f"{margin * 100:.3g}%"}
     if old.low is not None if old else terms.better == "higher":
-        return {"min": _written(level - abs(level) * min(margin, 0.9), unit, digits, ROUND_FLOOR)}
-    return {"max": _written(level + abs(level) * margin, unit, digits, ROUND_CEILING)}
+        return {"min": _toml_value(level - abs(level) * min(margin, 0.9), unit, digits, ROUND_FLOOR)}
+    return {"max": _toml_value(level + abs(level) * margin, unit, digits, ROUND_CEILING)}
 
 
-def _written(value: float, unit: str, digits: int, rounding: str) -> object:
+def _toml_value(value: float, unit: str, digits: int, rounding: str) -> object:
     size, name = scale_for(value, unit)
     if (unit == "B" and digits == 15) or name == unit not in ("s", "B", "B/s", "FLOP/s"):
         size, name = 1.0, "B" if unit == "B" else ""

@@ -1,4 +1,4 @@
-"""Which stored runs lie on a line of commits, and in what order."""
+"""Which stored runs belong to a sequence of commits, and in what order."""
 
 import heapq
 from collections import Counter
@@ -6,26 +6,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from abreast.history.archive import Archive
 from abreast.history.graph import Graph, commits_in
 from abreast.history.store.documents import Acceptance
-from abreast.history.store.layout import Entry, stamp_of
+from abreast.history.store.layout import RunEntry, stamp_of
+from abreast.history.timelines import AcceptedLevel, new_name
 from abreast.system.repository import Repository
 
-_LONGEST_EXCURSION = 10
-_RUNS_THAT_SET_THE_LABELS = 5
+# Judgements.
+_LONGEST_TEMPORARY = 10  # Up to this many consecutive runs with other labels count as a temporary change.
+_RUNS_FOR_USUAL_LABELS = 5
 
 
 @dataclass(frozen=True)
 class Lineage:
-    """Outside a repository the graph is empty, and runs go by their times."""
+    """The commits whose runs count. Outside a repository the graph is empty, and runs are ordered by time."""
 
     project: Repository | None
     graph: Graph
-    commits: Sequence[str]  # Those whose runs count, newest first.
+    commits: Sequence[str]  # Newest first.
     branch: str | None
 
-    def order(self, entries: Sequence[Entry]) -> list[Entry]:
-        """Oldest first. A run whose commit the repository never had goes by its time."""
+    def order(self, entries: Sequence[RunEntry]) -> list[RunEntry]:
+        """Return the runs that count, oldest first. One whose commit the repository never had is placed by time."""
         age = {commit: place for place, commit in enumerate(self.commits)}
         placed, others = [], []
         for entry in entries:
@@ -33,46 +36,51 @@ class Lineage:
                 others.append(entry)
             elif commit in age:
                 placed.append((-age[commit], entry.stamp, entry))
-        if self.graph.parents and self.graph.whole:
+        if self.graph.parents and self.graph.is_complete:
             others = [entry for entry in others if entry.loose]
-        if self.project and self.graph.parents and self.graph.whole:
-            elsewhere = commits_in(self.project, (entry.commit for entry in others if entry.commit))
+            hashes = (entry.commit for entry in others if entry.commit)
+            elsewhere = commits_in(self.project, hashes) if self.project else {}
             others = [entry for entry in others if entry.commit not in elsewhere]
-        others = by_time([entry for entry in others if self.branch is None or entry.line in (self.branch, None)])
+        others = by_time([entry for entry in others if self.branch is None or entry.ref in (self.branch, None)])
         return list(heapq.merge([entry for *_, entry in sorted(placed)], others, key=lambda entry: entry.stamp))
 
-    def start_of(self, acceptance: Acceptance, entries: Sequence[Entry], head: str | None = None) -> int | None:
-        """The first of the runs that have the accepted level: `len(entries)` if only `head` has, None if none has."""
+    def accepted_levels(
+        self, archive: Archive, testbed: str | None, entries: Sequence[RunEntry], head: str | None = None
+    ) -> list[AcceptedLevel]:
+        return [
+            AcceptedLevel(new_name(one.match, archive.config.history.renamed), one.metric, one.reason, start)
+            for one in archive.documents.acceptances()
+            if one.testbed in (None, testbed) and (start := self._start_of(one, entries, head)) is not None
+        ]
+
+    def _start_of(self, acceptance: Acceptance, entries: Sequence[RunEntry], head: str | None) -> int | None:
+        """Return the index of the first accepted run: `len(entries)` if that is `head`, or None if there is none."""
         stamp = stamp_of(datetime.fromisoformat(acceptance.time))
         commit = self.graph.find(acceptance.commit)
         # Earlier runs of that very commit may be from before a change in the machine.
-        own = [
-            place
-            for place, entry in enumerate(entries)
-            if entry.commit in (commit, acceptance.commit) and entry.stamp <= stamp
-        ]
-        if own:
+        names = (commit, acceptance.commit)
+        if own := [place for place, entry in enumerate(entries) if entry.commit in names and entry.stamp <= stamp]:
             return own[-1]
         if commit:
             since = self.graph.descendants(commit)
             later = (place for place, entry in enumerate(entries) if self.graph.find(entry.commit) in since)
             return next(later, len(entries) if head in since else None)
-        if self.graph.parents and self.graph.whole and acceptance.commit:
+        if self.graph.parents and self.graph.is_complete and acceptance.commit:
             return None
         return next((place for place, entry in enumerate(entries) if entry.stamp >= stamp), len(entries))
 
 
-def by_time(entries: Sequence[Entry]) -> list[Entry]:
+def by_time(entries: Sequence[RunEntry]) -> list[RunEntry]:
     return sorted(entries, key=lambda entry: entry.stamp)
 
 
-def without_excursions(entries: Sequence[Entry], labels: str) -> list[Entry]:
-    """Leaves out the odd run with other labels. A lasting change of labels, such as an upgrade, breaks nothing."""
+def without_temporary_labels(entries: Sequence[RunEntry], labels: str) -> list[RunEntry]:
+    """Leave out runs whose labels differed only temporarily. A lasting change, such as an upgrade, drops no run."""
     kept = []
     for end in range(len(entries), 0, -1):
-        before = [entry.labels for entry in reversed(entries[max(0, end - _LONGEST_EXCURSION) : end])]
+        before = [entry.labels for entry in reversed(entries[max(0, end - _LONGEST_TEMPORARY) : end])]
         if labels not in before:
-            labels = Counter(before[:_RUNS_THAT_SET_THE_LABELS]).most_common(1)[0][0]
+            labels = Counter(before[:_RUNS_FOR_USUAL_LABELS]).most_common(1)[0][0]
         if before[0] == labels:
             kept.append(entries[end - 1])
     return kept[::-1]

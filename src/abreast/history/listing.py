@@ -16,6 +16,7 @@ from abreast.system.streams import one_line
 
 _BARS = "▁▂▃▄▅▆▇█"
 _ASCII_BARS = "_.-~=+*#"
+# The sizes are judgements.
 _WIDTH = 30
 _WIDEST_NAME = 60
 _MOST_SERIES, _MOST_GROUPS, _MOST_IN_A_GROUP = 50, 15, 8
@@ -38,14 +39,14 @@ def history_lines(timelines: Sequence[Timeline], *, everything: bool, is_utf: bo
 
 
 def worst_first(timeline: Timeline) -> list[Trace]:
-    def badness(trace: Trace) -> tuple[bool, float]:
-        return len(timeline.runs) - 1 in trace.failures, max(map(_badness, trace.steps), default=-math.inf)
+    def severity(trace: Trace) -> tuple[bool, float]:
+        return len(timeline.runs) - 1 in trace.failures, max(map(_severity, trace.steps), default=-math.inf)
 
-    return sorted(timeline.traces, key=badness, reverse=True)
+    return sorted(timeline.traces, key=severity, reverse=True)
 
 
-def _badness(step: Shift) -> float:
-    """Open losses, then steps of no known direction, then accepted losses, then gains. Within each, by size."""
+def _severity(step: Shift) -> float:
+    """Rank a step: regressions, then steps without a direction, accepted regressions, improvements; then by size."""
     size = abs(math.log1p(step.change)) if step.change is not None and step.change > -1 else 99.0
     return min(size, 99.0) + {True: 100 if step.accepted else 300, None: 200, False: 0}[step.worse]
 
@@ -59,26 +60,23 @@ def _series(traces: Sequence[Trace], bars: str) -> Iterator[Text]:
             name = ""
         text = Text(f"{name}{' ' * (width - cell_len(name))}  {_sparkline(trace, bars)}  {_latest(trace):>12}")
         if trace.steps:
-            worst = max(trace.steps, key=_badness)
+            worst = max(trace.steps, key=_severity)
             text.append(f"  {_size(worst)}", _colour(worst))
             text.append(f" ({counted(len(trace.steps), 'step')})" if len(trace.steps) > 1 else "", "dim")
         yield text
 
 
 def _sparkline(trace: Trace, bars: str) -> str:
-    """A bar is the median of its runs. The scale spans at least the threshold twice, so that noise looks small."""
+    """Draw each bar as the median of its runs. The scale spans at least twice the threshold, so noise looks small."""
     groups = np.array_split(np.arange(len(trace.values)), min(_WIDTH, len(trace.values)))
     known = [part[~np.isnan(part)] for group in groups for part in [trace.values[group]]]
     levels = [float(np.median(part)) if len(part) else None for part in known]
     numbers = [level for level in levels if level is not None] or [0.0]
     low, span = min(numbers), max(max(numbers) - min(numbers), 2 * trace.threshold * abs(min(numbers)), 1e-300)
+    gaps = [" " if trace.failures.keys().isdisjoint(group.tolist()) else "x" for group in groups]
     return "".join(
-        bars[round((level - low) / span * (len(bars) - 1))]
-        if level is not None
-        else "x"
-        if not trace.failures.keys().isdisjoint(group.tolist())
-        else " "
-        for level, group in zip(levels, groups, strict=True)
+        gap if level is None else bars[round((level - low) / span * (len(bars) - 1))]
+        for level, gap in zip(levels, gaps, strict=True)
     )
 
 
@@ -91,9 +89,8 @@ def _latest(trace: Trace) -> str:
 
 def _size(step: Shift) -> str:
     direction = {True: "worse", False: "better", None: "up" if step.after > step.before else "down"}[step.worse]
-    return (
-        f"{'' if step.change is None else percent(step.change) + ' '}{direction}{', accepted' if step.accepted else ''}"
-    )
+    change = "" if step.change is None else f"{percent(step.change)} "
+    return f"{change}{direction}{', accepted' if step.accepted else ''}"
 
 
 def _colour(step: Shift) -> str:
@@ -105,8 +102,8 @@ def _steps(timeline: Timeline, traces: Sequence[Trace], everything: bool) -> Ite
     for trace in traces:
         for step in trace.steps:
             by_commit[timeline.runs[step.index].commit or step.index].append((trace, step))
-    groups = [sorted(group, key=lambda pair: -_badness(pair[1])) for group in by_commit.values()]
-    groups.sort(key=lambda group: -_badness(group[0][1]))
+    groups = [sorted(group, key=lambda pair: -_severity(pair[1])) for group in by_commit.values()]
+    groups.sort(key=lambda group: -_severity(group[0][1]))
     yield Text("Steps, the worst first:" if groups else "No steps.", "bold")
     for group in groups if everything else groups[:_MOST_GROUPS]:
         facts = dict.fromkeys(fact for _, step in group for fact in step.coincides)
@@ -119,9 +116,8 @@ def _steps(timeline: Timeline, traces: Sequence[Trace], everything: bool) -> Ite
         if not everything and len(group) > _MOST_IN_A_GROUP:
             yield Text(f"  and {len(group) - _MOST_IN_A_GROUP:,} more series", "dim")
     if not everything and len(groups) > _MOST_GROUPS:
-        yield Text(
-            f"Not listed: steps at {counted(len(groups) - _MOST_GROUPS, 'more commit')} (--all lists them).", "dim"
-        )
+        more = counted(len(groups) - _MOST_GROUPS, "more commit")
+        yield Text(f"Not listed: steps at {more} (--all lists them).", "dim")
 
 
 def _range(timeline: Timeline, step: Shift) -> str:

@@ -1,8 +1,7 @@
 """The stored runs as timelines, with their steps: what `history`, `site` and `bisect` start from."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,9 +11,9 @@ from abreast.errors import InputError
 from abreast.history.archive import Archive
 from abreast.history.lineage import Lineage, by_time
 from abreast.history.store.documents import StoredRun
-from abreast.history.store.layout import BRANCH_RUNS, MANUAL_RUNS, PULL_REQUEST_RUNS, Entry, stamp_of
-from abreast.history.store.store import web_address
-from abreast.history.timelines import Accepted, differences, mark_acceptances, new_name, timeline_of
+from abreast.history.store.layout import BRANCH_RUNS, MANUAL_RUNS, PULL_REQUEST_RUNS, RunEntry, imported_count, stamp_of
+from abreast.history.store.store import commit_url_prefix
+from abreast.history.timelines import differences, mark_acceptances
 from abreast.model.numbers import counted
 from abreast.model.patterns import matches
 from abreast.model.run import Run, Series
@@ -24,7 +23,7 @@ from abreast.stats.ratios import ROUNDING
 from abreast.stats.scale import noise_of
 from abreast.verdict.policy import Policy
 
-SMALLEST_STEP = 0.01  # The smallest that the detector was scored on.
+_SMALLEST_STEP = 0.01  # The smallest that the detector was scored on.
 
 
 def is_wanted(series: Series | Trace, query: Query) -> bool:
@@ -36,17 +35,22 @@ class Selection:
     archive: Archive
     query: Query
     lineage: Lineage
-    entries: list[Entry]  # Oldest first.
+    entries: list[RunEntry]  # Oldest first.
+
+    def _by_testbed(self) -> list[list[RunEntry]]:
+        testbeds = sorted({entry.testbed for entry in self.entries})
+        return [[entry for entry in self.entries if entry.testbed == testbed] for testbed in testbeds]
+
+    def latest(self, count: int) -> "Selection":
+        """Return the selection of the last `count` runs on each testbed."""
+        kept = {entry for entries in self._by_testbed() for entry in entries[-count:]}
+        return replace(self, entries=[entry for entry in self.entries if entry in kept])
 
     def timelines(self) -> list[Timeline]:
-        by_testbed = defaultdict(list)
-        for entry in self.entries:
-            by_testbed[entry.testbed].append(entry)
-        found = [self._timeline(by_testbed[testbed]) for testbed in sorted(by_testbed)]
-        return [timeline for timeline in found if timeline.traces]
+        return [timeline for timeline in map(self._timeline, self._by_testbed()) if timeline.traces]
 
     def runs(self) -> Iterator[Run]:
-        """Yield the whole runs, one at a time."""
+        """Yield the runs with their samples, one at a time."""
         for _, run in self.archive.documents.each([entry.name for entry in self.entries], StoredRun):
             renamed = self.archive.renamed(run)
             if series := [one for one in renamed.series if is_wanted(one, self.query)]:
@@ -61,21 +65,14 @@ class Selection:
         testbeds = ", ".join(sorted({entry.testbed for entry in stored})[:10])
         return f"No run in {where} is among those asked for. It has {counted(len(stored), 'run')}, of {testbeds}."
 
-    def _timeline(self, entries: Sequence[Entry]) -> Timeline:
-        archive, renamed = self.archive, self.archive.config.history.renamed
-        timeline, read = timeline_of(archive.documents, entries, renamed)
+    def _timeline(self, entries: Sequence[RunEntry]) -> Timeline:
+        archive = self.archive
+        timeline, read = archive.timeline(entries)
         timeline.traces = [trace for trace in timeline.traces if is_wanted(trace, self.query)]
-        timeline.commit_url = web_address(archive.repository) if archive.repository else None
-        timeline.imported = max((place + 1 for place, one in enumerate(read) if one.state == "imported"), default=0)
-        since = self.query.since and stamp_of(self.query.since)
-        accepted = [
-            Accepted(new_name(one.match, renamed), one.metric, one.reason, start)
-            for one in archive.documents.acceptances()
-            if one.testbed in (None, timeline.testbed)
-            and (start := self.lineage.start_of(one, read)) is not None
-            and start < len(read)
-            and (start or not since)
-        ]
+        timeline.commit_url = commit_url_prefix(archive.repository) if archive.repository else None
+        timeline.imported = imported_count(read)
+        accepted = self.lineage.accepted_levels(archive, timeline.testbed, read)
+        accepted = [one for one in accepted if one.start < len(read) and (one.start or not self.query.since)]
         policy = policy_of(archive.config, archive.project.file)
         mark_acceptances(timeline, accepted)
         for trace in timeline.traces:
@@ -92,15 +89,15 @@ def select_runs(archive: Archive, query: Query) -> Selection:
         entry
         for entry in archive.documents.entries
         if (query.all_runs or entry.kind == kind)
-        and (not query.pull_request or (entry.kind, entry.line) == (kind, str(query.pull_request)))
+        and (not query.pull_request or (entry.kind, entry.ref) == (kind, str(query.pull_request)))
         and archive.flags.testbed in (None, entry.testbed)
         and (first or "") <= entry.stamp <= (last or "~")
     ]
     lineage = _lineage(archive, query.branch)
     if query.all_runs or kind != BRANCH_RUNS:
         return Selection(archive, query, lineage, by_time(stored))
-    # In the clone of another project, the graph says nothing.
-    entries = lineage.order(stored) or by_time([one for one in stored if query.branch in (None, one.line)])
+    # In a clone of another project no run is in the graph, so fall back on their times.
+    entries = lineage.order(stored) or by_time([one for one in stored if query.branch in (None, one.ref)])
     if (others := len(stored) - len(entries)) and not query.branch:
         archive.warn(
             "left-out",
@@ -124,10 +121,8 @@ def _find_steps(trace: Trace, timeline: Timeline, policy: Policy, smallest: floa
     places = np.flatnonzero(~np.isnan(trace.values))
     if len(known := trace.values[places]) and known.min() > 0:
         trace.noise = noise_of(np.log(known))
-    smallest = min(terms.threshold, SMALLEST_STEP) if smallest is None else smallest
-    steps = [
-        step for step in change_points(trace.values) if step.change is None or abs(step.change) >= smallest * ROUNDING
-    ]
+    least = ROUNDING * (min(terms.threshold, _SMALLEST_STEP) if smallest is None else smallest)
+    steps = [step for step in change_points(trace.values) if step.change is None or abs(step.change) >= least]
     for step, end in zip(steps, [*(step.index for step in steps[1:]), len(trace.values)], strict=False):
         previous = int(places[np.searchsorted(places, step.index) - 1])
         is_worse = None if terms.better is None else terms.worse * (step.after - step.before) > 0

@@ -1,10 +1,10 @@
-"""Adding to the history and taking from it: runs, imports and accepted changes."""
+"""Adding runs to the history, and removing them."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ from abreast.history.archive import Archive
 from abreast.history.graph import commits_in
 from abreast.history.lineage import by_time
 from abreast.history.store.documents import StoredRun
-from abreast.history.store.layout import BRANCH_RUNS, Entry, entry_of, identity, labels_digest, name_of, one_of_each
+from abreast.history.store.layout import BRANCH_RUNS, RunEntry, entry_of, identity, labels_digest, name_of, one_of_each
 from abreast.model.numbers import counted
 from abreast.model.report import Report
 from abreast.model.run import Context, Outcome, Run
@@ -26,16 +26,15 @@ from abreast.system import signals
 from abreast.system.secrets import masked_copy
 
 
-@dataclass(frozen=True)
-class Recorded:
+class Recorded(NamedTuple):
     run: Run
-    entry: Entry
+    entry: RunEntry
     is_new: bool
 
 
 def runs_in(paths: Sequence[Path], archive: Archive, flags: ReadFlags) -> list[StoredRun]:
     """Return the runs to store: one for all the result files, and the head of each report with its verdict."""
-    paths = [_written_in(path) for path in paths]
+    paths = [_result_file(path) for path in paths]
     reports = [path for path in paths if _is_report(path)]
     others = [path for path in paths if path not in reports]
     judged = [run for path in reports for run in runs_of(load_report(path), str(path))]
@@ -43,7 +42,7 @@ def runs_in(paths: Sequence[Path], archive: Archive, flags: ReadFlags) -> list[S
 
 
 def unjudged(run: Run) -> StoredRun:
-    """Return the run as one to store, which has passed unless something in it failed."""
+    """Return a run to store without a verdict. It counts as passed unless something in it failed."""
     failing = [place for place, one in enumerate(run.series) if one.outcome not in (Outcome.OK, Outcome.SKIPPED)]
     return _stored(run, not (failing or run.problems) and run.context.passed is not False, failing)
 
@@ -58,8 +57,8 @@ def runs_of(report: Report, name: str = "the report") -> list[StoredRun]:
     stored = []
     for run in heads:
         rows = [row for row in report.rows if row.fails and row.testbed in (run.context.testbed, None)]
-        red = {(row.label, row.metric) for row in rows}
-        failing = [place for place, one in enumerate(run.series) if (one.label, one.metric) in red]
+        failed = {(row.label, row.metric) for row in rows}
+        failing = [place for place, one in enumerate(run.series) if (one.label, one.metric) in failed]
         only_others_failed = len(heads) > 1 and not (rows or report.problems or any(m.fails for m in report.geomeans))
         stored.append(_stored(run, report.passed or only_others_failed, failing))
         if report.origin and report.origin.pull_request:
@@ -68,16 +67,17 @@ def runs_of(report: Report, name: str = "the report") -> list[StoredRun]:
 
 
 def record(archive: Archive, runs: Sequence[StoredRun], facts: Facts, *, passed: bool | None = None) -> list[Recorded]:
-    described = []
+    completed = []
     for run in runs:
-        context = archive.described(run.context, facts)
+        context = archive.full_context(run.context, facts)
         if passed is not None and passed != context.passed:
             run, context = replace(run, failing=None), replace(context, passed=passed)
-        if not (context.manual or context.pull_request or facts.branch) and (why := _one_off(archive, context, facts)):
+        is_explicit = context.manual or context.pull_request or facts.branch
+        if not is_explicit and (why := _why_manual(archive, context, facts)):
             context.manual = True
             archive.warn("manual-run", f"The run {why}, so it is kept out of the baseline. Pass --branch to put it in.")
-        described.append(replace(run, context=context))
-    return keep(archive, described)
+        completed.append(replace(run, context=context))
+    return keep(archive, completed)
 
 
 def keep(archive: Archive, runs: Sequence[StoredRun], *, imported: bool = False) -> list[Recorded]:
@@ -92,10 +92,10 @@ def keep(archive: Archive, runs: Sequence[StoredRun], *, imported: bool = False)
         files[name] = msgspec.json.encode(run) + b"\n"
         named.append((run, name))
     with signals.deferred():
-        added = archive.writer.keep(files)
-    if late := len(set(map(identity, added)) - set(map(identity, files))):
-        archive.warn("sent-late", f"Files that had been waiting to be pushed went along: {late}.")
+        added = archive.writer.add(files)
     new = set(map(identity, added))
+    if late := len(new - set(map(identity, files))):
+        archive.warn("sent-late", f"Also pushed {counted(late, 'file')} that had been waiting after a failed push.")
     stored = one_of_each(archive.stores[0].names())
     entries = [(run, entry_of(stored.get(identity(name), name))) for run, name in named]
     return [Recorded(run, entry, identity(entry.name) in new) for run, entry in entries if entry]
@@ -110,7 +110,7 @@ def drop(archive: Archive, *, pull_request: int | None, commit: str | None) -> s
         entry
         for entry in archive.documents.entries + waiting
         if archive.flags.testbed in (None, entry.testbed)
-        and (pull_request is None or (entry.kind, entry.line) == ("pulls", str(pull_request)))
+        and (pull_request is None or (entry.kind, entry.ref) == ("pulls", str(pull_request)))
         and (full is None or (entry.commit or "").startswith(full))
     ]
     if names := [entry.name for entry in chosen]:
@@ -119,18 +119,18 @@ def drop(archive: Archive, *, pull_request: int | None, commit: str | None) -> s
     return f"Dropped {counted(len(names), 'run')} from {archive.stores[0].where}."
 
 
-def described(recorded: Sequence[Recorded], archive: Archive) -> Iterator[str]:
+def recorded_lines(recorded: Sequence[Recorded], archive: Archive) -> Iterator[str]:
     for one in recorded:
         context, where = one.run.context, archive.stores[0].where
-        line = f"pull request {context.pull_request}" if context.pull_request else context.branch
-        facts = [f"{len(one.run.series):,} series", (context.commit or "")[:12], line, context.testbed]
+        ref = f"pull request {context.pull_request}" if context.pull_request else context.branch
+        facts = [f"{len(one.run.series):,} series", (context.commit or "")[:12], ref, context.testbed]
         kind = ("passing" if one.entry.passed else "failed") + (" manual" if one.entry.kind == "manual" else "")
         action = "Recorded" if one.is_new else "Already stored, as"
         yield f"{action} a {kind} run ({', '.join(filter(None, facts))}) in {where}."
 
 
-def _written_in(path: Path) -> Path:
-    """Return the report or the run in a folder that --out has named."""
+def _result_file(path: Path) -> Path:
+    """Return the report or the run in an --out folder, or else the path itself."""
     own = (file for name in ("report.json", "run.json") if (file := path / name).is_file())
     return next((file for file in own if file.name == "run.json" or _is_report(file)), path)
 
@@ -148,12 +148,13 @@ def _stored(run: Run, passed: bool, failing: list[int]) -> StoredRun:
     return StoredRun(context=context, series=run.series, warnings=run.warnings, problems=run.problems, failing=failing)
 
 
-def _one_off(archive: Archive, context: Context, facts: Facts) -> str | None:
+def _why_manual(archive: Archive, context: Context, facts: Facts) -> str | None:
+    """Return why the run counts as manual, if it does."""
     if context.edited and not (facts.commit or archive.origin.service):
         return "measured uncommitted edits"
     if not archive.origin.by_hand:
         return None
     place = (BRANCH_RUNS, context.testbed, context.branch)
-    earlier = by_time([one for one in archive.documents.entries if (one.kind, one.testbed, one.line) == place])
-    is_odd = earlier and earlier[-1].labels != labels_digest(context)
-    return "was started by hand, with other labels than the branch's last" if is_odd else None
+    earlier = by_time([one for one in archive.documents.entries if (one.kind, one.testbed, one.ref) == place])
+    has_other_labels = earlier and earlier[-1].labels != labels_digest(context)
+    return "was started by hand, with other labels than the branch's last" if has_other_labels else None

@@ -20,11 +20,11 @@ from abreast.verdict.samples import BASE
 from abreast.workspace.workspace import workspace
 
 # Judgements: enough for a trimmed standard error, and twice that where the figure is a ratio of two.
-PROCESSES = 5
-PAIRS_WITH_AN_ANCHOR = 10
+_PROCESSES = 5
+_PAIRS_WITH_AN_ANCHOR = 10
 
 
-class Measured(NamedTuple):
+class RunResult(NamedTuple):
     run: Run
     failures: list[Failure]
     signal: int | None
@@ -47,9 +47,9 @@ def run(
     *,
     anchor: str | None,
     processes: int | None,
-) -> Measured:
+) -> RunResult:
     anchor = anchor or archive.config.history.anchor
-    rounds = processes or archive.config.history.processes or (PAIRS_WITH_AN_ANCHOR if anchor else PROCESSES)
+    rounds = processes or archive.config.history.processes or (_PAIRS_WITH_AN_ANCHOR if anchor else _PROCESSES)
     revisions = Revisions([*filter(None, [anchor]), revision or "."], same=True, alone=not anchor)
     settings = archive.project.settings(flags, revisions)
     with workspace(archive.project, settings, revisions, progress) as sides:
@@ -59,18 +59,18 @@ def run(
     own = [failure for failure in report.failures if failure.side == report.sides[-1].name or not failure.benchmark]
     measured = Run(
         context=replace(head.context, edited=report.sides[-1].edited and archive.has_edits()),
-        series=[replace(one, metric=ANY_METRIC) if _gave_nothing(one, head) else one for one in head.series],
+        series=[replace(one, metric=ANY_METRIC) if _failed_without_series(one, head) else one for one in head.series],
         warnings=report.warnings,
         problems=_problems(report),
         logs={one.benchmark: one.log for one in own if one.benchmark and one.log and not one.flaky},
     )
     if anchor:
         _add_ratios(measured, report, anchor, is_named=settings.config.testbed is not None)
-    measured.context = archive.described(measured.context, facts)
-    return Measured(measured, own, report.signal)
+    measured.context = archive.full_context(measured.context, facts)
+    return RunResult(measured, own, report.signal)
 
 
-def _gave_nothing(series: Series, run: Run) -> bool:
+def _failed_without_series(series: Series, run: Run) -> bool:
     return series.stands_for_benchmark and sum(one.benchmark == series.benchmark for one in run.series) == 1
 
 
@@ -106,8 +106,8 @@ def _add_ratios(head: Run, report: Report, anchor: str, *, is_named: bool) -> No
     if not is_named:
         head.context.testbed = _kind_of_machine(head.context)
     if unanchored and not head.problems:
-        is_useless = not any(series.metric.endswith(OVER_ANCHOR) for series in every)
-        (head.problems if is_useless else head.warnings).append(
+        has_no_ratio = not any(series.metric.endswith(OVER_ANCHOR) for series in every)
+        (head.problems if has_no_ratio else head.warnings).append(
             f"{len(unanchored)} series, such as {unanchored[0]}, had no number on the anchor {anchor}, and cannot "
             "gate. Use head's copy of the benchmark on both sides (--head-files), or pin a later anchor."
         )
@@ -125,5 +125,5 @@ def _ratio(own: Series, pinned: Series | None, row: Row | None) -> Series | None
 
 
 def _kind_of_machine(context: Context) -> str:
-    """Return a testbed's name without the model of CPU, since that is what changes from job to job."""
+    """Return a testbed name without the CPU model, which changes from job to job on hosted runners."""
     return "-".join([*(context.machine.get(fact, "unknown").lower() for fact in ("os", "arch")), "anchored"])

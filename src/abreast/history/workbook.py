@@ -20,17 +20,15 @@ from abreast.report.summary import title
 from abreast.system.streams import one_line
 
 _FACTS = ("time (UTC)", "commit", "passed", "labels")
-_MOST_COLUMNS = 16_000
-_MOST_CHARTS = 12
-_ROWS_PER_CHART = 16
-_LONGEST_TITLE = 31
+_MOST_COLUMNS = 16_000  # Excel allows 16,384.
+_MOST_CHARTS = 12  # A judgement.
+_ROWS_PER_CHART = 16  # Enough for a chart of the default height.
+_LONGEST_TITLE = 31  # Excel's limit.
 
 
 def workbook(timelines: Sequence[Timeline]) -> bytes:
-    if crowded := next((one for one in timelines if len(one.traces) > _MOST_COLUMNS), None):
-        raise InputError(
-            f"{crowded.testbed} has more than the {_MOST_COLUMNS:,} series that a sheet holds; give a pattern"
-        )
+    if too_wide := next((one for one in timelines if len(one.traces) > _MOST_COLUMNS), None):
+        raise InputError(f"{too_wide.testbed} has more than the {_MOST_COLUMNS:,} series a sheet holds; give a pattern")
     book = Workbook(write_only=True)
     taken: set[str] = set()
     for timeline in timelines:
@@ -42,7 +40,7 @@ def workbook(timelines: Sequence[Timeline]) -> bytes:
 def _sheet_name(testbed: str, taken: set[str]) -> str:
     plain = re.sub(r"[\\/*?:\[\]']", "_", _printable(testbed))
     name, copy = plain[:_LONGEST_TITLE], 1
-    while name.lower() in taken or name.lower() == "history":  # Excel keeps that one for itself.
+    while name.lower() in taken or name.lower() == "history":  # Excel reserves that name.
         copy += 1
         name = f"{plain[: _LONGEST_TITLE - len(str(copy)) - 3]} ({copy})"
     taken.add(name.lower())
@@ -70,7 +68,7 @@ def _fill(sheet: Any, timeline: Timeline) -> None:
         sheet.add_chart(_chart(sheet, trace, column_of[id(trace)], len(timeline.runs)), corner)
 
 
-def _chart(sheet: Any, trace: Trace, column: int, runs: int) -> LineChart:
+def _chart(sheet: Any, trace: Trace, column: int, runs: int) -> Any:
     chart: Any = LineChart()
     chart.add_data(Reference(sheet, min_col=column, min_row=1, max_row=runs + 1), titles_from_data=True)
     chart.set_categories(Reference(sheet, min_col=1, min_row=2, max_row=runs + 1))
@@ -81,12 +79,11 @@ def _chart(sheet: Any, trace: Trace, column: int, runs: int) -> LineChart:
     chart.x_axis.number_format = "yyyy-mm-dd"
     chart.series[0].smooth = False
     chart.series[0].graphicalProperties.line.width = 15_000
-    line: LineChart = chart
-    return line
+    return chart
 
 
 def _text(sheet: Any, text: str, *, bold: bool = False) -> object:
-    """Marked as a string, or one that starts with = would be a formula."""
+    """Return a cell that is marked as a string, so that text starting with = is not a formula."""
     if not text:
         return None
     cell = WriteOnlyCell(sheet, _printable(text))

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from abreast.model.numbers import counted
 from abreast.model.report import Report, Side
 from abreast.report.escaping import code, link, sentence
-from abreast.report.markdown import Rank, View, blocks_of
+from abreast.report.markdown import Priority, TableView, blocks_of
 from abreast.report.summary import sampling_line
 from abreast.report.truncation import Block, fit
 
 LARGEST_COMMENT = 64_000  # GitHub takes 65,536; the rest is for the marker, and for folding it once it is outdated.
-_MOST_SIDES = 8
+_MOST_SIDES = 8  # A judgement.
 
 
 @dataclass(frozen=True)
 class Links:
-    """What the publisher knows by itself, and so need not take from the report."""
+    """Facts that the publishing job has itself, so that it need not trust the report for them."""
 
     suite: str
     commit: str | None = None
@@ -26,7 +26,7 @@ class Links:
     requester: str | None = None
     only: tuple[str, ...] = ()
     remark: str | None = None
-    view: View = "changes"
+    view: TableView = "changes"
 
 
 def comment(report: Report, links: Links, room: int = LARGEST_COMMENT) -> str:
@@ -35,8 +35,8 @@ def comment(report: Report, links: Links, room: int = LARGEST_COMMENT) -> str:
         where = f"the artifacts of {link('the run', links.run)}" if links.run else "the folder that --out named"
         return f"Left out for lack of room: {' and '.join(parts)}. The full report is `report.md`, in {where}."
 
-    notes = Block([" ".join(map(sentence, report.notes))] if report.notes else [], Rank.SENTENCES)
-    closing = Block([_closing(report, links)], Rank.VERDICT)
+    notes = Block([" ".join(map(sentence, report.notes))] if report.notes else [], Priority.SENTENCES)
+    closing = Block([_closing(report, links)], Priority.VERDICT)
     return fit([*blocks_of(report, links.view), notes, closing], room, left_out)
 
 

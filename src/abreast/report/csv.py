@@ -34,7 +34,7 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> str:
 
 
 def text_cell(text: str | None) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless a quote mark comes first."""
+    """Prefix a quote mark to text that a spreadsheet would run as a formula."""
     return f"'{text}" if text and re.match(r"'*\s*[-=+@]|[\t\r]", text) else text or ""
 
 

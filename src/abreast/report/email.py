@@ -15,7 +15,7 @@ from abreast.report.summary import headline, mean_lines, side_facts
 from abreast.report.table import lay_out
 from abreast.report.terminal import print_report
 
-_MOST_ROWS = 200
+_MOST_ROWS = 200  # A judgement.
 
 
 def email_text(report: Report, links: Links) -> str:

@@ -1,4 +1,4 @@
-"""Making a user's text safe in Markdown, on any forge."""
+"""Making a user's text safe in Markdown, on any forge, and in XML."""
 
 import re
 
@@ -6,10 +6,13 @@ from abreast.report.explanation import shortened
 from abreast.system.streams import defused, one_line
 
 _WORD_JOINER = "&#8288;"
-_LONGEST_NAME = 500
-_LONGEST_TEXT = 2000
-# What a forge would make a mention, a reference or a link of, even when it is written as an entity.
-_LIVE = re.compile(r"@|(?<!&)#|!(?=\d)|:(?=//)|(?<=www)(?=\.)|(?<=\b[Gg][Hh])-(?=\d)|%(?=[\w\"])|&#(?:36|38|126);")
+_LONGEST_NAME, _LONGEST_TEXT = 500, 2000  # Judgements.
+# What a forge would turn into a mention, a reference or a link, even when it is written as an entity.
+_LINKED = re.compile(r"@|(?<!&)#|!(?=\d)|:(?=//)|(?<=www)(?=\.)|(?<=\b[Gg][Hh])-(?=\d)|%(?=[\w\"])|&#(?:36|38|126);")
+
+
+def valid_xml(text: str) -> str:
+    return re.sub("[\ud800-\udfff\ufffe\uffff]", "?", text)
 
 
 def code(text: str) -> str:
@@ -19,14 +22,14 @@ def code(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """No markup, and no mention, reference or link either. GitLab runs a line that starts with a slash."""
+    """Escape markup, mentions, references and links, and a leading slash, which GitLab would run as a command."""
     text = shortened(one_line(text).strip(), _LONGEST_TEXT)
     escaped = re.sub(r"[\\`*_\[\]<>|~$&]|^/|^:(?=:)", lambda found: f"&#{ord(found[0])};", text)
-    return _LIVE.sub(lambda found: found[0] + _WORD_JOINER, escaped)
+    return _LINKED.sub(lambda found: found[0] + _WORD_JOINER, escaped)
 
 
 def sentence(text: str) -> str:
-    """As plain, but the names of abreast's own commands stay code."""
+    """Escape as `plain` does, but keep the names of abreast's own commands as code."""
     parts = re.split(r"(`abreast [a-z -]{1,40}`)", shortened(one_line(text).strip(), _LONGEST_TEXT))
     if len(parts) == 1:
         return plain(text)
@@ -42,7 +45,7 @@ def in_cell(text: str) -> str:
 
 
 def fenced(log: str) -> str:
-    """No line is a command, even to a reader that does not know a fence when it sees one."""
+    """Return a log as a code block. Lines that look like commands are prefixed, for parsers that ignore fences."""
     lines = [defused(one_line(line.expandtabs())) for line in log.splitlines()]
     body = "\n".join(f"| {line}" if line.lstrip().startswith(("/", "::")) else line for line in lines)
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
@@ -50,7 +53,7 @@ def fenced(log: str) -> str:
 
 
 def link(label: str, url: str | None) -> str:
-    """`label` is Markdown already."""
+    """Return a link, or only the label if the URL is unsafe. `label` is already Markdown."""
     return f"[{label}]({url})" if is_plain_link(url) else label
 
 

@@ -5,6 +5,7 @@ from abreast.model.numbers import amount
 from abreast.model.report import Report
 from abreast.report.summary import Quote
 
+# The sizes are judgements.
 MOST_EXPLAINED = 3
 _LINES = 3
 _LONGEST = 160
@@ -13,7 +14,7 @@ _PROFILERS = {"py-spy": "py-spy", "perf": "perf", "callgrind": "Callgrind"}
 
 
 def cost(value: float, unit: str) -> str:
-    """A unit that is not known is left out, since it may come from anyone's report."""
+    """Format a cost. An unknown unit is left out, since the report may be untrusted."""
     if unit == "s":
         return amount(value, "s") if value else "0"
     figure = amount(value, "1/s").removesuffix("/s").strip()
@@ -29,7 +30,7 @@ def shortened(name: str, room: int = _LONGEST) -> str:
 
 
 def explanation_lines(report: Report, quote: Quote) -> list[str]:
-    """Whatever came from a profile or a user passes through `quote`."""
+    """Return the lines that explain the regressions. Text from a profile or a user passes through `quote`."""
     lines = []
     for explanation in report.explanations[:MOST_EXPLAINED]:
         subject = quote(shortened(explanation.benchmark))

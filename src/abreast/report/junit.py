@@ -1,15 +1,14 @@
 """A report as JUnit XML, with a test case for each series. Only what fails the gate is a failure or an error."""
 
-import re
 from collections import Counter
 from xml.etree import ElementTree
 
 from abreast.model.numbers import amounts, percent, share
 from abreast.model.report import Report, Row, Verdict
+from abreast.report.escaping import valid_xml
 from abreast.report.summary import headline, title
 from abreast.system.streams import defused, one_line
 
-_NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 _COMPARED = (Verdict.REGRESSED, Verdict.IMPROVED, Verdict.UNCHANGED, Verdict.INCONCLUSIVE)
 
 
@@ -94,4 +93,4 @@ def _properties(row: Row) -> ElementTree.Element:
 
 
 def _clean(text: str) -> str:
-    return _NOT_XML.sub("?", defused(one_line(text)))
+    return valid_xml(defused(one_line(text)))

@@ -4,7 +4,7 @@ from abreast.model.numbers import amount, counted
 from abreast.model.run import ANY_METRIC, Outcome, Run, Series, label
 from abreast.report.terminal import inert
 
-_WIDEST_NAME = 70
+_WIDEST_NAME = 70  # A judgement.
 
 
 def listing(run: Run) -> str:
@@ -18,9 +18,8 @@ def listing(run: Run) -> str:
     failed = sum(series.outcome not in (Outcome.OK, Outcome.SKIPPED) for series in run.series)
     lines += ["", counted(len(run.series), "series") + (f", of which {failed:,} failed." if failed else ".")]
     if unknown := sum(one.outcome == Outcome.OK and one.better is None and not one.secondary for one in run.series):
-        lines.append(
-            f"{unknown:,} cannot gate until a direction is given: pass --better or --unit, or set them under [read]."
-        )
+        remedy = "pass --better or --unit, or set them under [read]"
+        lines.append(f"{unknown:,} cannot gate until a direction is given: {remedy}.")
     lines += [f"Warning: {warning}" for warning in run.problems + run.warnings]
     return "".join(f"{inert(line)}\n" for line in lines)
 

@@ -16,7 +16,7 @@ class Grid(NamedTuple):
     header: str
     rows: list[str]
     reasons: list[str]
-    is_open: bool  # Of a benchmark's further metrics, only those that moved are.
+    is_open: bool  # Shown unfolded: a benchmark's first metric, and others that changed.
 
 
 def grids(report: Report) -> Iterator[Grid]:
@@ -64,5 +64,5 @@ def _first(line: Line) -> Row:
 
 
 def _natural_order(line: Line) -> list[str]:
-    """So that 64 comes before 128."""
+    """Return a sort key under which 64 comes before 128."""
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), value) for value in _first(line).params.values()]

@@ -1,7 +1,6 @@
 """What is shown while abreast works: a live line in a terminal, plain lines in a log."""
 
 import time
-from types import TracebackType
 
 from rich.console import Console
 from rich.text import Text
@@ -10,26 +9,26 @@ from abreast.model.numbers import counted, duration
 from abreast.report.terminal import inert
 from abreast.sampling.scheduler import Status
 
-_SECONDS_BETWEEN_LOG_LINES = 15
+_SECONDS_BETWEEN_LOG_LINES = 15  # A judgement.
 
 
 class ProgressDisplay:
     def __init__(self, console: Console, *, quiet: bool = False) -> None:
         self._console = console
         self._quiet = quiet
-        # Drawn seldom, since the benchmarks share the machine with it.
         spinner = "dots" if console.encoding.startswith("utf") else "line"
         live = console.is_terminal and not console.is_dumb_terminal and console.file.isatty() and not quiet
+        # Redrawn seldom, since it shares the machine with the benchmarks.
         self._spinner = console.status("", spinner=spinner, refresh_per_second=2) if live else None
         self._last_line: float | None = None
-        self._said_budget = False
+        self._has_shown_budget = False
 
     def __enter__(self) -> "ProgressDisplay":
         if self._spinner:
             self._spinner.start()
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: object) -> None:
         if self._spinner:
             self._spinner.stop()
         if not self._quiet and not error:
@@ -44,8 +43,8 @@ class ProgressDisplay:
 
     def watch(self, status: Status) -> None:
         budget = status.budget
-        if budget.was_chosen and budget.limit and not self._said_budget:
-            self._said_budget = True
+        if budget.was_chosen and budget.limit and not self._has_shown_budget:
+            self._has_shown_budget = True
             self.say(f"No budget was given, so from the first runs it is set to {duration(budget.limit)} (--budget)")
         spent = duration(budget.seconds) + (f" of {duration(budget.limit)}" if budget.limit else "")
         tally = f"{status.decided} of {status.benchmarks} decided, {counted(budget.runs, 'run')}, {spent}"

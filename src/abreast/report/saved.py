@@ -21,32 +21,32 @@ from abreast.system.secrets import masked_copy
 from abreast.verdict.decide import concluded
 
 _WHAT = "a report of abreast's"
-_LARGEST_UNTRUSTED = 256 * 2**20
+_LARGEST_UNTRUSTED = 256 * 2**20  # A judgement.
 
 
-class _Sentences(msgspec.Struct):
+class _DiagnosticTexts(msgspec.Struct):
     problems: list[str] = []
     warnings: list[str] = []
     notes: list[str] = []
 
 
 def load_report(path: Path) -> Report:
-    """Load a report. It passes only if all that it holds agrees."""
+    """Load a report. It passes only if its rows and problems agree with its `passed`."""
     with opened(path / "report.json" if path.is_dir() else path) as source:
         if not source.head.strip():
             raise source.error("is empty; check that the comparison ran to its end")
         refuse_newer(source)
         report = next(each_as(source, with_keys("schema"), Report, _WHAT))
-        sentences = next(each_as(source, with_keys("schema"), _Sentences, _WHAT))
+        saved = next(each_as(source, with_keys("schema"), _DiagnosticTexts, _WHAT))
     if len(report.sides) < 2:
         raise source.error(f"is not {_WHAT}: it names fewer than two sides")
-    if strangers := {row.side for row in report.rows} - {side.name for side in report.sides}:
-        raise source.error(f"is not {_WHAT}: it has rows for {min(strangers)!r}, which is none of its sides")
-    # The file has only sentences. The one whose code matters later is known from the shard.
+    if unknown := {row.side for row in report.rows} - {side.name for side in report.sides}:
+        raise source.error(f"is not {_WHAT}: it has rows for {min(unknown)!r}, which is none of its sides")
+    # The file holds the diagnostics' texts without their codes. Only the shard note's code is needed later.
     coded = {report.shard.note.text: report.shard.note} if report.shard else {}
-    diagnostics = [problem("saved", text) for text in sentences.problems]
-    diagnostics += [warning("saved", text) for text in sentences.warnings]
-    diagnostics += [coded.get(text) or note("saved", text) for text in sentences.notes]
+    diagnostics = [problem("saved", text) for text in saved.problems]
+    diagnostics += [warning("saved", text) for text in saved.warnings]
+    diagnostics += [coded.get(text) or note("saved", text) for text in saved.notes]
     return concluded(structs.replace(report, diagnostics=[]), *diagnostics)
 
 
@@ -58,14 +58,12 @@ def load_untrusted(path: Path) -> Report:
     if file.is_file():
         with file.open("rb") as stream:
             if stream.read(2) == b"\x1f\x8b" or file.stat().st_size > _LARGEST_UNTRUSTED:
-                raise InputError(
-                    f"{file} is packed, or larger than {_LARGEST_UNTRUSTED >> 20} MiB; publish a plain one"
-                )
+                raise InputError(f"{file} is compressed or over {_LARGEST_UNTRUSTED >> 20} MiB; publish a plain one")
     return load_report(file)
 
 
 def clear_out_folder(folder: Path) -> None:
-    """Remove an earlier report, which must not pass for this one whatever becomes of this one."""
+    """Remove an earlier report, so that it cannot be mistaken for this run's if this run fails."""
     names = ("report.json", "report.md", "report.csv", "junit.xml", PAGE, PLAIN_PAGE, PLAIN_STYLE)
     clear_outputs(*(folder / name for name in names))
     if not (folder / "report.md").exists():
@@ -88,6 +86,5 @@ def write_joined(report: Report, folder: Path) -> None:
     """Write a joined report, and the durations that balance the next run's shards."""
     write_report(report, folder)
     if report.sampling:
-        write_output(
-            folder / "durations.json", json.dumps(report.sampling.seconds_per_run, indent=1, sort_keys=True) + "\n"
-        )
+        durations = json.dumps(report.sampling.seconds_per_run, indent=1, sort_keys=True)
+        write_output(folder / "durations.json", f"{durations}\n")

@@ -1,4 +1,4 @@
-"""A report that joins several testbeds, taken apart again."""
+"""Splitting a merged report by testbed."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ class Section(NamedTuple):
 
 
 def sections(report: Report) -> list[Section]:
-    """Those that did not pass come first. Empty unless there are several testbeds."""
+    """Return a section for each testbed, failing ones first, or none if there is only one testbed."""
     return [
         Section(
             testbed.name,

@@ -18,8 +18,8 @@ _WHAT_HAPPENED = {
     Verdict.NOT_MEASURED: "not measured",
     Verdict.STILL_BROKEN: "failed on both sides",
 }
-_WORTH_A_MENTION = 0.5  # Noise alone seldom puts an estimate this far past its threshold.
-_LONG_LABEL = 80
+_NOTABLE_EXCESS = 0.5  # A judgement: noise alone seldom puts an estimate this far past its threshold.
+_LONG_LABEL = 80  # A judgement.
 _UNITS_OF_SPEED = ("s", "1/s", "B/s", "FLOP/s")
 
 
@@ -29,7 +29,7 @@ def title(series: Row | Trace, name: str | None = None) -> str:
 
 
 def short_titles(report: Report) -> Callable[[Row], str]:
-    """Long names go without the parameters that they all share, which leaves those that tell them apart."""
+    """Return a function that gives a row's title. A long one omits the parameters that all its cases share."""
     long_names = {row.name for row in report.rows if len(row.params) > 1 and len(row.label) > _LONG_LABEL}
     cases = defaultdict(set)
     for row in report.rows:
@@ -45,7 +45,7 @@ def short_titles(report: Report) -> Callable[[Row], str]:
 
 
 def headline(report: Report, quote: Quote) -> str:
-    """The verdict in one sentence."""
+    """Return the verdict in one sentence."""
     rows = [row for row in report.rows if not row.secondary]
     if report.sampling and report.sampling.signal:
         return f"Interrupted: this is what was measured so far ({_tally(rows)})."
@@ -68,24 +68,22 @@ def headline(report: Report, quote: Quote) -> str:
     if any(row.verdict in _WHAT_HAPPENED or (row.verdict == Verdict.SKIPPED and row.base is not None) for row in rows):
         return f"Passed by the gate's rules, but look below: {_tally(rows)}."
     undecided = [row for row in rows if row.verdict == Verdict.INCONCLUSIVE and row.gates]
-    if suspect := max((row for row in undecided if _worse_by(row) > _WORTH_A_MENTION), key=_worse_by, default=None):
-        looks = _how_much_worse(suspect, quote).replace("is", "looks", 1)
-        return f"Passed, as nothing is proven, though {quote(title(suspect))} {looks} ({_tally(rows)})."
+    if worst := max((row for row in undecided if _worse_by(row) > _NOTABLE_EXCESS), key=_worse_by, default=None):
+        looks = _how_much_worse(worst, quote).replace("is", "looks", 1)
+        return f"Passed, as nothing is proven, though {quote(title(worst))} {looks} ({_tally(rows)})."
     if len(undecided) == len(rows) and all(0 < row.pairs < FEWEST_TO_JUDGE for row in rows):
         return f"Passed, but with too few pairs to find anything ({_tally(rows)})."
     return f"Passed: no regression found ({_tally(rows)})."
 
 
 def _worse_by(row: Row) -> float:
-    """Beyond its threshold."""
+    """Return how far the estimate is past the threshold."""
     return (row.change or 0) * (1 if row.better == "lower" else -1) - (row.threshold or 0)
 
 
 def _tally(rows: Sequence[Row]) -> str:
     counts = Counter(row.verdict for row in rows)
-    return ", ".join(
-        f"{counts[verdict]:,} {_WHAT_HAPPENED.get(verdict, verdict)}" for verdict in Verdict if counts[verdict]
-    )
+    return ", ".join(f"{counts[one]:,} {_WHAT_HAPPENED.get(one, one)}" for one in Verdict if counts[one])
 
 
 def _what_failed(report: Report, failing: Sequence[Row], quote: Quote) -> str:
@@ -120,7 +118,7 @@ def side_facts(side: Side) -> str:
 
 
 def undecided_line(report: Report, quote: Quote) -> str | None:
-    """How large a slowdown could still hide, and what would settle it."""
+    """Describe how large a slowdown the inconclusive rows could hide, and what would settle them."""
     rows = [row for row in report.rows if row.verdict == Verdict.INCONCLUSIVE and not row.secondary]
     if not (rows := [row for row in rows if row.better and not row.reason]):
         return None
@@ -134,28 +132,26 @@ def undecided_line(report: Report, quote: Quote) -> str | None:
     else:
         size = f"a slowdown of up to {hiding:.1%} could still hide{where}"
     subject = f"{len(rows):,} series are" if len(rows) > 1 else f"{quote(title(widest))} is"
-    sentences = [f"{subject} inconclusive: {size}.", _disturbance(report), _what_would_settle(report, rows)]
+    sentences = [f"{subject} inconclusive: {size}.", _contention_line(report), _what_would_settle(report, rows)]
     return " ".join(filter(None, [*sentences, _duet_advice(report, quote)]))
 
 
 def contention_words(contention: Contention | None, cores: int) -> list[str]:
-    """Those that are large enough to matter."""
-    steal, throttled, load = (
-        (contention.steal, contention.cgroup_throttled, contention.load) if contention else (0, 0, 0)
-    )
+    """Describe each kind of contention that is large enough to matter. The cut-offs are judgements."""
+    contention = contention or Contention()
+    steal, throttled, load = contention.steal or 0, contention.cgroup_throttled or 0, contention.load or 0
     words = {
-        f"the hypervisor took {steal or 0:.0%} of the time": (steal or 0) >= 0.02,
-        f"a CPU quota held the job back for {min(throttled or 0, 1):.0%} of the time": (throttled or 0) >= 0.01,
-        f"other processes kept {load or 0:.1f} of {counted(cores, 'core')} busy": (load or 0) >= max(0.3, cores / 8),
+        f"the hypervisor took {steal:.0%} of the time": steal >= 0.02,
+        f"a CPU quota held the job back for {min(throttled, 1):.0%} of the time": throttled >= 0.01,
+        f"other processes kept {load:.1f} of {counted(cores, 'core')} busy": load >= max(0.3, cores / 8),
     }
     return [text for text, matters in words.items() if matters]
 
 
-def _disturbance(report: Report) -> str | None:
+def _contention_line(report: Report) -> str | None:
     cores = report.runs[0].context.machine.get("cores", "") if report.runs else ""
-    words = contention_words(
-        report.sampling.contention if report.sampling else None, int(cores) if cores.isdecimal() else 1
-    )
+    contention = report.sampling.contention if report.sampling else None
+    words = contention_words(contention, int(cores) if cores.isdecimal() else 1)
     return f"Meanwhile {', and '.join(words)}." if words else None
 
 
@@ -194,13 +190,13 @@ def _what_would_settle(report: Report, rows: Sequence[Row]) -> str:
 
 
 def _round_up(number: float) -> int:
-    """To two digits at most, since it is a guess."""
+    """Round an estimate up to at most two significant digits."""
     step = 5 * 10 ** max(0, math.floor(math.log10(max(number, 1))) - 1) if number > 10 else 1
     return int(math.ceil(max(number, 1) / step) * step)
 
 
 def mean_lines(report: Report, quote: Quote) -> list[str]:
-    """The mean of a lone series would only repeat its row."""
+    """Describe the geometric means. That of a single series is left out unless it gates, as it repeats the row."""
     primary = sum(not row.secondary for row in report.rows) / (len(report.sides) - 1)
     return [
         f"Geometric mean of {counted(mean.series, 'series')}"
@@ -213,11 +209,8 @@ def mean_lines(report: Report, quote: Quote) -> list[str]:
 
 
 def _mean_verdict(mean: Geomean) -> str:
-    size = (
-        f"{abs(mean.change):.1%} {'worse' if mean.change > 0 else 'better'}"
-        if abs(mean.change) >= 0.0005
-        else "no change"
-    )
+    direction = "worse" if mean.change > 0 else "better"
+    size = f"{abs(mean.change):.1%} {direction}" if abs(mean.change) >= 0.0005 else "no change"
     if mean.interval:
         size += f" ({percent(mean.interval[0])} to {percent(mean.interval[1])})"
     return size + (f", {mean.verdict} at a limit of {share(mean.threshold or 0)}" if mean.verdict else "")

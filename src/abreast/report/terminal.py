@@ -26,7 +26,7 @@ _COLOURS = {
     Verdict.FIXED: "green",
 }
 _ASCII = str.maketrans({"─": "-", "┼": "+", "│": "|", "●": "o", "µ": "u", "×": "x"})
-_LOG_WIDTH = 160
+_LOG_WIDTH = 160  # A judgement.
 _GAP = "  "
 
 
@@ -46,28 +46,23 @@ def inert(text: str) -> str:
 
 def columns(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> list[str]:
     """Return the rows as lines of plain text, with these columns aligned to the right."""
-    table = Table.grid(
-        *(Column(justify="right" if n in right else "left") for n in range(len(rows[0]))), padding=(0, 2)
-    )
+    aligned = (Column(justify="right" if n in right else "left") for n in range(len(rows[0])))
+    table = Table.grid(*aligned, padding=(0, 2))
     for row in rows:
         table.add_row(*(Text(inert(cell)) for cell in row))
-    return [
-        "".join(part.text for part in line).rstrip() for line in Console(width=10**6).render_lines(table, pad=False)
-    ]
+    lines = Console(width=10**6).render_lines(table, pad=False)
+    return ["".join(part.text for part in line).rstrip() for line in lines]
 
 
 def _report(report: Report, width: int, everything: bool) -> Iterator[Text]:
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+
     def paragraph(text: str, style: str = "") -> Iterator[Text]:
         # In a log, a sentence stays on one line, where it can be searched for.
-        parts = (
-            textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False) if width < _LOG_WIDTH else [text]
-        )
-        return (Text(inert(part), style) for part in parts)
+        return (Text(inert(part), style) for part in (wrapper.wrap(text) if width < _LOG_WIDTH else [text]))
 
-    yield from paragraph(
-        headline(report, str),
-        "bold " + {0: "yellow" if report.no_baseline else "green", 1: "red"}.get(report.exit_code, "yellow"),
-    )
+    colour = {0: "yellow" if report.no_baseline else "green", 1: "red"}.get(report.exit_code, "yellow")
+    yield from paragraph(headline(report, str), f"bold {colour}")
     for problem in report.problems:
         yield from paragraph(problem, "yellow")
     if report.no_baseline:
@@ -115,7 +110,7 @@ def _failure(failure: Failure) -> Iterator[Text]:
 
 def _table(report: Report, lines: Sequence[Line], width: int, everything: bool) -> Iterator[Text]:
     """Lay out the rows. A name or a note may take a whole line, which `rich.table` cannot do."""
-    lines = _with_companions_as_notes(lines) if len(report.sides) == 2 and not everything else lines
+    lines = _with_secondaries_as_notes(lines) if len(report.sides) == 2 and not everything else lines
     base, *heads = (
         side.name if len(side.name) <= (20 if width > 100 else 12) else f"{side.name[:4]}..{side.name[-6:]}"
         for side in report.sides
@@ -155,8 +150,8 @@ def _table(report: Report, lines: Sequence[Line], width: int, everything: bool) 
             yield from (Text(inert(f"    {part}"), "dim") for part in parts)
 
 
-def _with_companions_as_notes(lines: Sequence[Line]) -> list[Line]:
-    """CPU time and memory share one short line under the figure that they came with."""
+def _with_secondaries_as_notes(lines: Sequence[Line]) -> list[Line]:
+    """Put secondary series, such as CPU time and memory, on one short line under their primary."""
     kept: list[Line] = []
     notes: list[list[str]] = []
     for line in lines:

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-_ROOM_FOR_THE_NOTE = 1200
+_ROOM_FOR_THE_NOTE = 1200  # A judgement. The note can hold a link of 500 characters.
 
 
 @dataclass
 class Block:
-    """Its items between an opening and a closing, which are left out too if none of the items fits."""
+    """Items between an opening and a closing. If no item fits, those two are left out as well."""
 
     items: Sequence[str]
-    rank: int  # The lower, the sooner it is given room.
+    priority: int  # Lower numbers are kept first.
     opening: str = ""
     closing: str = ""
     are_rows: bool = False
@@ -21,14 +21,14 @@ class Block:
 
 
 def fit(blocks: Sequence[Block], room: int | None, note: Callable[[int, int], str]) -> str:
-    """`room` is in bytes. `note` is told how many rows and other items are left out; it precedes the last block."""
+    """Join the blocks within `room` bytes. `note(rows, others)` says what was left out, before the last block."""
     blocks = [block for block in blocks if block.items]
     whole = _joined([block.text(len(block.items)) for block in blocks])
     if room is None or _size(whole) <= room:
         return whole
     room -= _ROOM_FOR_THE_NOTE
     counts = [0] * len(blocks)
-    for place, block in sorted(enumerate(blocks), key=lambda entry: entry[1].rank):
+    for place, block in sorted(enumerate(blocks), key=lambda entry: entry[1].priority):
         cost = _size(block.opening + block.closing)
         for item in block.items:
             cost += _size(item) + 2

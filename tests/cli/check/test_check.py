@@ -9,17 +9,17 @@ from results import CATCH2, SAMPLES, jmh, nvbench, pytest_benchmark, read
 
 
 @pytest.fixture
-def place(tmp_path):
+def folder(tmp_path):
     (tmp_path / "results").mkdir()
     return Project(tmp_path / "results")
 
 
 @pytest.fixture
-def check(place):
+def check(folder):
     def run(old, new, *flags):
         for name, content in (("old", old), ("new", new)):
-            (place.root / name).write_text(content)
-        return place.abreast("check", "new", "--against", "old", "--threshold", "5%", "--json", *flags)
+            (folder.root / name).write_text(content)
+        return folder.abreast("check", "new", "--against", "old", "--threshold", "5%", "--json", *flags)
 
     return run
 
@@ -100,19 +100,19 @@ def test_without_a_direction_a_row_does_not_gate_and_says_how_to(check):
     assert check(old, new, "--better", "lower").code == 1
 
 
-def test_an_unreadable_file_is_neither_a_pass_nor_a_regression(check, place):
+def test_an_unreadable_file_is_neither_a_pass_nor_a_regression(check, folder):
     result = check(lines(("a", 1, "s")), "")
     assert (result.code, result.report["passed"]) == (2, False)
     assert "new, line 1: it is empty" in result.err
-    assert place.abreast("check", "old", "--against", "old").code == 2
+    assert folder.abreast("check", "old", "--against", "old").code == 2
 
 
-def test_several_files_or_a_folder_are_several_processes(place):
+def test_several_files_or_a_folder_are_several_processes(folder):
     for side, times in (("old", [100, 140, 90]), ("new", [125, 95, 150])):
-        place.write({f"{side}/{n}.json": pytest_benchmark(t=[time] * 10) for n, time in enumerate(times)})
-    place.write({"old/notes.txt": "Measured on Monday.\n"})
-    by_folder = place.abreast("check", "new", "--against", "old", "--json", "--out", "out")
-    by_file = place.abreast(
+        folder.write({f"{side}/{n}.json": pytest_benchmark(t=[time] * 10) for n, time in enumerate(times)})
+    folder.write({"old/notes.txt": "Measured on Monday.\n"})
+    by_folder = folder.abreast("check", "new", "--against", "old", "--json", "--out", "out")
+    by_file = folder.abreast(
         "check", *(f"new/{n}.json" for n in range(3)), "--against", *(f"old/{n}.json" for n in range(3)), "--json"
     )
     for result in (by_folder, by_file):
@@ -120,25 +120,25 @@ def test_several_files_or_a_folder_are_several_processes(place):
         assert result.err.count("not interleaved") == 1
         assert "could still hide" in result.err
     assert "old/notes.txt" in by_folder.report["warnings"][0]
-    assert place.abreast("report", "out").out in by_folder.err
-    assert place.abreast("check", "--against", "old/0.json", "new/0.json", "--json").row["evidence"] == "repeats"
+    assert folder.abreast("report", "out").out in by_folder.err
+    assert folder.abreast("check", "--against", "old/0.json", "new/0.json", "--json").row["evidence"] == "repeats"
 
 
-def test_the_config_describes_the_files_and_sets_the_gate(check, place):
-    place.write({"abreast.toml": '[read]\ncolumns = ["name", "time"]\nunit = "ms"\n[gate]\ngeomean = "1%"\n'})
+def test_the_config_describes_the_files_and_sets_the_gate(check, folder):
+    folder.write({"abreast.toml": '[read]\ncolumns = ["name", "time"]\nunit = "ms"\n[gate]\ngeomean = "1%"\n'})
     result = check("a,100\nb,100\n", "a,102\nb,102\n")
     assert {(row["verdict"], row["evidence"]) for row in result.rows} == {("unchanged", "threshold")}
     assert (result.code, result.report["geomeans"][0]["verdict"]) == (1, "regressed")
 
 
-def test_a_file_for_each_case_and_one_of_them_empty(place):
+def test_a_file_for_each_case_and_one_of_them_empty(folder):
     config = """
         [[benchmark]]
         name = "suite"
         run = "true"
         read = { regex = 'TIME: (?P<time_s>[^s]+)s', name_from_file = true }
         """
-    place.write(
+    folder.write(
         {
             "abreast.toml": config,
             "old/a.txt": "TIME: 1s",
@@ -147,13 +147,13 @@ def test_a_file_for_each_case_and_one_of_them_empty(place):
             "new/b.txt": "",
         }
     )
-    result = place.abreast("check", "new", "--against", "old", "--benchmark", "suite", "--json")
+    result = folder.abreast("check", "new", "--against", "old", "--benchmark", "suite", "--json")
     assert result.verdicts == {"a": "regressed", "b": "broken"}
 
 
-def test_read_shows_the_series_and_takes_standard_input(place):
+def test_read_shows_the_series_and_takes_standard_input(folder):
     done = subprocess.run(
-        [*ABREAST, "read", "-"], input=SAMPLES["go-bench"][0], cwd=place.root, capture_output=True, text=True
+        [*ABREAST, "read", "-"], input=SAMPLES["go-bench"][0], cwd=folder.root, capture_output=True, text=True
     )
     assert "40.5 ns  lower is better" in done.stdout
     assert "error: pay_test.go:9: no card" in done.stdout
@@ -178,15 +178,15 @@ def test_an_impossible_time_is_no_improvement(check, time, verdict):
     assert check(lines(("a", 5, "ms")), lines(("a", time, "ms"))).row["verdict"] == verdict
 
 
-def test_a_crash_in_one_of_several_files(place):
+def test_a_crash_in_one_of_several_files(folder):
     both, one = "BenchmarkA 1 5 ns/op\nBenchmarkB 1 5 ns/op\n", "BenchmarkA 1 5 ns/op\n"
-    place.write({"old/1.txt": both, "new/1.txt": both, "new/2.txt": one})
-    assert "BenchmarkB is missing from some" in place.abreast("check", "new", "--against", "old").out
-    place.write({"new/2.txt": "Segmentation fault\n"})
-    assert place.abreast("check", "new", "--against", "old").code == 2
+    folder.write({"old/1.txt": both, "new/1.txt": both, "new/2.txt": one})
+    assert "BenchmarkB is missing from some" in folder.abreast("check", "new", "--against", "old").out
+    folder.write({"new/2.txt": "Segmentation fault\n"})
+    assert folder.abreast("check", "new", "--against", "old").code == 2
 
 
-def test_far_worse_in_two_processes_a_side_is_no_pass(place):
+def test_far_worse_in_two_processes_a_side_is_no_pass(folder):
     for side, times in (("old", [100, 120]), ("new", [1000, 1200])):
-        place.write({f"{side}/{n}.json": pytest_benchmark(t=[time], u=[1], v=[1]) for n, time in enumerate(times)})
-    assert place.abreast("check", "new", "--against", "old").code in (1, 3)
+        folder.write({f"{side}/{n}.json": pytest_benchmark(t=[time], u=[1], v=[1]) for n, time in enumerate(times)})
+    assert folder.abreast("check", "new", "--against", "old").code in (1, 3)

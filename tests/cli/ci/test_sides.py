@@ -5,8 +5,8 @@ from ci_jobs import CONFIG, Remote, Shell
 from projects import READS_MS
 from stage.events import NOWHERE, actions_job, comment, pull_request
 
-from abreast.ci.providers.addresses import place_at
-from abreast.ci.providers.ticket import Ticket
+from abreast.ci.providers.addresses import remote_at
+from abreast.ci.providers.detect import Ticket
 
 
 @pytest.fixture
@@ -186,9 +186,9 @@ def test_benchmarks_inherit_no_secret_and_logs_show_none(project, compare, tmp_p
     ],
 )
 def test_api_addresses(forge, url, api, repository):
-    place = place_at(forge, url)
-    assert (place.api, place.repository) == (api, repository)
-    assert "pw" not in place.url
+    hosted = remote_at(forge, url)
+    assert (hosted.api, hosted.repository) == (api, repository)
+    assert "pw" not in hosted.url
 
 
 def benchmarks(**scripts):
@@ -207,7 +207,7 @@ def benchmarks(**scripts):
         ({"a": "echo 1; true", "old": "false"}, 1, "removed"),
     ],
 )
-def test_a_change_to_the_config_answers_for_what_it_adds_alters_and_drops(project, head, code, verdict):
+def test_a_config_change_is_judged_on_what_it_adds_alters_and_drops(project, head, code, verdict):
     config = benchmarks(a="echo 1", old="false", b="cat cost").replace('depends = "cost"\n', "", 2)
     changed = benchmarks(**head).replace('depends = "cost"\n', "", 2)
     project.change({"cost": "10"}, {"abreast.toml": changed, "new.sh": "echo 1"}, config)
@@ -216,7 +216,7 @@ def test_a_change_to_the_config_answers_for_what_it_adds_alters_and_drops(projec
     assert result.verdicts["c" if "c" in head else "b"] == verdict
 
 
-def test_a_pull_request_cannot_turn_the_direction_round(project):
+def test_a_pull_request_cannot_reverse_the_direction(project):
     turned = CONFIG.replace('unit = "ms"', 'unit = "ms", better = "higher"')
     project.change({"cost": "10"}, {"cost": "20", "abreast.toml": turned}, CONFIG)
     result = project.compare("--gate-from=base")

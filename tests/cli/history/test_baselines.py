@@ -101,7 +101,7 @@ def test_a_run_is_not_its_own_baseline(tracked):
     assert tracked.check(60, "last-good").code == 1
 
 
-def test_another_machine_is_charged_with_nothing(tracked):
+def test_another_machine_is_not_a_regression(tracked):
     tracked.nights(near(50, 5))
     assert tracked.check(90, "last:5", machine={"cpu": "B"}).code == 3
     tracked.nights(near(90, 5), machine={"cpu": "B"})
@@ -117,18 +117,18 @@ def test_each_series_is_held_to_its_own_noise(tracked):
     assert limits["loud"] > 0.12
 
 
-@pytest.mark.parametrize("odd", [20, 80])
+@pytest.mark.parametrize("outlier", [20, 80])
 @pytest.mark.parametrize("place", [3, 19])
-def test_one_odd_night_neither_blinds_nor_poisons_the_gate(tracked, odd, place):
+def test_one_outlier_causes_neither_a_miss_nor_a_false_alarm(tracked, outlier, place):
     values = near(50, 20)
-    values[place] = odd
+    values[place] = outlier
     tracked.nights(values)
     assert [tracked.check(ms, "last:20").code for ms in (50.2, 56)] == [0, 1]
 
 
 @pytest.mark.parametrize("nights", [1, 2, 4, 15, 60, 400])
 @pytest.mark.parametrize("good", [3, 30])
-def test_a_regression_that_nobody_accepted_stays_red(tracked, good, nights):
+def test_a_regression_that_nobody_accepted_keeps_failing(tracked, good, nights):
     tracked.nights(near(50, good))
     first, *_ = tracked.nights(near(56, nights))
     result = tracked.check(56, "last:20")
@@ -177,7 +177,7 @@ def test_accepting_what_is_not_there_is_refused(tracked):
 
 
 @pytest.mark.parametrize("against", RULES)
-def test_failures_and_removals_are_red_every_night(tracked, against):
+def test_failures_and_removals_fail_every_night(tracked, against):
     tracked.nights([{"sum": 50, "sort": 9, "find": 3}] * 3)
     for _ in range(2):
         result = tracked.tonight({"sum": 50, "sort": None, "fresh": 1}, against)
@@ -232,7 +232,7 @@ def test_drift_is_seen_where_it_has_widened_the_noise(tracked):
 @pytest.mark.parametrize(
     ("cost", "verdict", "word"), [("50", "unchanged", "cleared"), ("60", "regressed", "confirmed")]
 )
-def test_confirm_measures_only_the_suspects(tracked, diary, cost, verdict, word):
+def test_confirm_measures_only_the_regressions(tracked, diary, cost, verdict, word):
     config = "".join(
         f'[[benchmark]]\nname = "{name}"\nrun = "echo {name} >> $DIARY; cat cost"\n{READS_MS}\n'
         for name in ("sum", "sort")
@@ -246,7 +246,7 @@ def test_confirm_measures_only_the_suspects(tracked, diary, cost, verdict, word)
     assert set(diary()) == {"sum"}
 
 
-def test_a_suspect_that_cannot_be_measured_still_fails(tracked):
+def test_a_regression_that_cannot_be_measured_again_still_fails(tracked):
     tracked.commit({"abreast.toml": 'build = "false"\n[[benchmark]]\nname = "sum"\nrun = "true"'})
     tracked.nights([50])
     tracked.commits(1)
@@ -342,7 +342,7 @@ def test_regressions_that_were_caught_and_undone_are_no_noise(tracked, past):
     assert tracked.tonight(12, "last:20").code == 1
 
 
-def test_a_lasting_step_goes_red_even_in_a_series_with_spikes(tracked):
+def test_a_lasting_step_fails_even_in_a_series_with_spikes(tracked):
     values = near(10, 40)
     values[5:35:6] = [20] * 5
     tracked.nights([*values, *near(15, 6)])
@@ -360,7 +360,7 @@ def test_a_run_that_fails_after_it_was_stored_unjudged_is_no_baseline(tracked):
     assert tracked.values() == [10, 20.1]
 
 
-def test_edits_that_are_gone_clear_no_suspect(tracked):
+def test_a_regression_in_edits_that_are_gone_is_not_cleared(tracked):
     tracked.commit({"abreast.toml": f'[[benchmark]]\nname = "sum"\nrun = "echo 10"\nexact = true\n{READS_MS}'})
     tracked.nights([10])
     assert tracked.check(30, "last-good", "--confirm", edited=True).code == 1

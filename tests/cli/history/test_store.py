@@ -1,4 +1,4 @@
-"""Keeping runs: the kinds of store, crowds of writers, and faults."""
+"""Storing runs: the kinds of store, concurrent writers, and faults."""
 
 import json
 import os
@@ -72,7 +72,7 @@ def test_every_kind_of_store_keeps_a_run_once_and_with_its_facts(anywhere):
 
 
 @pytest.mark.parametrize("is_folder", [False, True], ids=["branch", "folder"])
-def test_writers_at_one_moment_lose_nothing(hosted, tmp_path, is_folder):
+def test_concurrent_writers_lose_nothing(hosted, tmp_path, is_folder):
     """Case 23. Most have a cache of their own, as jobs on other machines have."""
     count = 8 if is_folder else 32
     hosted.store = tmp_path / "store" if is_folder else None
@@ -88,13 +88,13 @@ def test_a_writer_killed_at_any_point_leaves_a_store_that_opens(hosted, tmp_path
     hosted.store = tmp_path / "store" if is_folder else None
     monkeypatch.setenv("ABREAST_CACHE_DIR", str(tmp_path / "cache0"))
     hosted.record(100)
-    dice = random.Random(1)
+    rng = random.Random(1)
     for number in range(1, 7):
         lock = tmp_path / "store" / ".lock" if is_folder else next(mirrors_folder().glob("*.lock"))
         lock.unlink()
         process = writer(hosted, number, cache=0)
         wait_until(lambda: lock.exists() or process.poll() is not None)  # noqa: B023
-        time.sleep(dice.uniform(0, 0.003 if is_folder else 0.12))
+        time.sleep(rng.uniform(0, 0.003 if is_folder else 0.12))
         with suppress(psutil.NoSuchProcess):
             for one in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
                 with suppress(psutil.NoSuchProcess):
@@ -140,7 +140,7 @@ def test_a_store_out_of_reach_is_not_an_empty_one(hosted, tmp_path):
     assert hosted.values() == [1, 2, 3]
 
 
-def test_a_regression_stays_red_when_it_cannot_be_recorded(hosted, tmp_path):
+def test_a_regression_still_fails_when_it_cannot_be_recorded(hosted, tmp_path):
     hosted.record(50)
     refuse_pushes(tmp_path / "origin.git")
     assert hosted.tonight(60, "last-good").code == 1
@@ -253,10 +253,10 @@ def test_a_password_in_an_address_is_not_shown(hosted):
 def test_any_testbed_and_branch_come_back_from_a_name(testbed, branch):
     run = Run(context=Context(testbed=testbed, branch=branch, passed=True), series=[Series(name="a", value=1.0)])
     name = name_of(run, datetime(2026, 1, 1, tzinfo=UTC), loose=False)
-    assert (entry_of(name).testbed, entry_of(name).line) == (testbed, branch)
+    assert (entry_of(name).testbed, entry_of(name).ref) == (testbed, branch)
     assert not any(part.startswith(".") for part in name.split("/"))
 
 
-def test_an_endless_testbed_is_refused():
+def test_an_overlong_testbed_name_is_refused():
     with pytest.raises(InputError, match="too long"):
         name_of(Run(context=Context(testbed="x" * 300)), datetime.now(UTC), loose=False)

@@ -138,10 +138,10 @@ def test_every_run_can_be_mailed(project, publish, tmp_path):
 
 def test_one_regression_alerts_once_though_each_night_has_a_fresh_clone(project, monkeypatch, capfd, tmp_path):
     project.commit({})
-    doubtful = made_report(SLOW, COMMIT)
-    first, *others = doubtful.rows
-    doubtful = replace(doubtful, rows=[replace(first, verdict=Verdict.INCONCLUSIVE, fails=False), *others], passed=True)
-    nights = [FINE, SLOW, SLOW, doubtful, SLOW, SLOWER, SLOW, FINE, SLOW]
+    unsure = made_report(SLOW, COMMIT)
+    first, *others = unsure.rows
+    unsure = replace(unsure, rows=[replace(first, verdict=Verdict.INCONCLUSIVE, fails=False), *others], passed=True)
+    nights = [FINE, SLOW, SLOW, unsure, SLOW, SLOWER, SLOW, FINE, SLOW]
     alerted = []
     with Service() as chat:
         for night, report in enumerate(nights):
@@ -154,7 +154,7 @@ def test_one_regression_alerts_once_though_each_night_has_a_fresh_clone(project,
     assert Project(clone).git("status", "--porcelain", "--untracked-files=no") == ""
 
 
-def test_a_chat_message_wakes_nobody_and_its_address_stays_secret(publish):
+def test_a_chat_message_mentions_nobody_and_its_address_stays_secret(publish):
     with Service() as chat:
         env = {"ABREAST_WEBHOOK_URL": f"{chat.url}/services/T0/very-secret"}
         report = made_report({"<!channel> @everyone & `x`": 0.2} | {"n" * 900 + str(n): 0.2 for n in range(50)}, COMMIT)
@@ -171,7 +171,7 @@ def test_a_chat_message_wakes_nobody_and_its_address_stays_secret(publish):
     assert "very-secret" not in failed.out + failed.err + sent.out
 
 
-def test_a_dry_run_prints_every_alert_and_remembers_none(project, publish, tmp_path):
+def test_a_dry_run_prints_every_alert_and_records_none(project, publish, tmp_path):
     with mail_server(project, tmp_path) as box, Service() as chat:
         env = box.env | {"ABREAST_WEBHOOK_URL": chat.url} | actions_job(tmp_path, "schedule", {}, COMMIT)
         result = publish(made_report(SLOW, COMMIT), env, "--dry-run")
@@ -179,7 +179,7 @@ def test_a_dry_run_prints_every_alert_and_remembers_none(project, publish, tmp_p
     assert (box.messages, chat.calls, project.git("for-each-ref")) == ([], [], "")
 
 
-def test_one_issue_is_opened_and_then_kept_up(project, publish, tmp_path):
+def test_one_issue_is_opened_and_then_updated(project, publish, tmp_path):
     project.write({"abreast.toml": '[publish]\nissue_labels = ["slow"]\nclose_issue = true\n'})
     with GitHubServer() as github:
 

@@ -94,13 +94,13 @@ def one_comment_follows_the_pushes(hosted, main):
     assert f"{hosted.gitea.url}/acme/widgets/commit/{main}" in first["body"]
     assert hosted.state_of(slow) == "failure"
 
-    mended = hosted.project.commit({"cost": "10\n"})
+    fixed = hosted.project.commit({"cost": "10\n"})
     hosted.push("topic")
-    run = hosted.run("pull_request", hosted.payload(lambda one: one["action"] == "synchronized"), mended)
+    run = hosted.run("pull_request", hosted.payload(lambda one: one["action"] == "synchronized"), fixed)
     assert not run.failed, run.log
     (second,) = hosted.reports
-    assert (second["id"], "Passed" in second["body"], mended in second["body"]) == (first["id"], True, True)
-    assert hosted.state_of(mended) == "success"
+    assert (second["id"], "Passed" in second["body"], fixed in second["body"]) == (first["id"], True, True)
+    assert hosted.state_of(fixed) == "success"
 
 
 def only_those_who_may_write_start_a_run(hosted, main):

@@ -154,7 +154,7 @@ def test_outside_ci_the_commit_must_be_the_pull_requests(github, publish):
     assert len(github.visible) == 1
 
 
-def test_a_pull_requests_config_cannot_lead_the_token_away(github, job, publish, tmp_path):
+def test_a_pull_requests_config_cannot_redirect_the_token(github, job, publish, tmp_path):
     with Service() as elsewhere:
         (tmp_path / "abreast.toml").write_text(f'[publish]\napi_url = "{elsewhere.url}"\n')
         github.fail("GET", "/comments", Reply(200, [{"id": 1}], {"Link": f'<{elsewhere.url}/x?page=2>; rel="next"'}))
@@ -219,7 +219,7 @@ def test_case_25_a_huge_report_fits(github, job, publish):
     assert re.search(r"full report .*/actions/runs/100", body)
 
 
-def test_throttling_and_passing_faults_are_waited_out(github, job, publish, pauses):
+def test_throttling_and_transient_errors_are_retried(github, job, publish, pauses):
     github.fail("GET", "/pulls/7", Reply(429, {}, {"Retry-After": 7}))
     github.fail("GET", "/pulls/7", Reply(403, {"message": "You have exceeded a secondary rate limit"}))
     github.fail("GET", "/comments", Reply(502, "<html>"), times=2)

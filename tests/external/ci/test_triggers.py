@@ -92,7 +92,7 @@ def test_for_a_fork_the_commit_must_be_named_in_full_and_be_the_latest(start, gi
     assert ["Nothing was run" in text for text in github.visible] == [True] * (not runs)
 
 
-def test_the_skip_label_sets_a_status_and_yields_to_a_comment(start, github):
+def test_the_skip_label_sets_a_status_and_a_comment_overrides_it(start, github):
     github.open(payload := pull_request(HEAD, BASE, labels=["perf-skip"]))
     assert start("pull_request", payload) == {"run": "false"}
     assert [(one["state"], "Skipped" in one["description"]) for one in github.statuses] == [("success", True)]

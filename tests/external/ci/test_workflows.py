@@ -134,7 +134,7 @@ def test_case_26_a_fork_is_measured_without_a_write_token_and_reported_by_a_late
 
 
 @pytest.mark.parametrize("event", ["push", "schedule", "workflow_dispatch"])
-def test_the_branch_is_raced_on_a_hosted_runner(on, github, remote, event):
+def test_the_branch_is_measured_in_pairs_on_a_hosted_runner(on, github, remote, event):
     before, after = remote.tip, remote.commit({"cost": "30"})
     payload = {"push": {"before": before}, "workflow_dispatch": {"inputs": {"args": f"{before} --threshold 5%"}}}
     run = on("abreast-branch.yml", event, payload.get(event, {}), after)

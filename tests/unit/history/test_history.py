@@ -1,4 +1,4 @@
-"""Steps, listings, exports and imports."""
+"""Change point detection."""
 
 import math
 
@@ -44,13 +44,13 @@ def test_steps_are_found_once_wherever_windows_meet():
 
 @pytest.mark.parametrize("kind", ["normal", "heavy", "two speeds", "coarse", "wandering"])
 def test_noise_alone_seldom_gives_a_step(kind):
-    dice = np.random.default_rng(1)
+    rng = np.random.default_rng(1)
     draw = {
-        "normal": lambda: dice.normal(0, 1, 200),
-        "heavy": lambda: dice.standard_t(2, 200),
-        "two speeds": lambda: dice.normal(0, 1, 200) + 15 * (dice.random(200) < 0.3),
-        "coarse": lambda: np.round(dice.normal(0, 0.4, 200)),
-        "wandering": lambda: np.convolve(dice.normal(0, 1, 220), 0.6 ** np.arange(21), "valid"),
+        "normal": lambda: rng.normal(0, 1, 200),
+        "heavy": lambda: rng.standard_t(2, 200),
+        "two speeds": lambda: rng.normal(0, 1, 200) + 15 * (rng.random(200) < 0.3),
+        "coarse": lambda: np.round(rng.normal(0, 0.4, 200)),
+        "wandering": lambda: np.convolve(rng.normal(0, 1, 220), 0.6 ** np.arange(21), "valid"),
     }[kind]
     assert sum(bool(change_points(np.exp(0.01 * draw()))) for _ in range(100)) <= 4
 

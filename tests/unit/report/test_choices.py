@@ -68,7 +68,7 @@ def test_each_testbed_has_its_section_in_a_comment_and_its_name_in_a_mail():
     assert "<td>gpu: parse</td>" in email_html(report, Links("suite"))
 
 
-def test_a_matrix_is_in_natural_order_and_long_names_keep_what_tells_them_apart():
+def test_a_matrix_is_in_natural_order_and_long_names_keep_the_parameters_that_differ():
     report = made_report({"128": 0.2, "64": 0.0}, HEAD)
     report = replace(
         report, rows=[replace(row, name="gemm", params={"tuning": "x" * 90, "m": row.name}) for row in report.rows]

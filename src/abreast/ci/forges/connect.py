@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from abreast.ci.forges.forge import Forge
-from abreast.ci.providers.addresses import place_at
+from abreast.ci.providers.addresses import remote_at
 from abreast.config.schema import PublishTable
 from abreast.errors import InputError, JobError
 from abreast.model.job import ForgeName, Job, RemoteRepository
@@ -21,25 +21,25 @@ class NoToken(JobError):
     pass
 
 
-def place_for(job: Job, settings: PublishTable) -> RemoteRepository | None:
-    """No address is ever assumed: it comes from the settings or from the CI job."""
+def remote_for(job: Job, settings: PublishTable) -> RemoteRepository | None:
+    """Return the repository named by the settings or the CI job. There is no default, so no token leaks to one."""
     named: ForgeName | None = "gitea" if settings.forge == "forgejo" else settings.forge
     forge = named or (job.place and job.place.forge)
     if settings.url:
         if not forge:
             raise InputError("say which forge the repository is on: --forge, or forge under [publish]")
-        return place_at(forge, settings.url, settings.api_url)
+        return remote_at(forge, settings.url, settings.api_url)
     if job.place is None:
         return None
     return replace(job.place, forge=forge or job.place.forge, api=(settings.api_url or job.place.api).rstrip("/"))
 
 
-def connect(place: RemoteRepository, job: Job, settings: PublishTable, say: Callable[[str], None]) -> Forge:
-    names = ["ABREAST_TOKEN", *_TOKENS[place.forge]]
+def connect(remote: RemoteRepository, job: Job, settings: PublishTable, say: Callable[[str], None]) -> Forge:
+    names = ["ABREAST_TOKEN", *_TOKENS[remote.forge]]
     if job.service in ("gitea", "forgejo"):
         names.append("GITHUB_TOKEN")  # Their runners give their own token this name too.
     if not (token := next(filter(None, (os.environ.get(name, "").strip() for name in names)), None)):
-        hint = " with the api scope (CI_JOB_TOKEN cannot post)" if place.forge == "gitlab" else ""
+        hint = " with the api scope (CI_JOB_TOKEN cannot post)" if remote.forge == "gitlab" else ""
         raise NoToken(f"there is no token; put one{hint} in ABREAST_TOKEN")
     # The job that measures calls no forge, and need not load an HTTP client.
     from abreast.ci.forges.gitea import Gitea
@@ -47,4 +47,4 @@ def connect(place: RemoteRepository, job: Job, settings: PublishTable, say: Call
     from abreast.ci.forges.gitlab import GitLab
 
     clients: dict[ForgeName, type[GitHub] | type[GitLab]] = {"github": GitHub, "gitea": Gitea, "gitlab": GitLab}
-    return clients[place.forge](place, token, settings.author, say)
+    return clients[remote.forge](remote, token, settings.author, say)

@@ -1,12 +1,12 @@
-"""What abreast needs of a service that hosts repositories."""
+"""The interface to a service that hosts repositories."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 from abreast.ci.forges.http import ServiceError
 from abreast.model.job import as_text, dig
 
-State = Literal["pending", "success", "failure", "error"]
+CommitState = Literal["pending", "success", "failure", "error"]
 
 
 class Post(NamedTuple):
@@ -30,34 +30,38 @@ class PullRequest(NamedTuple):
 
 class Forge(Protocol):
     def author(self) -> str:
-        """Whom the token's posts come from."""
+        """Return the user name under which the token posts."""
 
     def pull_request(self, number: int) -> PullRequest: ...
 
     def commits(self, number: int) -> list[str]:
-        """A pull request's, oldest first."""
+        """Return a pull request's commits, oldest first."""
 
     def comments(self, number: int) -> Iterable[Post]: ...
 
-    def add_comment(self, number: int, body: str, is_there: Callable[[], bool]) -> None: ...
+    def add_comment(self, number: int, body: str) -> None: ...
 
     def edit_comment(self, number: int, comment: Post, body: str) -> None: ...
 
     def hide_comment(self, comment: Post) -> bool:
-        """False if this forge cannot."""
+        """Hide a comment. Return False if this forge cannot."""
 
-    def set_status(self, commit: str, context: str, state: State, description: str, link: str | None) -> None: ...
+    def set_status(self, commit: str, context: str, state: CommitState, description: str, link: str | None) -> None: ...
 
     def issues(self, *, is_open: bool) -> Iterable[Post]:
-        """The newest first. Those of other authors may be left out."""
+        """Return issues, newest first. Those of other authors may be left out."""
 
-    def add_issue(self, title: str, body: str, labels: Sequence[str], is_there: Callable[[], bool]) -> None: ...
+    def add_issue(self, title: str, body: str, labels: Sequence[str]) -> None: ...
 
     def edit_issue(self, issue: Post, body: str, *, title: str | None = None, close: bool = False) -> None: ...
 
-    def comment_on_issue(self, issue: Post, body: str, is_there: Callable[[], bool]) -> None: ...
+    def comment_on_issue(self, issue: Post, body: str) -> None: ...
 
-    def issue_comments(self, issue: Post) -> Iterable[Post]: ...
+
+def is_posted(body: str, posts: Iterable[Post]) -> bool:
+    """Return whether a post with this body exists. The last line of a body is a unique marker."""
+    marker = body.rpartition("\n")[2]
+    return any(post.body.rstrip().endswith(marker) for post in posts)
 
 
 def required(document: object, path: str) -> Any:

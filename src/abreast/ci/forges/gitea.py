@@ -1,4 +1,4 @@
-"""Gitea and Forgejo, whose API is GitHub's but for what is here."""
+"""Gitea and Forgejo: the differences between their API and GitHub's."""
 
 import os
 from collections.abc import Sequence
@@ -31,5 +31,5 @@ class Gitea(GitHub):
         known = self._api.pages(f"{self._repo}/labels", **self.PAGE) if names else ()
         ids = {text_at(label, "name"): required(label, "id") for label in known}
         for name in set(names) - ids.keys():
-            self._say(f"The repository has no label {name!r}, so the issue goes without it.")
+            self._say(f"The repository has no label {name!r}, so it was left off the issue.")
         return [ids[name] for name in names if name in ids]

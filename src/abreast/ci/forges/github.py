@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import ClassVar
 from urllib.parse import quote
 
-from abreast.ci.forges.forge import Post, PullRequest, State, required, text_at
+from abreast.ci.forges.forge import CommitState, Post, PullRequest, is_posted, required, text_at
 from abreast.ci.forges.http import Api, ServiceError
 from abreast.ci.providers.actions import is_from_fork
 from abreast.model.job import RemoteRepository, dig, names_of
@@ -20,10 +20,10 @@ class GitHub:
     NAME = "GitHub"
     PAGE: ClassVar[dict[str, int]] = {"per_page": 100}
 
-    def __init__(self, place: RemoteRepository, token: str, author: str | None, say: Callable[[str], None]) -> None:
-        self._place, self._token, self._author, self._say = place, token, author, say
-        self._api = Api(self.NAME, place.api, self._headers(), say)
-        self._repo = f"/repos/{quote(place.repository)}"
+    def __init__(self, remote: RemoteRepository, token: str, author: str | None, say: Callable[[str], None]) -> None:
+        self._remote, self._token, self._author, self._say = remote, token, author, say
+        self._api = Api(self.NAME, remote.api, self._headers(), say)
+        self._repo = f"/repos/{quote(remote.repository)}"
 
     def _headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self._token}", "Accept": "application/vnd.github+json"}
@@ -39,12 +39,12 @@ class GitHub:
         return self._author
 
     def _name_of_bot(self) -> str:
-        """A job's or an app's token has no user."""
+        """Return the bot's name. A job's or an app's token has no user."""
         try:
             name = text_at(self._graphql(_VIEWER, {}), "viewer.login")
         except ServiceError as error:
             if (error.status or 500) >= 500:
-                raise  # A guess could lead to a second comment.
+                raise  # With a wrong name, the earlier comment would be missed and a second one posted.
             name = ""
         return f"{(name or 'github-actions').removesuffix('[bot]')}[bot]"
 
@@ -74,8 +74,9 @@ class GitHub:
         for one in self._api.pages(f"{self._repo}/issues/{number}/comments", **self.PAGE):
             yield Post(required(one, "id"), text_at(one, "user.login"), text_at(one, "body"), dig(one, "node_id"))
 
-    def add_comment(self, number: int, body: str, is_there: Callable[[], bool]) -> None:
-        self._api.create(f"{self._repo}/issues/{number}/comments", {"body": body}, is_there)
+    def add_comment(self, number: int, body: str) -> None:
+        path = f"{self._repo}/issues/{number}/comments"
+        self._api.create(path, {"body": body}, lambda: is_posted(body, self.comments(number)))
 
     def edit_comment(self, number: int, comment: Post, body: str) -> None:
         self._api.set("PATCH", f"{self._repo}/issues/comments/{comment.id}", {"body": body})
@@ -88,7 +89,7 @@ class GitHub:
             return False
         return True
 
-    def set_status(self, commit: str, context: str, state: State, description: str, link: str | None) -> None:
+    def set_status(self, commit: str, context: str, state: CommitState, description: str, link: str | None) -> None:
         body = {"state": state, "context": context, "description": description} | ({"target_url": link} if link else {})
         self._api.set("POST", f"{self._repo}/statuses/{commit}", body)
 
@@ -101,10 +102,9 @@ class GitHub:
     def _issue_filter(self) -> dict[str, str]:
         return {"creator": self.author()}
 
-    def add_issue(self, title: str, body: str, labels: Sequence[str], is_there: Callable[[], bool]) -> None:
-        self._api.create(
-            f"{self._repo}/issues", {"title": title, "body": body, "labels": self._labels(labels)}, is_there
-        )
+    def add_issue(self, title: str, body: str, labels: Sequence[str]) -> None:
+        issue = {"title": title, "body": body, "labels": self._labels(labels)}
+        self._api.create(f"{self._repo}/issues", issue, lambda: is_posted(body, self.issues(is_open=True)))
 
     def _labels(self, names: Sequence[str]) -> list[object]:
         return list(names)
@@ -113,14 +113,11 @@ class GitHub:
         changes = {"body": body} | ({"title": title} if title else {}) | ({"state": "closed"} if close else {})
         self._api.set("PATCH", f"{self._repo}/issues/{issue.id}", changes)
 
-    def comment_on_issue(self, issue: Post, body: str, is_there: Callable[[], bool]) -> None:
-        self.add_comment(issue.id, body, is_there)
-
-    def issue_comments(self, issue: Post) -> Iterator[Post]:
-        return self.comments(issue.id)
+    def comment_on_issue(self, issue: Post, body: str) -> None:
+        self.add_comment(issue.id, body)
 
     def cancelled_runs(self, workflow: str) -> list[int]:
-        """The latest hundred of a workflow, which is given by its file's name or its id."""
+        """Return the ids of a workflow's latest hundred cancelled runs. `workflow` is a file name or an id."""
         path = f"{self._repo}/actions/workflows/{quote(workflow, safe='')}/runs"
         runs = required(self._api.get(path, status="cancelled", **self.PAGE), "workflow_runs")
         return [required(run, "id") for run in runs if dig(run, "conclusion") == "cancelled"]
@@ -134,7 +131,7 @@ class GitHub:
 
     @cached_property
     def _graphql_api(self) -> Api:
-        url = self._place.graphql or f"{self._place.api.removesuffix('/v3')}/graphql"
+        url = self._remote.graphql or f"{self._remote.api.removesuffix('/v3')}/graphql"
         return Api(self.NAME, url, self._headers(), self._say)
 
     def _graphql(self, query: str, variables: dict[str, object]) -> object:

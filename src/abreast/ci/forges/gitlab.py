@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import quote
 
-from abreast.ci.forges.forge import Post, PullRequest, State, required, text_at
+from abreast.ci.forges.forge import CommitState, Post, PullRequest, is_posted, required, text_at
 from abreast.ci.forges.http import Api, ServiceError
 from abreast.model.job import RemoteRepository, dig, names_of
 
@@ -11,9 +11,9 @@ _PAGE = {"per_page": 100}
 
 
 class GitLab:
-    def __init__(self, place: RemoteRepository, token: str, author: str | None, say: Callable[[str], None]) -> None:
-        self._api = Api("GitLab", place.api, {"PRIVATE-TOKEN": token}, say)
-        self._project = f"/projects/{quote(place.repository, safe='')}"
+    def __init__(self, remote: RemoteRepository, token: str, author: str | None, say: Callable[[str], None]) -> None:
+        self._api = Api("GitLab", remote.api, {"PRIVATE-TOKEN": token}, say)
+        self._project = f"/projects/{quote(remote.repository, safe='')}"
         self._author = author
 
     def author(self) -> str:
@@ -43,8 +43,11 @@ class GitLab:
             if not dig(note, "system"):
                 yield Post(required(note, "id"), text_at(note, "author.username"), text_at(note, "body"))
 
-    def add_comment(self, number: int, body: str, is_there: Callable[[], bool]) -> None:
-        self._api.create(f"{self._project}/merge_requests/{number}/notes", {"body": body}, is_there)
+    def add_comment(self, number: int, body: str) -> None:
+        self._add_note(f"{self._project}/merge_requests/{number}/notes", body)
+
+    def _add_note(self, path: str, body: str) -> None:
+        self._api.create(path, {"body": body}, lambda: is_posted(body, self._notes(path)))
 
     def edit_comment(self, number: int, comment: Post, body: str) -> None:
         self._api.set("PUT", f"{self._project}/merge_requests/{number}/notes/{comment.id}", {"body": body})
@@ -52,7 +55,7 @@ class GitLab:
     def hide_comment(self, comment: Post) -> bool:
         return False
 
-    def set_status(self, commit: str, context: str, state: State, description: str, link: str | None) -> None:
+    def set_status(self, commit: str, context: str, state: CommitState, description: str, link: str | None) -> None:
         word = {"failure": "failed", "error": "failed"}.get(state, state)
         body = {"state": word, "name": context, "description": description} | ({"target_url": link} if link else {})
         try:
@@ -64,22 +67,17 @@ class GitLab:
     def issues(self, *, is_open: bool) -> Iterator[Post]:
         state = "opened" if is_open else "closed"
         for one in self._api.pages(f"{self._project}/issues", state=state, author_username=self.author(), **_PAGE):
-            yield Post(
-                required(one, "iid"), text_at(one, "author.username"), text_at(one, "description"), None, is_open
-            )
+            author, body = text_at(one, "author.username"), text_at(one, "description")
+            yield Post(required(one, "iid"), author, body, None, is_open)
 
-    def add_issue(self, title: str, body: str, labels: Sequence[str], is_there: Callable[[], bool]) -> None:
+    def add_issue(self, title: str, body: str, labels: Sequence[str]) -> None:
         issue = {"title": title, "description": body, "labels": ",".join(labels)}
-        self._api.create(f"{self._project}/issues", issue, is_there)
+        self._api.create(f"{self._project}/issues", issue, lambda: is_posted(body, self.issues(is_open=True)))
 
     def edit_issue(self, issue: Post, body: str, *, title: str | None = None, close: bool = False) -> None:
         changes = {"description": body} | ({"title": title} if title else {})
-        self._api.set(
-            "PUT", f"{self._project}/issues/{issue.id}", changes | ({"state_event": "close"} if close else {})
-        )
+        changes |= {"state_event": "close"} if close else {}
+        self._api.set("PUT", f"{self._project}/issues/{issue.id}", changes)
 
-    def comment_on_issue(self, issue: Post, body: str, is_there: Callable[[], bool]) -> None:
-        self._api.create(f"{self._project}/issues/{issue.id}/notes", {"body": body}, is_there)
-
-    def issue_comments(self, issue: Post) -> Iterator[Post]:
-        return self._notes(f"{self._project}/issues/{issue.id}/notes")
+    def comment_on_issue(self, issue: Post, body: str) -> None:
+        self._add_note(f"{self._project}/issues/{issue.id}/notes", body)

@@ -1,1 +1,1 @@
-"""Reading what each CI service says about the job."""
+"""Reading the job from each CI service's environment variables."""

@@ -25,19 +25,19 @@ def detect(env: Mapping[str, str]) -> Job | None:
     if not service:
         return None
     payload = _payload(env.get("GITHUB_EVENT_PATH"))
-    place = _place(service, env)
+    remote = _remote(service, env)
     ref = env.get("GITHUB_REF", "")
-    # Gitea's pages count a repository's runs; GitHub's go by id.
+    # A run's URL has its number on Gitea, and its id on GitHub.
     run = as_number(env.get("GITHUB_RUN_ID" if service == "github" else "GITHUB_RUN_NUMBER"))
     job = Job(
         service=service,
         event=_EVENTS.get(env.get("GITHUB_EVENT_NAME", ""), "other"),
-        place=place,
+        place=remote,
         commit=as_commit(env.get("GITHUB_SHA")),
         branch=ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None,
         default_branch=as_text(dig(payload, "repository.default_branch")),
-        link=f"{place.url}/actions/runs/{run}" if place and place.url and run else None,
-        # A run that is started again keeps its id, which then says nothing of when it began.
+        link=f"{remote.url}/actions/runs/{run}" if remote and remote.url and run else None,
+        # A re-run keeps its id, so the id no longer orders it by start time.
         run=as_number(env.get("GITHUB_RUN_ID")) if env.get("GITHUB_RUN_ATTEMPT", "1") == "1" else None,
         payload=payload,
     )
@@ -87,11 +87,11 @@ def _of_pull_request(job: Job, env: Mapping[str, str]) -> Job:
 
 
 def is_from_fork(request: object) -> bool:
-    """Also when the fork has been deleted, and is null."""
+    """Return whether a pull request is from a fork, including a deleted one, whose repo is null."""
     return any(dig(request, f"head.repo.{key}") != dig(request, f"base.repo.{key}") for key in ("id", "full_name"))
 
 
-def _place(service: str, env: Mapping[str, str]) -> RemoteRepository | None:
+def _remote(service: str, env: Mapping[str, str]) -> RemoteRepository | None:
     server, repository = env.get("GITHUB_SERVER_URL", "").rstrip("/"), env.get("GITHUB_REPOSITORY")
     api = env.get("GITHUB_API_URL", "").rstrip("/") or (server and service != "github" and f"{server}/api/v1")
     if not (api and repository):
@@ -103,7 +103,7 @@ def _place(service: str, env: Mapping[str, str]) -> RemoteRepository | None:
 
 
 def _payload(path: str | None) -> dict[str, Any]:
-    """A container often has the variable and not the file."""
+    """Return the event's payload, or {}. A container often has the variable but not the file."""
     try:
         document = json.loads(Path(path).read_bytes()) if path else None
     except (OSError, ValueError, RecursionError):

@@ -20,7 +20,7 @@ def detect(env: Mapping[str, str]) -> Job | None:
     job = Job(
         service="gitlab",
         event=event,
-        place=_place(env),
+        place=_remote(env),
         commit=as_commit(env.get("CI_COMMIT_SHA")),
         base=as_commit(env.get("CI_COMMIT_BEFORE_SHA")) if event == "push" else None,
         branch=env.get("CI_COMMIT_BRANCH") or None,
@@ -29,9 +29,8 @@ def detect(env: Mapping[str, str]) -> Job | None:
         run=as_number(env.get("CI_PIPELINE_ID")),
         requester=env.get("GITLAB_USER_LOGIN") or None if event == "manual" else None,
     )
-    request = {
-        name.removeprefix("CI_MERGE_REQUEST_"): value for name, value in env.items() if "_MERGE_REQUEST_" in name
-    }
+    prefix = "CI_MERGE_REQUEST_"
+    request = {name.removeprefix(prefix): value for name, value in env.items() if "_MERGE_REQUEST_" in name}
     if not (number := as_number(request.get("IID"))):
         return job
     return replace(
@@ -48,8 +47,8 @@ def detect(env: Mapping[str, str]) -> Job | None:
     )
 
 
-def _place(env: Mapping[str, str]) -> RemoteRepository | None:
-    """A fork's pipeline runs in the fork, and its merge request is in the project that it is for."""
+def _remote(env: Mapping[str, str]) -> RemoteRepository | None:
+    """Return the merge request's project if there is one, as a fork's pipeline runs in the fork."""
     api = env.get("CI_API_V4_URL", "").rstrip("/")
     project = env.get("CI_MERGE_REQUEST_PROJECT_ID") or env.get("CI_PROJECT_ID")
     url = env.get("CI_MERGE_REQUEST_PROJECT_URL") or env.get("CI_PROJECT_URL") or None

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from abreast.ci.providers.addresses import place_at
+from abreast.ci.providers.addresses import remote_at
 from abreast.model.job import ForgeName, Job, RemoteRepository, as_commit, as_number
 
-_PAGES: dict[str, ForgeName] = {"pull": "github", "pulls": "gitea", "merge_requests": "gitlab"}
+_FORGE_BY_PATH: dict[str, ForgeName] = {"pull": "github", "pulls": "gitea", "merge_requests": "gitlab"}
 
 
 def detect(env: Mapping[str, str]) -> Job | None:
@@ -29,7 +29,7 @@ def detect(env: Mapping[str, str]) -> Job | None:
     return replace(
         job,
         event="pull-request",
-        place=_place(env.get("CHANGE_URL", "")),
+        place=_remote(env.get("CHANGE_URL", "")),
         base=None,
         branch=None,
         default_branch=None,
@@ -40,7 +40,7 @@ def detect(env: Mapping[str, str]) -> Job | None:
     )
 
 
-def _place(pull_request_url: str) -> RemoteRepository | None:
-    """Each forge spells the address of a pull request in its own way."""
+def _remote(pull_request_url: str) -> RemoteRepository | None:
+    """Return the repository of a pull request's URL. The form of the URL identifies the forge."""
     found = re.fullmatch(r"(https?://[^/]+/.+?/.+?)(?:/-)?/(pull|pulls|merge_requests)/\d+/?", pull_request_url)
-    return place_at(_PAGES[found[2]], found[1]) if found else None
+    return remote_at(_FORGE_BY_PATH[found[2]], found[1]) if found else None

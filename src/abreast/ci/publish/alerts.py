@@ -1,4 +1,4 @@
-"""Telling people of a failure on a branch, once: by an issue, by mail and in a chat."""
+"""Reporting a failure on a branch once: by an issue, by mail and in a chat."""
 
 import json
 import os
@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Set
 from functools import cached_property
 
 from abreast.ci.context import CiContext
+from abreast.ci.forges.http import Api
 from abreast.ci.publish import chat, mail
-from abreast.ci.publish.alarms import Memory, alarms_of, is_of_one_push, still_standing
-from abreast.ci.publish.issue import issue_title, keep_issue
+from abreast.ci.publish.failures import AlertLog, compares_one_push, failure_keys, unresolved_keys
+from abreast.ci.publish.issue import issue_title, update_issue
 from abreast.config.schema import MailTable
 from abreast.errors import AbreastError, JobError
 from abreast.model.report import Report
@@ -16,7 +17,7 @@ from abreast.report.comment import Links, comment
 from abreast.report.email import email_text
 
 
-def has_listeners(context: CiContext) -> bool:
+def has_mail_or_chat(context: CiContext) -> bool:
     return bool(context.config.publish.mail or os.environ.get(chat.VARIABLE))
 
 
@@ -25,9 +26,10 @@ class Alerts:
         self._report, self._context, self._links = report, context, links
         self._store, self._dry_run, self._say = store, dry_run, context.say
         self._branch = context.job.branch or (report.origin and report.origin.branch) or None
-        self._scope = f"{links.suite} on {self._branch or 'any branch'}{' by push' if is_of_one_push(report) else ''}"
-        self._told: dict[str, Set[str]] = {}
-        self._memory_fault: AbreastError | OSError | None = None
+        suffix = " by push" if compares_one_push(report) else ""
+        self._scope = f"{links.suite} on {self._branch or 'any branch'}{suffix}"
+        self._reported: dict[str, Set[str]] = {}
+        self._log_error: AbreastError | OSError | None = None
 
     def channels(self, *, has_forge: bool) -> Iterator[tuple[str, Callable[[], None]]]:
         settings = self._context.config.publish
@@ -37,31 +39,29 @@ class Alerts:
             yield "mail", lambda: self._once("mail", lambda: self._mail(table), always=table.every_run)
         if url := os.environ.get(chat.VARIABLE, "").strip():
             yield "chat message", lambda: self._once("chat", lambda: self._chat(url))
-        if self._told and not self._dry_run:
-            yield "record of the alert", self._remember
+        if self._reported and not self._dry_run:
+            yield "record of the alert", self._save_log
 
     def _issue(self) -> None:
         title = issue_title(self._report, self._links, self._branch)
         settings = self._context.config.publish
         if not self._dry_run:
-            if done := keep_issue(self._context.forge, self._report, self._links, self._scope, title, settings):
+            if done := update_issue(self._context.forge, self._report, self._links, self._scope, title, settings):
                 self._say(f"{done}.")
-        elif alarms_of(self._report):
+        elif failure_keys(self._report):
             self._say(f"Would open or update the issue {title!r}:\n\n{comment(self._report, self._links)}")
 
     def _once(self, channel: str, send: Callable[[], None], *, always: bool = False) -> None:
-        """A channel that fails is not marked as told, and so is tried again by the next run."""
+        """Send if there is a new failure. If sending fails, nothing is recorded, so the next run tries again."""
         if always:
             send()
             return
-        known = self._memory.told.get(channel, set()) if self._memory else set()
-        if alarms_of(self._report) - known:
+        known = self._log.reported.get(channel, set()) if self._log else set()
+        if (failures := failure_keys(self._report)) - known:
             send()
         else:
-            self._say(
-                f"No {channel}: {'this failure was reported before' if alarms_of(self._report) else 'it passed'}."
-            )
-        self._told[channel] = still_standing(known, self._report)
+            self._say(f"No {channel}: {'this failure was reported before' if failures else 'it passed'}.")
+        self._reported[channel] = unresolved_keys(known, self._report)
 
     def _mail(self, settings: MailTable) -> None:
         message = mail.compose(self._report, self._links, self._branch, settings)
@@ -79,20 +79,20 @@ class Alerts:
         if self._dry_run:
             self._say(f"Would send to the chat webhook:\n\n{json.dumps(message, ensure_ascii=False)}")
         else:
-            chat.send(message, url, self._say)
+            Api("the chat webhook", url, {}, self._say).create("", message, has_arrived=None)
             self._say("Sent the chat message.")
 
     @cached_property
-    def _memory(self) -> Memory | None:
-        """Without it, alerting twice is better than not alerting."""
+    def _log(self) -> AlertLog | None:
+        """The log of earlier alerts, or None if it cannot be read: alerting twice is better than not alerting."""
         try:
-            return Memory(self._context.archive(self._store).stores[0], self._scope)
+            return AlertLog(self._context.archive(self._store).stores[0], self._scope)
         except (AbreastError, OSError) as error:
-            self._memory_fault = error
+            self._log_error = error
             return None
 
-    def _remember(self) -> None:
-        if self._memory:
-            self._memory.keep(self._told)
-        elif any(self._told.values()):
-            raise JobError(f"the next run will alert again, as the store cannot be read: {self._memory_fault}")
+    def _save_log(self) -> None:
+        if self._log:
+            self._log.save(self._reported)
+        elif any(self._reported.values()):
+            raise JobError(f"the next run will alert again, as the store cannot be read: {self._log_error}")

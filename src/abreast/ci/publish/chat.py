@@ -1,8 +1,5 @@
-"""A chat message, by a webhook that takes Slack's JSON."""
+"""The chat message, as Slack's webhook JSON."""
 
-from collections.abc import Callable
-
-from abreast.ci.forges.http import Api
 from abreast.model.numbers import percent
 from abreast.model.report import Report
 from abreast.report.comment import Links
@@ -12,13 +9,13 @@ from abreast.report.summary import headline, title
 from abreast.system.streams import one_line
 
 VARIABLE = "ABREAST_WEBHOOK_URL"
-_MOST_ROWS = 5
+_MOST_ROWS = 5  # A judgement.
 _LONGEST = 1400  # Discord takes 2,000 characters, and the link needs room too.
 
 
 def chat_message(report: Report, links: Links, branch: str | None) -> dict[str, str]:
-    place = _quote(links.suite) + (f" on {_quote(branch)}" if branch else "")
-    lines = [f"{place}{f' at {links.commit[:12]}' if links.commit else ''}: {headline(report, _quote)}"]
+    suite = _quote(links.suite) + (f" on {_quote(branch)}" if branch else "")
+    lines = [f"{suite}{f' at {links.commit[:12]}' if links.commit else ''}: {headline(report, _quote)}"]
     failing = [row for row in report.rows if row.fails]
     for row in failing[:_MOST_ROWS] if len(failing) > 1 else ():
         lines.append(f"• {_quote(title(row))}: {row.verdict}" + (f", {percent(row.change)}" if row.change else ""))
@@ -31,10 +28,6 @@ def chat_message(report: Report, links: Links, branch: str | None) -> dict[str, 
 
 
 def _quote(text: str, room: int = 100) -> str:
-    """Mattermost and Discord wake everyone for @channel or @everyone."""
+    """Return the text as inline code, with mentions disabled: @channel or @everyone would notify everyone."""
     text = shortened(one_line(text), room).replace("`", "'").replace("@", "@\u200b")
     return "`" + text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;") + "`"
-
-
-def send(message: dict[str, str], url: str, say: Callable[[str], None]) -> None:
-    Api("the chat webhook", url, {}, say).create("", message, is_there=None)

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 from abreast.ci.forges.forge import Forge
 from abreast.ci.forges.http import ServiceError
-from abreast.ci.publish.marker import Marked, is_among, marked, own
+from abreast.ci.publish.marker import MarkedPost, marked, own_posts
 from abreast.model.job import as_number
 
 
-class Thread:
+class CommentThread:
     """A suite's comments on one pull request."""
 
     def __init__(self, forge: Forge, number: int, scope: str) -> None:
         self._forge, self._number, self._scope = forge, number, scope
-        found = own(forge.comments(number), forge.author(), scope)
-        self._visible: Sequence[Marked] = [one for one in found if "outdated" not in one.facts]
+        found = own_posts(forge.comments(number), forge.author(), scope)
+        self._visible: Sequence[MarkedPost] = [one for one in found if "outdated" not in one.facts]
 
     def has_newer_than(self, commit: str, run: int | None, head: str) -> bool:
-        """`head` is where the pull request is now."""
+        """Return whether the visible comment is for a later commit or run. `head` is the latest commit pushed."""
         if not self._visible:
             return False
         facts = self._visible[-1].facts
@@ -32,14 +32,14 @@ class Thread:
         body = marked(text, scope=self._scope, commit=commit, run=run)
         edited = in_place and bool(self._visible) and self._edit(self._visible[-1], body)
         if not edited:
-            self._forge.add_comment(self._number, body, lambda: is_among(body, self._forge.comments(self._number)))
-        # Also in place there can be older ones, from two first runs at one moment.
+            self._forge.add_comment(self._number, body)
+        # Even when editing in place there can be older comments, left by two concurrent first runs.
         for older in self._visible[:-1] if in_place else self._visible:
-            self._retire(older)
+            self._mark_outdated(older)
         return "Edited the comment" if edited else "Commented"
 
-    def _edit(self, comment: Marked, body: str) -> bool:
-        """False if someone has just deleted it."""
+    def _edit(self, comment: MarkedPost, body: str) -> bool:
+        """Edit a comment. Return False if it has just been deleted."""
         try:
             self._forge.edit_comment(self._number, comment.post, body)
         except ServiceError as error:
@@ -48,7 +48,7 @@ class Thread:
             return False
         return True
 
-    def _retire(self, comment: Marked) -> None:
+    def _mark_outdated(self, comment: MarkedPost) -> None:
         text = comment.text
         if not self._forge.hide_comment(comment.post):
             text = f"<details><summary>Outdated: there is a newer report below</summary>\n\n{text}\n\n</details>"

@@ -20,6 +20,7 @@ from abreast.report.markdown import markdown
 from abreast.report.summary import headline
 from abreast.system.streams import one_line
 
+# The first three are judgements.
 _TRIES = 4
 _TIMEOUT = 30.0
 _LARGEST_ATTACHMENT = 5 * 2**20
@@ -58,7 +59,7 @@ def _addresses(written: list[str], key: str) -> list[str]:
 
 
 def send(message: EmailMessage, settings: MailTable) -> list[str]:
-    """Returns the addresses that the server refused, if it took others."""
+    """Send the message, and return the recipients that the server refused while accepting others."""
     tries = 0
     while True:
         server = None
@@ -67,8 +68,8 @@ def send(message: EmailMessage, settings: MailTable) -> list[str]:
             return sorted(server.send_message(message))
         except (OSError, UnicodeError) as error:
             tries += 1
-            if tries == _TRIES or not _is_passing(error, under_way=server is not None):
-                raise ServiceError(f"{settings.host} did not take the mail: {_reason(error)}") from None
+            if tries == _TRIES or not _is_transient(error, is_sending=server is not None):
+                raise ServiceError(f"{settings.host} did not accept the mail: {_reason(error)}") from None
         finally:
             if server:
                 with suppress(OSError):
@@ -79,15 +80,14 @@ def send(message: EmailMessage, settings: MailTable) -> list[str]:
 
 def _log_in(settings: MailTable) -> smtplib.SMTP:
     context = ssl.create_default_context()
-    from_the_start = settings.security == "tls" or (settings.security is None and settings.port == _TLS_PORT)
-    if from_the_start:
-        server: smtplib.SMTP = smtplib.SMTP_SSL(
-            settings.host, settings.port or _TLS_PORT, "localhost", timeout=_TIMEOUT, context=context
-        )
+    implicit_tls = settings.security == "tls" or (settings.security is None and settings.port == _TLS_PORT)
+    port = settings.port or (_TLS_PORT if implicit_tls else 587)
+    if implicit_tls:
+        server: smtplib.SMTP = smtplib.SMTP_SSL(settings.host, port, "localhost", timeout=_TIMEOUT, context=context)
     else:
-        server = smtplib.SMTP(settings.host, settings.port or 587, "localhost", timeout=_TIMEOUT)
+        server = smtplib.SMTP(settings.host, port, "localhost", timeout=_TIMEOUT)
     try:
-        if not from_the_start:
+        if not implicit_tls:
             server.starttls(context=context)
         if password := os.environ.get("ABREAST_SMTP_PASSWORD", "").strip("\r\n"):
             server.login(settings.user or _addresses([settings.sender], "from")[0], password)
@@ -97,13 +97,13 @@ def _log_in(settings: MailTable) -> smtplib.SMTP:
     return server
 
 
-def _is_passing(error: Exception, *, under_way: bool) -> bool:
-    """A connection that is lost while the mail is under way may have delivered it."""
+def _is_transient(error: Exception, *, is_sending: bool) -> bool:
+    """Return whether to retry. Not if the connection was lost while sending, as the mail may have been delivered."""
     if isinstance(error, smtplib.SMTPRecipientsRefused):
         return all(code < 500 for code, _ in error.recipients.values())
     if isinstance(error, smtplib.SMTPResponseException):
         return 400 <= error.smtp_code < 500
-    return not under_way and isinstance(error, ConnectionError | TimeoutError | smtplib.SMTPServerDisconnected)
+    return not is_sending and isinstance(error, ConnectionError | TimeoutError | smtplib.SMTPServerDisconnected)
 
 
 def _reason(error: Exception) -> str:
@@ -112,6 +112,6 @@ def _reason(error: Exception) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"its certificate is not trusted ({error.verify_message}); name its authority in SSL_CERT_FILE"
     if isinstance(error, smtplib.SMTPResponseException):
-        said = error.smtp_error
-        return f"{error.smtp_code} {said.decode(errors='replace') if isinstance(said, bytes) else said}"
+        reply = error.smtp_error
+        return f"{error.smtp_code} {reply.decode(errors='replace') if isinstance(reply, bytes) else reply}"
     return "the login is not ASCII" if isinstance(error, UnicodeError) else str(error)

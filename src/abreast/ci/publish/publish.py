@@ -1,4 +1,4 @@
-"""`abreast publish`: send a report wherever it should go. One place that fails stops no other."""
+"""`abreast publish`: send a report to each destination. A failure at one does not stop the others."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,13 +7,13 @@ from pathlib import Path
 
 from abreast.ci.context import CiContext
 from abreast.ci.forges.connect import NoToken
-from abreast.ci.forges.forge import State
+from abreast.ci.forges.forge import CommitState
 from abreast.ci.forges.github import GitHub
-from abreast.ci.forges.http import Refused
-from abreast.ci.publish.alerts import Alerts, has_listeners
-from abreast.ci.publish.comments import Thread
-from abreast.ci.publish.step_outputs import tell_runner, verdict_word
-from abreast.ci.publish.subject import check_is_in, commit_for, job_of_finished_run
+from abreast.ci.forges.http import Forbidden
+from abreast.ci.publish.alerts import Alerts, has_mail_or_chat
+from abreast.ci.publish.comments import CommentThread
+from abreast.ci.publish.step_outputs import verdict_word, write_step_results
+from abreast.ci.publish.subject import commit_for, job_of_finished_run, wrong_subject
 from abreast.config.flags import PublishOptions
 from abreast.errors import EXIT_NOT_DONE, EXIT_PASSED, InputError, JobError
 from abreast.model.report import Report
@@ -23,18 +23,17 @@ from abreast.report.junit import junit
 from abreast.report.summary import headline
 from abreast.system.streams import one_line
 
-_STATES: dict[str, State] = {"passed": "success", "failed": "failure", "not-done": "error"}
-_LONGEST_DESCRIPTION = 140
+_STATES: dict[str, CommitState] = {"passed": "success", "failed": "failure", "not-done": "error"}
+_LONGEST_DESCRIPTION = 140  # GitHub's limit.
 
 
 def publish(report: Report, context: CiContext, options: PublishOptions) -> int:
     if report.shard and report.shard.count > 1:
-        raise InputError("the report is of one shard, which says nothing of the suite; join them with `abreast merge`")
-    if not (context.job.service or context.job.pull_request) and report.origin and report.origin.pull_request:
-        raise InputError(
-            f"the report says that it is for a pull request; if so, pass --pull-request {report.origin.pull_request}"
-        )
-    if not (context.job.service or context.place or has_listeners(context)):
+        raise InputError("the report covers only one shard of the suite; join the shards with `abreast merge`")
+    claimed = report.origin and report.origin.pull_request
+    if claimed and not (context.job.service or context.job.pull_request):
+        raise InputError(f"the report says that it is for a pull request; if so, pass --pull-request {claimed}")
+    if not (context.job.service or context.remote or has_mail_or_chat(context)):
         if not options.dry_run:
             raise InputError(
                 "there is nowhere to publish to. Outside CI, name the repository with --forge and --url, "
@@ -49,7 +48,7 @@ def publish(report: Report, context: CiContext, options: PublishOptions) -> int:
 
 
 def check_renders(report: Report, path: Path) -> None:
-    """Figures that abreast would never write, such as a negative count, can pass the schema."""
+    """Raise if the report cannot be rendered. Impossible figures, such as a negative count, can pass the schema."""
     try:
         comment(report, Links(""))
         junit(report)
@@ -57,8 +56,8 @@ def check_renders(report: Report, path: Path) -> None:
         raise InputError(f"{path} holds figures that make no sense ({error}); measure again") from None
 
 
-def following(context: CiContext, claimed: int | None) -> CiContext | None:
-    """In a job that follows another's end, the context of that other job. None if there is nothing to do for it."""
+def publishing_context(context: CiContext, claimed: int | None) -> CiContext | None:
+    """Return the context to publish in: in a workflow_run job, the triggering job's, or None if it needs nothing."""
     if context.job.event != "finished-run" or context.job.pull_request:
         return context
     forge = context.forge
@@ -68,15 +67,15 @@ def following(context: CiContext, claimed: int | None) -> CiContext | None:
     return replace(context, job=job) if job else None
 
 
-def set_status(context: CiContext, commit: str, state: State, description: str) -> None:
+def set_status(context: CiContext, commit: str, state: CommitState, description: str) -> None:
     link = context.job.link if is_plain_link(context.job.link) else None
     context.forge.set_status(commit, context.status_name, state, _short(description), link)
 
 
-def announce(context: CiContext, state: State, description: str) -> None:
-    """A status that no verdict depends on, so that failing to set it stops nothing."""
+def announce(context: CiContext, state: CommitState, description: str) -> None:
+    """Set a status that carries no verdict. A failure is only logged."""
     job = context.job
-    if context.config.publish.status and context.place and (commit := job.head or job.commit):
+    if context.config.publish.status and context.remote and (commit := job.head or job.commit):
         try:
             set_status(context, commit, state, description)
         except JobError as error:
@@ -84,7 +83,7 @@ def announce(context: CiContext, state: State, description: str) -> None:
 
 
 def _short(description: str) -> str:
-    """GitHub refuses characters of four bytes here."""
+    """Return text that is valid as a status description. GitHub rejects four-byte characters."""
     text = "".join(char if ord(char) < 0x10000 else "?" for char in one_line(description))
     return text if len(text) <= _LONGEST_DESCRIPTION else f"{text[: _LONGEST_DESCRIPTION - 3]}..."
 
@@ -94,45 +93,45 @@ class _Publisher:
         self._report, self._context, self._options = report, context, options
         self._job, self._say = context.job, context.say
         self._commit = commit_for(report, context.job)
-        self._links = _with_what_the_report_knows(context.links(self._commit), report, context)
-        self._forge_is_closed = context.place is None
+        self._links = _with_origin(context.links(self._commit), report, context)
+        self._forge_unavailable = context.remote is None
         self._is_superseded = False
         self.has_failed = False
 
     def send(self) -> None:
         settings = self._context.config.publish
         if not self._options.dry_run:
-            with self._trying("job summary"):
-                tell_runner(self._report, self._links)
+            with self._catching_errors("job summary"):
+                write_step_results(self._report, self._links)
         if (number := self._job.pull_request) and settings.comment != "off":
-            with self._trying("comment"):
+            with self._catching_errors("comment"):
                 self._comment(number)
-        # A run of some benchmarks says nothing of the suite.
+        # A run of only some benchmarks must not set the suite's status.
         if settings.status and self._commit and not (self._links.only or self._is_superseded):
-            with self._trying("status"):
+            with self._catching_errors("status"):
                 self._status(self._commit)
         if self._alerts_apply():
             alerts = Alerts(self._report, self._context, self._links, self._options.store, self._options.dry_run)
-            for name, send in alerts.channels(has_forge=not self._forge_is_closed):
-                with self._trying(name):
+            for name, send in alerts.channels(has_forge=not self._forge_unavailable):
+                with self._catching_errors(name):
                     send()
 
     def _comment(self, number: int) -> None:
         if self._options.dry_run:
             self._say(f"Would comment on pull request {number}:\n\n{comment(self._report, self._links)}")
             return
-        if self._context.place is None and self._options.token_is_optional:
+        if self._context.remote is None and self._options.token_is_optional:
             self._say("No comment: the job does not say where the repository is; name it with --forge and --url.")
             return
         forge, links = self._context.forge, self._links
         head = forge.pull_request(number).head
         if (commit := self._commit) is None:
             raise InputError("the report names no commit, so it cannot be shown to be the pull request's")
-        if self._job.head is None:
-            check_is_in(forge, number, commit, head)
+        if self._job.head is None and commit != head and commit not in forge.commits(number):
+            raise wrong_subject(f"commit {commit}", f"pull request {number}, which has no such commit")
         if commit != head:
             links = replace(links, remark="**The pull request has had another push since.**")
-        thread = Thread(forge, number, links.suite + (" (some benchmarks)" if links.only else ""))
+        thread = CommentThread(forge, number, links.suite + (" (some benchmarks)" if links.only else ""))
         if thread.has_newer_than(commit, self._job.run, head):
             self._is_superseded = commit == head
             self._say(f"Pull request {number} has a newer report, which stays.")
@@ -144,9 +143,9 @@ class _Publisher:
     def _status(self, commit: str) -> None:
         state, description = _STATES[verdict_word(self._report)], headline(self._report, str)
         what = f"the status {self._context.status_name} of {commit[:12]} to {state}"
-        if self._options.dry_run and not self._forge_is_closed:
+        if self._options.dry_run and not self._forge_unavailable:
             self._say(f"Would set {what}: {_short(description)}")
-        elif not self._forge_is_closed:
+        elif not self._forge_unavailable:
             set_status(self._context, commit, state, description)
             self._say(f"Set {what}.")
 
@@ -160,15 +159,15 @@ class _Publisher:
         return job.event == "schedule" or (job.event != "manual" and default_branch in (None, job.branch))
 
     @contextmanager
-    def _trying(self, what: str) -> Iterator[None]:
+    def _catching_errors(self, what: str) -> Iterator[None]:
         try:
             yield
-        except (Refused, NoToken) as error:
+        except (Forbidden, NoToken) as error:
             on_forge = what in ("comment", "status", "issue")
-            self._forge_is_closed |= isinstance(error, NoToken) or (what == "comment" and self._job.fork)
+            self._forge_unavailable |= isinstance(error, NoToken) or (what == "comment" and self._job.fork)
             self._say(f"No {what}: {error}. {self._why_refused() if on_forge else ''}".strip())
             # A pull request's token is often meant to be read-only.
-            is_expected = self._job.event == "pull-request" and (self._job.fork or isinstance(error, Refused))
+            is_expected = self._job.event == "pull-request" and (self._job.fork or isinstance(error, Forbidden))
             self.has_failed |= not (is_expected or (isinstance(error, NoToken) and self._options.token_is_optional))
         except (JobError, OSError) as error:
             self._say(f"No {what}: {error}")
@@ -180,15 +179,14 @@ class _Publisher:
         return "The token needs to write to pull requests, statuses and issues."
 
 
-def _with_what_the_report_knows(links: Links, report: Report, context: CiContext) -> Links:
-    """A link from a pull request's report could lead anywhere, so only one into the repository's own pages is taken."""
+def _with_origin(links: Links, report: Report, context: CiContext) -> Links:
+    """Add the report's own link and requester. A pull request can forge the link, so it must be into the repository."""
     if (origin := report.origin) is None:
         return links
-    home = context.place and context.place.url
-    is_safe = (
-        home and origin.link and origin.link.startswith(f"{home}/") and not {".", "%"} & set(origin.link[len(home) :])
-    )
-    run = links.run or (origin.link if is_safe or not (origin.pull_request or context.job.pull_request) else None)
+    home = context.remote and context.remote.url
+    link = origin.link
+    is_safe = home and link and link.startswith(f"{home}/") and not {".", "%"} & set(link[len(home) :])
+    run = links.run or (link if is_safe or not (origin.pull_request or context.job.pull_request) else None)
     if context.job.service:
         return replace(links, run=run)
     return replace(links, run=run, requester=origin.requester, only=tuple(origin.only))

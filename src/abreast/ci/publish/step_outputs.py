@@ -1,8 +1,7 @@
-"""The files through which a step speaks to the runner of GitHub's, Gitea's or Forgejo's Actions."""
+"""Writing a step's outputs and summary, for the Actions runners of GitHub, Gitea and Forgejo."""
 
 import os
 import uuid
-from collections.abc import Mapping
 from pathlib import Path
 
 from abreast.errors import EXIT_FAILED
@@ -18,23 +17,21 @@ def verdict_word(report: Report) -> str:
     return "passed" if report.passed else "failed" if report.exit_code == EXIT_FAILED else "not-done"
 
 
-def tell_runner(report: Report, links: Links) -> None:
+def write_step_results(report: Report, links: Links) -> None:
     rows = [row for row in report.rows if not row.secondary]
     set_outputs(
-        {
-            "verdict": verdict_word(report),
-            "passed": str(report.passed).lower(),
-            "headline": one_line(headline(report, str))[:1000],
-            "regressions": str(sum(row.verdict == Verdict.REGRESSED for row in rows)),
-            "improvements": str(sum(row.verdict == Verdict.IMPROVED for row in rows)),
-        }
+        verdict=verdict_word(report),
+        passed=str(report.passed).lower(),
+        headline=one_line(headline(report, str))[:1000],
+        regressions=str(sum(row.verdict == Verdict.REGRESSED for row in rows)),
+        improvements=str(sum(row.verdict == Verdict.IMPROVED for row in rows)),
     )
     if name := os.environ.get("GITHUB_STEP_SUMMARY"):
         path = Path(name)
         _append(path, comment(report, links, _LARGEST_SUMMARY - (path.stat().st_size if path.exists() else 0)))
 
 
-def set_outputs(outputs: Mapping[str, str]) -> None:
+def set_outputs(**outputs: str) -> None:
     if path := os.environ.get("GITHUB_OUTPUT"):
         end = uuid.uuid4().hex
         lines = (

@@ -4,36 +4,30 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from abreast.model.job import as_commit
-
-_MOST_PATTERNS = 20
+_MOST_PATTERNS = 20  # A judgement.
 _WORD = re.compile(r'"([^"]+)"|`([^`]+)`|(\S+)')
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})(.*)")
 
 
-class Asked(NamedTuple):
-    commit: str | None  # Perhaps too short to be taken.
+class RunRequest(NamedTuple):
+    commit: str | None  # May be abbreviated.
     patterns: list[str]
 
-    @property
-    def full_commit(self) -> str | None:
-        return as_commit(self.commit)
 
-
-def command_in(comment: str, words: Sequence[str]) -> Asked | None:
-    """The first line that starts with one of the words."""
-    for line in _spoken_lines(comment):
+def command_in(comment: str, words: Sequence[str]) -> RunRequest | None:
+    """Return the request on the first line that starts with one of the words."""
+    for line in _unquoted_lines(comment):
         for word in filter(None, words):
             rest = line[len(word) :]
             if line[: len(word)].lower() == word.lower() and not rest[:1].strip():
                 given = ["".join(parts) for parts in _WORD.findall(rest[:2000])]
                 commit = next((one for one in given if re.fullmatch(r"(?=.*\d)[0-9a-fA-F]{7,64}", one)), None)
-                return Asked(commit and commit.lower(), [one for one in given if one != commit][:_MOST_PATTERNS])
+                return RunRequest(commit and commit.lower(), [one for one in given if one != commit][:_MOST_PATTERNS])
     return None
 
 
-def _spoken_lines(comment: str) -> Iterator[str]:
-    """Not those that are shown as code, quoted in HTML or hidden."""
+def _unquoted_lines(comment: str) -> Iterator[str]:
+    """Yield the lines outside code fences, HTML quotes and HTML comments."""
     fence = ""
     hidden = r"<!--.*?(?:-->|\Z)|<(pre|blockquote)\b.*?(?:</\1>|\Z)"
     for line in re.split(r"\r\n?|\n", re.sub(hidden, " ", comment, flags=re.DOTALL | re.IGNORECASE)):

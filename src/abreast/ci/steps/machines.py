@@ -10,14 +10,15 @@ import yaml
 from abreast.errors import InputError
 
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
+_RunsOn = str | list[str] | dict[str, str | list[str]]
 _MOST_ENTRIES = 256  # GitHub's limit.
-_MINUTES_FOR_THE_REST = 20  # Checking out, cleaning up and uploading.
+_OVERHEAD_MINUTES = 20  # A judgement: for checking out, cleaning up and uploading.
 _EXAMPLE = "a list such as [{name: a100, runs-on: [self-hosted, a100], timeout-minutes: 90}]"
 
 
 class _Machine(msgspec.Struct, kw_only=True, rename="kebab", forbid_unknown_fields=True):
     name: str
-    runs_on: str | list[str] | dict[str, str | list[str]] | None = None
+    runs_on: _RunsOn | None = None
     env: dict[str, str | int | float | bool] = {}
     timeout_minutes: _Positive | None = None
     shards: _Positive = 1
@@ -28,49 +29,49 @@ class MatrixEntry(msgspec.Struct, kw_only=True, rename="kebab"):
     part: str  # Unique, and fit for the name of a folder or an artifact.
     testbed: str | None = None
     shard: str | None = None
-    runs_on: str | list[str] | dict[str, str | list[str]] = "ubuntu-latest"
+    runs_on: _RunsOn = "ubuntu-latest"
     env: dict[str, str | int | float | bool] = {}
     timeout_minutes: int = 60
-    job_minutes: int = 60 + _MINUTES_FOR_THE_REST
+    job_minutes: int = 60 + _OVERHEAD_MINUTES
     args: str = ""
 
 
 def entries_for(machines: str, runs_on: str, minutes: int) -> list[MatrixEntry]:
-    """Both texts are YAML, of which JSON is a part. Without machines there is one entry, on an unnamed testbed."""
+    """Return the matrix entries for two YAML texts. Without machines there is one entry, on an unnamed testbed."""
     listed = _parsed(machines, list[_Machine], "machines", _EXAMPLE) if machines.strip() else []
-    usual = _parsed(runs_on, str | list[str] | dict[str, str | list[str]], "runs-on", "a label or a list of labels")
+    default_runner = _parsed(runs_on, _RunsOn, "runs-on", "a label or a list of labels")
     if sum(machine.shards for machine in listed) > _MOST_ENTRIES:
         raise InputError(f"machines comes to more than {_MOST_ENTRIES} jobs; use fewer shards")
     entries = [
         MatrixEntry(
-            part=slug(machine.name or "all") + (f".{shard}" if machine.shards > 1 else ""),
+            part=_slug(machine.name or "all") + (f".{shard}" if machine.shards > 1 else ""),
             testbed=machine.name or None,
             shard=f"{shard}/{machine.shards}" if machine.shards > 1 else None,
-            runs_on=machine.runs_on or usual,
+            runs_on=machine.runs_on or default_runner,
             env=machine.env,
             timeout_minutes=machine.timeout_minutes or minutes,
-            job_minutes=(machine.timeout_minutes or minutes) + _MINUTES_FOR_THE_REST,
+            job_minutes=(machine.timeout_minutes or minutes) + _OVERHEAD_MINUTES,
             args=machine.args,
         )
         for machine in listed or [_Machine(name="")]
         for shard in range(1, machine.shards + 1)
     ]
     if len({entry.part.lower() for entry in entries}) < len(entries):
-        raise InputError("two of the machines have the same name, or names that differ only in signs; rename one")
+        raise InputError("two machines have names that are equal, or differ only in case or punctuation; rename one")
     return entries
 
 
 def refuse_shards(entries: Sequence[MatrixEntry], against: str | None) -> None:
     if against and any(entry.shard for entry in entries):
-        raise InputError("shards are for racing; with a stored baseline, give each machine its own --only in args")
+        raise InputError("shards cannot be used with --against; give each machine its own --only in args")
 
 
 def read_entry(text: str) -> MatrixEntry:
     entry: MatrixEntry = _parsed(text, MatrixEntry, "the matrix entry", "one that `abreast ci start` gave")
-    return msgspec.structs.replace(entry, part=slug(entry.part))
+    return msgspec.structs.replace(entry, part=_slug(entry.part))
 
 
-def slug(name: str) -> str:
+def _slug(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.-]+|^\.", "_", name)[:100]
 
 

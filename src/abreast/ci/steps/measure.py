@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import structs
 
 from abreast.ci.context import CiContext
-from abreast.ci.publish.step_outputs import set_outputs, tell_runner
+from abreast.ci.publish.step_outputs import set_outputs, write_step_results
 from abreast.ci.steps.machines import MatrixEntry
 from abreast.config.flags import Flags
 from abreast.errors import EXIT_PASSED, AbreastError, InputError, Interrupted
@@ -29,9 +29,9 @@ def measure(context: CiContext, out: Path, entry: MatrixEntry | None, produce: C
     if context.is_skipped:
         context.say(why := f"Skipped by the label {context.config.ci.skip_label}; nothing was measured.")
         write_output(out / "report.md", f"{plain(why)}\n")
-        # Jenkins and GitLab take a missing file for a fault.
+        # Jenkins and GitLab treat a missing file as an error.
         write_output(out / "junit.xml", junit(structs.replace(empty_report([]), no_baseline=why)))
-        set_outputs({"verdict": "skipped", "report": str(out)})
+        set_outputs(verdict="skipped", report=str(out))
         return EXIT_PASSED
     try:
         if context.job.event == "comment" and not context.job.head:
@@ -39,19 +39,19 @@ def measure(context: CiContext, out: Path, entry: MatrixEntry | None, produce: C
         measured = produce()
     except (AbreastError, Interrupted) as error:
         why = f"Interrupted by {error}." if isinstance(error, Interrupted) else str(error)
-        leave_report(context, context.report_without_rows(why), out, entry)
+        write_job_report(context, context.report_without_rows(why), out, entry)
         raise
     report = concluded(measured, accept_label=context.accept_label)
     if report != measured:
         context.say(f"The label {context.accept_label} accepts that. {headline(report, str)}")
-    leave_report(context, report, out, entry)
+    write_job_report(context, report, out, entry)
     return report.exit_code
 
 
 def flags_of_job(
     given: Flags, context: CiContext, out: Path, entry: MatrixEntry | None, gate_from: str | None
 ) -> Flags:
-    """Return the flags that the workflow gave, with what the job implies wherever it gave none."""
+    """Return the workflow's flags, with defaults from the CI job."""
     job = context.job
     limit = entry.timeout_minutes * 60 * _SHARE_OF_THE_LIMIT if entry and context.config.deadline is None else None
     return replace(
@@ -65,8 +65,8 @@ def flags_of_job(
     )
 
 
-def leave_report(context: CiContext, report: Report, out: Path, entry: MatrixEntry | None) -> None:
+def write_job_report(context: CiContext, report: Report, out: Path, entry: MatrixEntry | None) -> None:
     origin = structs.replace(report.origin or context.job.origin(), part=entry and entry.part)
     write_report(report := masked_copy(structs.replace(report, origin=origin)), out)
-    tell_runner(report, context.links(context.job.origin().commit))
-    set_outputs({"report": str(out)})
+    write_step_results(report, context.links(context.job.origin().commit))
+    set_outputs(report=str(out))

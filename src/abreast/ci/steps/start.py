@@ -10,16 +10,16 @@ import msgspec
 from abreast.ci.context import CiContext
 from abreast.ci.forges.forge import PullRequest
 from abreast.ci.forges.github import GitHub
-from abreast.ci.forges.http import Refused, ServiceError
-from abreast.ci.providers.ticket import Ticket
-from abreast.ci.publish.marker import is_among, marked
+from abreast.ci.forges.http import Forbidden, ServiceError
+from abreast.ci.providers.detect import Ticket
+from abreast.ci.publish.marker import marked
 from abreast.ci.publish.publish import announce
 from abreast.ci.publish.step_outputs import set_outputs
-from abreast.ci.steps.commands import Asked, command_in
+from abreast.ci.steps.commands import RunRequest, command_in
 from abreast.ci.steps.machines import MatrixEntry
 from abreast.config.cases import cases_in
 from abreast.errors import InputError, JobError
-from abreast.model.job import as_number, dig
+from abreast.model.job import as_commit, as_number, dig
 from abreast.model.patterns import matches
 from abreast.report.escaping import code
 
@@ -30,7 +30,7 @@ class _NoRun(Exception):
 
 def start(context: CiContext, entries: list[MatrixEntry]) -> None:
     if not context.job.service:
-        raise InputError("this is no CI job; to measure here, run `abreast compare`")
+        raise InputError("this is not a CI job; to measure here, run `abreast compare`")
     try:
         ticket = _ticket(context)
         context = replace(context, job=ticket.applied_to(context.job))
@@ -39,7 +39,7 @@ def start(context: CiContext, entries: list[MatrixEntry]) -> None:
             raise _NoRun(f"the pull request has the label {context.config.ci.skip_label}")
     except _NoRun as reason:
         context.say(f"No run: {reason}.")
-        set_outputs({"run": "false"})
+        set_outputs(run="false")
         return
     job = context.job
     ticket.parts = {entry.part: entry.testbed for entry in entries}
@@ -47,19 +47,17 @@ def start(context: CiContext, entries: list[MatrixEntry]) -> None:
         announce(context, "pending", "Measuring")
     context.say(f"A run starts, in {', '.join(ticket.parts)}.")
     set_outputs(
-        {
-            "run": "true",
-            "ticket": ticket.to_json(),
-            "matrix": msgspec.json.encode({"include": entries}).decode(),
-            "ref": ticket.head or "",
-            # Empty where no run is to cancel another.
-            "group": f"pr-{job.pull_request}{'-some' if job.only else ''}" if job.pull_request else "",
-        }
+        run="true",
+        ticket=ticket.to_json(),
+        matrix=msgspec.json.encode({"include": entries}).decode(),
+        ref=ticket.head or "",
+        # The concurrency group. Empty if no run should cancel another.
+        group=f"pr-{job.pull_request}{'-some' if job.only else ''}" if job.pull_request else "",
     )
 
 
 def announce_skip(context: CiContext) -> None:
-    """A required status that is never set would block the merge."""
+    """Set a passing status, since a required status that is never set would block the merge."""
     announce(context, "success", f"Skipped by the label {context.config.ci.skip_label}; nothing was measured")
 
 
@@ -89,23 +87,22 @@ def _for_comment(context: CiContext) -> Ticket:
     job = context.job
     asked = command_in(str(dig(job.payload, "comment.body")), context.config.ci.words)
     if job.payload.get("action") != "created" or not (job.pull_request and job.requester and asked):
-        raise _NoRun("this is no new comment on a pull request that asks for one")
+        raise _NoRun("this is not a new pull request comment that asks for one")
     forge = context.forge
     assert isinstance(forge, GitHub)  # Only Actions start jobs from comments.
     if not _may_ask(context, forge, job.requester):
         raise _NoRun(f"{job.requester} has no write permission")
     request = forge.pull_request(job.pull_request)
-    objection = _objection(asked, request, context.config.ci.words[0]) or _unknown_pattern(asked, context)
+    refusal = _why_refused(asked, request, context.config.ci.words[0]) or _unknown_pattern(asked, context)
     try:
         if comment_id := as_number(dig(job.payload, "comment.id")):
-            forge.react(comment_id, "confused" if objection else "eyes")
+            forge.react(comment_id, "confused" if refusal else "eyes")
     except ServiceError as error:
         context.say(f"No reaction: {error}")
-    if objection:
-        body = marked(f"Nothing was run: {objection}.", scope="reply")
-        with suppress(Refused):
-            forge.add_comment(request.number, body, lambda: is_among(body, forge.comments(request.number)))
-        raise _NoRun(objection)
+    if refusal:
+        with suppress(Forbidden):
+            forge.add_comment(request.number, marked(f"Nothing was run: {refusal}.", scope="reply"))
+        raise _NoRun(refusal)
     return Ticket(
         head=request.head,
         target_branch=request.target_branch,
@@ -119,30 +116,29 @@ def _may_ask(context: CiContext, forge: GitHub, user: str) -> bool:
     listed = [name.lower() for name in context.config.ci.users]
     try:
         return user.lower() in listed or forge.may_write(user)
-    except Refused as error:
+    except Forbidden as error:
         if listed:
             return False
         raise JobError(
             f"cannot tell whether {user} has write permission, so nothing was started: {error}. "
-            "Gitea tells only an administrator's token; use one, or list the people in users under [ci]."
+            "On Gitea that needs an administrator's token; use one, or list the people in users under [ci]."
         ) from None
 
 
-def _objection(asked: Asked, request: PullRequest, word: str) -> str | None:
-    """A fork's author can push between the reading and the run, and can forge a short hash."""
+def _why_refused(asked: RunRequest, request: PullRequest, word: str) -> str | None:
+    """Return why the request is refused, if it is. A fork's author can push after review, and forge a short hash."""
     if not request.is_open:
         return "the pull request is closed"
-    if request.fork and not asked.full_commit:
-        return (
-            f"this pull request is from a fork, so name the commit that you have read, as {code(f'{word} FULL-HASH')}"
-        )
+    if request.fork and not as_commit(asked.commit):
+        example = code(f"{word} FULL-HASH")
+        return f"this pull request is from a fork, so name the commit that you have read, as {example}"
     if asked.commit and not request.head.startswith(asked.commit):
         return f"{code(asked.commit)} is not the pull request's latest commit. Read that one, and ask again"
     return None
 
 
-def _unknown_pattern(asked: Asked, context: CiContext) -> str | None:
-    """As in "/perf please", which is not worth a runner."""
+def _unknown_pattern(asked: RunRequest, context: CiContext) -> str | None:
+    """Return a message if a pattern matches no benchmark, so that "/perf please" does not start a runner."""
     if not asked.patterns:
         return None
     home = PurePosixPath(context.project.file.path.absolute().parent.relative_to("/"))

@@ -8,13 +8,14 @@ from abreast.model.timeline import Timeline
 from abreast.stats.ratios import median
 
 DAY = 86_400
-RECENT_RUNS = 30  # A step is seen only some runs after it, so a weekly testbed needs more than a month.
-_GAPS_MISSED = 3
-_LEAST_PATIENCE = 3 * DAY  # A weekend without a merge is no outage.
+# These are judgements.
+RECENT_RUNS = 30  # A step is detected only some runs later, so a weekly testbed needs more than a month.
+_GAPS_MISSED = 3  # A testbed is overdue after this many of its usual gaps between runs.
+_SHORTEST_OUTAGE = 3 * DAY  # A weekend without a merge is not an outage.
 
 
 class Calendar:
-    """Times are in seconds since 1970, and None where a run has none."""
+    """The times of a timeline's runs, in seconds since 1970. None where a run has no time."""
 
     def __init__(self, timeline: Timeline) -> None:
         self.times = [_seconds(run.time) for run in timeline.runs]
@@ -25,13 +26,13 @@ class Calendar:
 
     @property
     def due(self) -> float | None:
-        """With no run by then, the testbed has stopped reporting."""
+        """The time after which, with no new run, the testbed counts as having stopped reporting."""
         if self.latest is None:
             return None
-        return self.latest + max(_LEAST_PATIENCE, _GAPS_MISSED * (self.usual_gap or 0))
+        return self.latest + max(_SHORTEST_OUTAGE, _GAPS_MISSED * (self.usual_gap or 0))
 
     def first_recent(self, since: float | None) -> int:
-        """The runs from this one on are recent. None of a testbed that stopped before `since` is."""
+        """Return the index of the first recent run. A testbed that stopped before `since` has no recent runs."""
         by_count = max(0, len(self.times) - RECENT_RUNS)
         if since is None or self.latest is None:
             return by_count

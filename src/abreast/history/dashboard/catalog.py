@@ -4,20 +4,20 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from abreast.history.dashboard.status import SeriesStatus
-from abreast.history.dashboard.testbed import Record, Testbed
+from abreast.history.dashboard.testbed import JsonObject, Testbed
 from abreast.model.timeline import Trace
 
 
 class Member(NamedTuple):
     """A series on one testbed."""
 
-    title: str  # Different for each series, since links name it.
+    title: str  # Unique to the series, since links use it.
     testbed: Testbed
     number: int
     status: SeriesStatus
 
     @property
-    def naming(self) -> Record:
+    def heading(self) -> JsonObject:
         return {"series": self.title, "unit": self.status.trace.unit}
 
 
@@ -44,8 +44,8 @@ def _titles(trace: Trace, count: int) -> Iterator[str]:
     yield from (f"{trace.label} ({trace.metric}, {copy})" for copy in range(2, count + 3))
 
 
-def catalog(members: Sequence[Member]) -> list[Record]:
-    series: dict[str, Record] = {}
+def catalog(members: Sequence[Member]) -> list[JsonObject]:
+    series: dict[str, JsonObject] = {}
     for member in members:
         trace = member.status.trace
         facts = {
@@ -64,9 +64,9 @@ def catalog(members: Sequence[Member]) -> list[Record]:
     return list(series.values())
 
 
-def all_steps(members: Sequence[Member]) -> list[Record]:
+def all_steps(members: Sequence[Member]) -> list[JsonObject]:
     return [
-        member.naming | member.testbed.step(member.status, step) | {"secondary": member.status.trace.secondary}
+        member.heading | member.testbed.step(member.status, step) | {"secondary": member.status.trace.secondary}
         for member in members
         for step in member.status.trace.steps
     ]

@@ -1,4 +1,4 @@
-"""A preview of the dashboard, for this machine alone."""
+"""A preview server for the dashboard, on loopback only."""
 
 import errno
 from contextlib import suppress
@@ -13,12 +13,12 @@ from abreast.history.dashboard.build import DATA_FILE, TOP_FILES
 from abreast.system import signals
 
 _LOOPBACK = "127.0.0.1"
-_USUAL_PORT = 8000
+_DEFAULT_PORT = 8000
 
 
 class _Handler(SimpleHTTPRequestHandler):
     def send_head(self) -> BinaryIO | None:
-        # A page from elsewhere can reach loopback under a name of its own, and the folder may hold other files.
+        # Check the host against DNS rebinding, and the name because the folder may hold other files.
         host = self.headers.get("Host", _LOOPBACK).partition(":")[0]
         name = self.path.partition("?")[0].removeprefix("/")
         if host not in (_LOOPBACK, "localhost"):
@@ -38,15 +38,14 @@ class _Handler(SimpleHTTPRequestHandler):
             super().handle()
 
     def log_message(self, *_: Any, **__: Any) -> None:
-        """Requests are not worth a line each."""
+        """Log nothing."""
 
 
 def preview_server(folder: Path, port: int | None) -> ThreadingHTTPServer:
-    """It is listening, but not yet serving. With no port named, any will do if the usual one is taken."""
+    """Return a server that is listening but not yet serving. Without `port`, it takes any if the default is in use."""
+    handler = partial(_Handler, directory=str(folder))
     try:
-        return ThreadingHTTPServer(
-            (_LOOPBACK, _USUAL_PORT if port is None else port), partial(_Handler, directory=str(folder))
-        )
+        return ThreadingHTTPServer((_LOOPBACK, _DEFAULT_PORT if port is None else port), handler)
     except OSError as error:
         if port is None and error.errno == errno.EADDRINUSE:
             return preview_server(folder, 0)
@@ -54,7 +53,7 @@ def preview_server(folder: Path, port: int | None) -> ThreadingHTTPServer:
 
 
 def serve_until_signal(server: ThreadingHTTPServer) -> None:
-    """Ctrl-C is how a preview is meant to end, so it is no error."""
+    """Serve until a signal arrives. Ctrl-C is the normal way to end a preview, so it is not an error."""
     server.timeout = 0.2
     with signals.deferred():
         while signals.received() is None:

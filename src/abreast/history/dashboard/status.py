@@ -1,4 +1,4 @@
-"""The state of each series today. Whether one is worse is for `decide` to say, as it is in `abreast check`."""
+"""The current state of each series. `decide` determines whether it is worse, as it does in `abreast check`."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -15,11 +15,12 @@ from abreast.verdict.methods.history import Basis, DriftReference, History, Hist
 from abreast.verdict.policy import Policy
 from abreast.verdict.samples import Samples
 
-State = Literal["failing", "gone", "worse", "red", "drifting", "watch", "better", "steady", "young"]
+DashboardState = Literal["failing", "gone", "worse", "red", "drifting", "watch", "better", "steady", "young"]
 
-FEWEST_FOR_NOISE = 8
+# The first three are judgements.
+_FEWEST_FOR_NOISE = 8
 _SPARK_POINTS = 60
-_GAPS_MISSED = 3  # A series is gone after this many of its usual gaps between runs. A judgement.
+_GAPS_MISSED = 3  # A series is gone after this many of its usual gaps between runs.
 _RULE = HistoryRule("last", 20)  # The one that the workflows use.
 
 
@@ -27,19 +28,18 @@ class SeriesStatus:
     def __init__(
         self, trace: Trace, row: Row | None, basis: Basis, first_recent: int, newest_commit: int, imported: int
     ) -> None:
-        """`row` and `basis` are of its latest value. The others are runs, of which `imported` is the first to count."""
+        """`row` and `basis` judge the latest value. The rest are run indices; steps before `imported` are accepted."""
         self.trace = trace
         self.measured = np.flatnonzero(np.isfinite(trace.values))
         self.seen = sorted({*self.measured[-_SPARK_POINTS:].tolist(), *trace.failures})
         self.latest = float(trace.values[self.measured[-1]]) if len(self.measured) else None
-        self.noise = trace.noise if len(self.measured) >= FEWEST_FOR_NOISE else None
+        self.noise = trace.noise if len(self.measured) >= _FEWEST_FOR_NOISE else None
         self.levels = self._levels()
-        is_regressed = row is not None and row.verdict == Verdict.REGRESSED
+        verdict = row.verdict if row else None
         # One noisy value need not show a regression that the runs before it do.
-        self.is_worse = is_regressed or bool(
-            basis.was_worse and row and row.better and row.verdict == Verdict.INCONCLUSIVE
-        )
-        self.slide = (row.base, row.head) if row and self.is_worse else None
+        is_still_worse = bool(basis.was_worse and row and row.better) and verdict == Verdict.INCONCLUSIVE
+        self.is_worse = verdict == Verdict.REGRESSED or is_still_worse
+        self.base_and_head = (row.base, row.head) if row and self.is_worse else None
         self._is_lasting = basis.has_drifted or basis.was_worse
         self._start = max([imported - 1, *trace.acceptances])
         self.recent_steps = [
@@ -48,28 +48,28 @@ class SeriesStatus:
             if not self.is_small(step) and (step.index >= first_recent or self.is_open(step))
         ]
         self.is_active = bool(self.seen) and self.seen[-1] >= first_recent
-        self.state: State = "gone" if self._is_gone(newest_commit) else self._state()
+        self.state: DashboardState = "gone" if self._is_gone(newest_commit) else self._state()
 
     def is_small(self, step: Shift) -> bool:
-        """Whether it is under the threshold. Such a step is drawn, but not listed."""
+        """Return whether the step is under the threshold. Such a step is drawn, but not listed."""
         return size_of(step) < self.trace.threshold * ROUNDING
 
     def is_undone(self, step: Shift) -> bool:
-        """Whether later steps have brought the series back to its level before this one, or past it."""
+        """Return whether later steps have brought the series back to its level before this one, or past it."""
         left = (self.trace.steps[-1].after - step.before) * (1 if step.after > step.before else -1)
         return left <= min(self.trace.threshold * abs(step.before), abs(step.after - step.before) / 2)
 
     def is_open(self, step: Shift) -> bool:
-        """Whether it is a part of the regression that stands."""
+        """Return whether the step is part of a regression that is neither accepted nor undone."""
         is_accepted = step.accepted is not None or step.index <= self._start
         return self.is_worse and bool(step.worse) and not is_accepted and not self.is_undone(step)
 
     @property
     def shown_step(self) -> Shift | None:
-        """The recent step that says most about the series."""
+        """The largest open regression or, without one, the latest recent step that has not been undone."""
         lasting = [step for step in self.recent_steps if not self.is_undone(step)]
-        losses = [step for step in lasting if self.is_open(step)]
-        return max(losses, key=size_of) if losses else lasting[-1] if lasting else None
+        regressions = [step for step in lasting if self.is_open(step)]
+        return max(regressions, key=size_of) if regressions else lasting[-1] if lasting else None
 
     def spark(self, step: Shift | None = None) -> tuple[list[int], int | None]:
         """Return the latest values as heights from 0 to 99, from a little before `step`; and where that step is."""
@@ -83,9 +83,9 @@ class SeriesStatus:
         values = np.median(values[skipped:].reshape(-1, stride), axis=1)
         # A spike is cut off, so that it does not flatten the rest. The latest value never is.
         inner = [*np.quantile(values, [0.04, 0.96]), values[-1], *((step.before, step.after) if step else ())]
-        middle = min(inner) / 2 + max(inner) / 2
-        half = max(0.6 * (max(inner) - min(inner)), self.trace.threshold * abs(middle)) or 1.0
-        heights = np.clip(np.nan_to_num(50 + 50 * (values - middle) / half), 0, 99).astype(int).tolist()
+        centre = min(inner) / 2 + max(inner) / 2
+        half = max(0.6 * (max(inner) - min(inner)), self.trace.threshold * abs(centre)) or 1.0
+        heights = np.clip(np.nan_to_num(50 + 50 * (values - centre) / half), 0, 99).astype(int).tolist()
         return heights, round((at - start - skipped) / stride) if step else None
 
     def _levels(self) -> list[tuple[int, int, float]]:
@@ -93,13 +93,13 @@ class SeriesStatus:
         stretches = np.split(self.measured, np.searchsorted(self.measured, [step.index for step in self.trace.steps]))
         return [(int(one[0]), int(one[-1]), float(np.median(self.trace.values[one]))) for one in stretches if len(one)]
 
-    def _state(self) -> State:
+    def _state(self) -> DashboardState:
         if self.seen[-1] in self.trace.failures:
             return "failing"
         step = self.shown_step
         if step and self.is_open(step):
             return "worse"
-        if self.seen[-1] in self.trace.red and not self._is_accepted_since_green():
+        if self.seen[-1] in self.trace.red and not self._is_accepted_since_last_pass():
             return "red"
         if self.is_worse:
             return "drifting" if self._is_lasting else "watch"
@@ -107,17 +107,17 @@ class SeriesStatus:
             return "young"
         return "better" if step and step.worse is False else "steady"
 
-    def _is_accepted_since_green(self) -> bool:
-        green = next((run for run in reversed(self.measured.tolist()) if run not in self.trace.red), -1)
-        return any(run > green for run in self.trace.acceptances)
+    def _is_accepted_since_last_pass(self) -> bool:
+        last_pass = next((run for run in reversed(self.measured.tolist()) if run not in self.trace.red), -1)
+        return any(run > last_pass for run in self.trace.acceptances)
 
     def _is_gone(self, newest_commit: int) -> bool:
-        """Whether it has stopped. Jobs that share a testbed record different series, so each has its own gaps."""
+        """Return whether the series is no longer recorded. Each has its own usual gap, as jobs can share a testbed."""
         if not self.seen:
             return True
         missed = len(self.trace.values) - 1 - self.seen[-1]
         gaps = [later - earlier for earlier, later in pairwise(self.seen[-_SPARK_POINTS:])]
-        if missed >= _GAPS_MISSED * float(np.quantile(gaps or [1], 0.9)) and len(gaps) >= FEWEST_FOR_NOISE:
+        if missed >= _GAPS_MISSED * float(np.quantile(gaps or [1], 0.9)) and len(gaps) >= _FEWEST_FOR_NOISE:
             return True
         return missed >= max(gaps, default=1) and self.seen[-1] < newest_commit
 
@@ -130,19 +130,16 @@ def statuses(timeline: Timeline, policy: Policy, first_recent: int, newest_commi
             earlier.append(replace(trace, values=trace.values.copy(), failures={}))
             earlier[-1].values[places[-1]] = np.nan
             latest.append(trace.series_at(places[-1]))
-    # `check` takes every step of an imported history as accepted, but recent ones are what people come here to see.
+    # `check` takes every step of an imported history as accepted, but the dashboard should show the recent ones.
     imported = min(timeline.imported, first_recent)
     past = replace(timeline, traces=earlier, imported=imported)
     method = History(past, _RULE, len(timeline.runs) - 1, drift=DriftReference(first_recent, "", 0.0))
     head = Run(context=timeline.runs[-1], series=latest)
-    rows = {
-        row.key: row for row in decide(Samples.of_runs(("", "head"), method.base_for(head), head), method, policy).rows
-    }
+    report = decide(Samples.of_runs(("", "head"), method.base_for(head), head), method, policy)
+    rows, bases = {row.key: row for row in report.rows}, method.bases
     return [
-        SeriesStatus(
-            trace, rows.get(trace.key), method.bases.get(trace.key, Basis(None)), first_recent, newest_commit, imported
-        )
-        for trace in timeline.traces
+        SeriesStatus(one, rows.get(one.key), bases.get(one.key, Basis(None)), first_recent, newest_commit, imported)
+        for one in timeline.traces
     ]
 
 

@@ -13,8 +13,9 @@ from abreast.model.timeline import Shift, Timeline
 from abreast.report.html.assets import web_address
 from abreast.verdict.policy import Policy
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
+# Judgements.
 RUNS_IN_A_FILE = 32
 _LONGEST_REMARK = 300
 
@@ -28,7 +29,7 @@ class Testbed:
         self.statuses = statuses(timeline, policy, self.first_recent, _start_of_newest_commit(timeline))
         self._refs = list(_refs(timeline))
 
-    def summary(self) -> Record:
+    def summary(self) -> JsonObject:
         return {
             "name": self.timeline.testbed,
             "runs": len(self.timeline.runs),
@@ -40,11 +41,11 @@ class Testbed:
             "commitUrl": web_address(self.timeline.commit_url),
         }
 
-    def run(self, index: int) -> Record:
+    def run(self, index: int) -> JsonObject:
         context = self.timeline.runs[index]
         return {"ref": self._refs[index], "commit": context.commit, "time": self.calendar.times[index]}
 
-    def step(self, status: SeriesStatus, step: Shift) -> Record:
+    def step(self, status: SeriesStatus, step: Shift) -> JsonObject:
         return {
             "testbed": self.place,
             "index": step.index,
@@ -61,7 +62,7 @@ class Testbed:
             "recent": step.index >= self.first_recent,
         }
 
-    def record_of(self, status: SeriesStatus) -> Record:
+    def record_of(self, status: SeriesStatus) -> JsonObject:
         step, last = status.shown_step, status.seen[-1] if status.seen else None
         failure = None if last is None else status.trace.failures.get(last)
         return {
@@ -69,7 +70,7 @@ class Testbed:
             "state": status.state,
             "latest": status.latest,
             "level": status.levels[-1][2] if status.levels else None,
-            "slide": status.slide,
+            "slide": status.base_and_head,
             "noise": status.noise,
             "threshold": status.trace.threshold,
             "run": None if last is None else self.run(last),
@@ -79,7 +80,7 @@ class Testbed:
         }
 
     def files(self) -> Iterator[tuple[str, object]]:
-        """The values are written twice: by series for a chart, and by run for a comparison of two runs."""
+        """Yield each data file. Values appear twice: by series for a chart, and by run for comparing two runs."""
         yield f"runs-{self.place}", self._runs()
         for number, status in enumerate(self.statuses):
             yield f"trace-{self.place}-{number}", self._trace(status)
@@ -96,20 +97,17 @@ class Testbed:
             ]
             yield f"values-{self.place}-{number}", {"values": values, "failures": failures}
 
-    def _runs(self) -> Record:
+    def _runs(self) -> JsonObject:
         setups: dict[tuple[tuple[str, str], ...], int] = {}
         runs = [
             self.run(index)
-            | {
-                "link": web_address(context.link),
-                "setup": setups.setdefault(_setup(context), len(setups)),
-            }
+            | {"link": web_address(context.link), "setup": setups.setdefault(_setup(context), len(setups))}
             | ({"changes": changes} if (changes := self.timeline.changes.get(index)) else {})
             for index, context in enumerate(self.timeline.runs)
         ]
         return {"runs": runs, "setups": list(setups)}
 
-    def _trace(self, status: SeriesStatus) -> Record:
+    def _trace(self, status: SeriesStatus) -> JsonObject:
         trace = status.trace
         return {
             "values": trace.values.tolist(),
@@ -134,7 +132,7 @@ def _setup(context: Context) -> tuple[tuple[str, str], ...]:
 
 
 def _refs(timeline: Timeline) -> Iterator[str]:
-    """What a link calls each run. It stays the same as the history grows."""
+    """Yield each run's name in links, which stays the same as the history grows."""
     earlier: Counter[str] = Counter()
     for context in timeline.runs:
         name = (context.commit or "")[:12]

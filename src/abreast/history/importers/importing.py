@@ -1,32 +1,47 @@
-"""`abreast import`: another tool's whole history, into the store."""
+"""`abreast import`: store another tool's whole history."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from abreast.config.flags import Facts
 from abreast.errors import InputError
-from abreast.formats.documents import fault_in_json
+from abreast.formats.collector import Collector
+from abreast.formats.documents import documents, each_as, fault_in_json, with_keys
 from abreast.formats.files import opened
-from abreast.formats.harnesses import gab_history
+from abreast.formats.harnesses import asv, gab_history
+from abreast.formats.harnesses.abreast import refuse_newer
 from abreast.formats.read_options import ReadOptions
+from abreast.formats.text import Source
 from abreast.history.archive import Archive, in_utc
-from abreast.history.importers import asv, exported, table
+from abreast.history.importers import table
 from abreast.history.record import Recorded, keep, unjudged
 from abreast.model.run import Run
 
 _BESIDE_ASV_RESULTS = ("machine.json", "benchmarks.json", "asv.conf.json")
+_IS_EXPORT = with_keys("schema", "runs", "steps")  # What `abreast history --json` prints.
+
+
+class _Export(msgspec.Struct):
+    runs: list[Run]
+
+
+class _AsvContext(msgspec.Struct):
+    date: float | None = None  # The commit's, in milliseconds.
+    env_name: str = ""
+    params: dict[str, object] = {}
 
 
 def import_runs(archive: Archive, paths: Sequence[Path], hints: ReadOptions, facts: Facts) -> list[Recorded]:
-    """Nothing is stored unless every file can be read."""
+    """Store the runs at the paths. Nothing is stored unless every file can be read."""
     runs = [run for path in paths for run in _runs_in(path, hints) if run.series]
     if not runs:
-        raise InputError(
-            f"there is no run in {', '.join(map(str, paths))}; name a data.js, asv's results folder or a CSV"
-        )
+        where = ", ".join(map(str, paths))
+        raise InputError(f"there is no run in {where}; name a data.js, asv's results folder or a CSV")
     _name_testbeds(runs, archive)
     stored = [unjudged(run) for run in runs]
     for run, original in zip(stored, runs, strict=True):
@@ -40,7 +55,7 @@ def import_runs(archive: Archive, paths: Sequence[Path], hints: ReadOptions, fac
         )
         run.failing = None if original.context.passed is False else run.failing
         if context.commit and not set(context.commit) <= set("0123456789abcdef"):
-            raise InputError(f"{context.commit[:40]!r} is no commit hash; correct that run")
+            raise InputError(f"{context.commit[:40]!r} is not a commit hash; correct that run")
     return keep(archive, stored, imported=True)
 
 
@@ -49,16 +64,36 @@ def _runs_in(path: Path, hints: ReadOptions) -> Iterator[Run]:
     found = [*path.rglob("data.js"), *path.rglob("*.json")] if is_folder else [path]
     for file in sorted(file for file in found if not is_folder or file.name not in _BESIDE_ASV_RESULTS):
         with opened(file) as source:
-            if reader := next((one for one in (gab_history, exported, asv) if one.detect(source)), None):
-                yield from reader.runs(source, hints)
+            if gab_history.detect(source):
+                yield from gab_history.runs(source, hints)
+            elif documents(source, _IS_EXPORT):
+                refuse_newer(source)
+                for export in each_as(source, _IS_EXPORT, _Export, "a history of abreast's"):
+                    yield from export.runs
+            elif asv.detect(source):
+                yield _asv_run(source, hints)
             elif not is_folder:
                 yield from table.runs(source, hints)
             elif fault := fault_in_json(source):
                 raise fault
 
 
+def _asv_run(source: Source, hints: ReadOptions) -> Run:
+    """Read one of asv's result files. asv's machine becomes the testbed, and its environment a label."""
+    asv.read(source, results := Collector(hints))
+    run = results.run()
+    facts = next(each_as(source, with_keys("commit_hash", "results"), _AsvContext, "a result of asv's"))
+    try:
+        run.context.time = None if facts.date is None else datetime.fromtimestamp(facts.date / 1000, UTC).isoformat()
+    except (ValueError, OverflowError, OSError):
+        raise source.error("its date is not a time in milliseconds; correct it", line=1) from None
+    run.context.testbed = str(facts.params.get("machine") or "") or None
+    run.context.labels = {"environment": facts.env_name} if facts.env_name else {}
+    return run
+
+
 def _name_testbeds(runs: Sequence[Run], archive: Archive) -> None:
-    """Machines and environments that were apart stay apart."""
+    """Set each run's testbed, so that different machines and environments stay separate."""
     environments = defaultdict(set)
     for run in runs:
         environments[run.context.testbed].add((run.context.commit, run.context.labels.get("environment")))

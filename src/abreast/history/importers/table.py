@@ -24,7 +24,7 @@ _HEADINGS = {
 }
 _NO_VALUE = ("", "-", "n/a", "#n/a", "error", "timeout")
 _DIRECTIONS: dict[str, Better] = {"lower": "lower", "higher": "higher"}
-_IN_FIGURES = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-])(\d\d?)\2\d\d")
+_NUMERIC_DATE = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-])(\d\d?)\2\d\d")
 
 
 def runs(source: Source, hints: ReadOptions) -> list[Run]:
@@ -32,19 +32,19 @@ def runs(source: Source, hints: ReadOptions) -> list[Run]:
     headings = {key: next(filter(table.heading, words), None) for key, words in _HEADINGS.items()}
     if not headings["name"] or not any(headings[key] for key in ("commit", "time", "number")):
         raise source.error(
-            "this is no history: import takes a data.js, asv's results, or a table with the columns benchmark, value, "
-            "and commit, date or run. Store a single run with `abreast record`",
+            "this is not a history: import takes a data.js, asv's results, or a table with the columns benchmark, "
+            "value, and commit, date or run. Store a single run with `abreast record`",
             line=1,
         )
     collectors: dict[tuple[str, ...], Collector] = {}
     orders = _orders_in(table.text(record, headings["time"]) for record in table.records if headings["time"])
     for record in table.records:
         cells = {key: _text(table.text(record, heading)) if heading else "" for key, heading in headings.items()}
-        which = tuple(cells[key] for key in ("commit", "time", "number", "testbed"))
+        run_key = tuple(cells[key] for key in ("commit", "time", "number", "testbed"))
         try:
-            if which not in collectors:
-                collectors[which] = _started(cells, hints, len(collectors), orders)
-            _add(cells, table, record, collectors[which])
+            if run_key not in collectors:
+                collectors[run_key] = _collector_for(cells, hints, len(collectors), orders)
+            _add(cells, table, record, collectors[run_key])
         except InputError:
             raise
         except ValueError as error:
@@ -53,17 +53,17 @@ def runs(source: Source, hints: ReadOptions) -> list[Run]:
 
 
 def _text(cell: str) -> str:
-    """An export puts a quote mark before what a spreadsheet would take for a formula."""
+    """Strip a cell, and remove the quote mark that an export puts before a possible formula."""
     return re.sub(r"^'(?='*[-=+@])", "", cell.strip())
 
 
-def _started(cells: dict[str, str], hints: ReadOptions, place: int, orders: set[bool]) -> Collector:
+def _collector_for(cells: dict[str, str], hints: ReadOptions, place: int, orders: set[bool]) -> Collector:
     results = Collector(hints)
     if cells["commit"] and not re.fullmatch(r"[0-9a-fA-F]{7,64}", cells["commit"]):
-        raise ValueError(f"{cells['commit'][:40]!r} is no commit hash; correct it, or leave the cell empty")
+        raise ValueError(f"{cells['commit'][:40]!r} is not a commit hash; correct it, or leave the cell empty")
     results.commit(cells["commit"].lower())
     results.context.testbed = cells["testbed"] or None
-    # With no time, the rows' order must be kept somehow, and a made-up recent date would mislead.
+    # Without a time, a date in 1970 keeps the rows' order and cannot be mistaken for a real one.
     time = _time_of(cells["time"], orders) if cells["time"] else datetime.fromtimestamp(place, UTC)
     results.context.time = time.isoformat()
     return results
@@ -82,32 +82,31 @@ def _add(cells: dict[str, str], table: Table, record: Record, results: Collector
         results.fail(cells["name"], "the table has no value for it", params=params, metric=metric, outcome=outcome)
         return
     better = _DIRECTIONS.get(cells["better"].lower())
-    results.add(
-        cells["name"], [table.number(record, "value")], params=params, metric=metric, unit=cells["unit"], better=better
-    )
+    values = [table.number(record, "value")]
+    results.add(cells["name"], values, params=params, metric=metric, unit=cells["unit"], better=better)
 
 
 def _orders_in(texts: Iterable[str]) -> set[bool]:
     """Return the values of `dayfirst` that fit every date in the column."""
-    pairs = [(int(found[1]), int(found[3])) for text in texts if (found := _IN_FIGURES.search(text))]
+    pairs = [(int(found[1]), int(found[3])) for text in texts if (found := _NUMERIC_DATE.search(text))]
     return {dayfirst for dayfirst in (False, True) if all(pair[dayfirst] <= 12 for pair in pairs)}
 
 
 def _time_of(text: str, orders: set[bool]) -> datetime:
-    found = _IN_FIGURES.search(text)
+    found = _NUMERIC_DATE.search(text)
     try:
         # What the text leaves out comes from `default`, so two of them show whether it is a whole date.
-        readings = {
+        parsed = {
             parser.parse(text, default=datetime(2000 + n, n, n, tzinfo=UTC), dayfirst=dayfirst, tzinfos=_zone)
             for dayfirst in (orders if found and found[2] != "." else [bool(found)])
             for n in (1, 3)
         }
     except (ValueError, OverflowError):
-        readings = set()
-    if len(readings) != 1:
-        fault = "could have the day or the month first" if readings and found else "is no date"
+        parsed = set()
+    if len(parsed) != 1:
+        fault = "could have the day or the month first" if parsed and found else "is no date"
         raise ValueError(f"{text[:40]!r} {fault}; write it like 2026-01-31 or 2026-01-31T06:00Z")
-    return readings.pop()
+    return parsed.pop()
 
 
 def _zone(name: str | None, offset: int | None) -> int:

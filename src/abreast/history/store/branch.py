@@ -16,9 +16,10 @@ from abreast.workspace.checkout.pool import is_local, without_password
 
 _TIP = "refs/abreast/tip"
 _NEXT = "refs/abreast/next"
+# Judgements.
 _FILES_PER_READ = 100
 _TRIES = 3
-_TRIES_IN_A_CROWD = 200
+_TRIES_UNDER_CONTENTION = 200  # While other writers keep moving the branch.
 _LONGEST_PAUSE = 4.0
 _STALE_LOCK_SECONDS = 10.0
 
@@ -46,12 +47,12 @@ class BranchStore:
             yield from zip(some, contents, strict=True)
 
     def write(self, files: Mapping[str, bytes], remove: Sequence[str] = ()) -> list[str]:
-        """Never by force: a writer who loses a race builds on the winner's commit, and tries again."""
+        """Push a commit, never by force. If another writer pushed first, retry on top of that commit."""
         refusals, refused_at, errors = 0, "", ""
-        for attempt in range(_TRIES_IN_A_CROWD):
+        for attempt in range(_TRIES_UNDER_CONTENTION):
             with self._remote.mirror() as git:
                 blobs = self._refresh(git)
-                refusals += (self._tip or "none") == refused_at  # Nobody else got through, so it was no race.
+                refusals += (self._tip or "none") == refused_at  # The tip has not moved, so no other writer caused it.
                 if refusals >= _TRIES:
                     break
                 gone = [name for name in remove if name in blobs]
@@ -82,17 +83,15 @@ class BranchStore:
             elif "couldn't find remote ref" in answer.errors:
                 self._tip, self._blobs = None, {}
                 return self._blobs
-            self._remote.start_afresh()
+            self._remote.reset_mirror()
             _pause(0.0 if is_local(self._remote.url) else attempt)
-        raise JobError(
-            f"cannot read {self.where}; check the address and your access to it", without_password(answer.errors)
-        )
+        errors = without_password(answer.errors)
+        raise JobError(f"cannot read {self.where}; check the address and your access to it", errors)
 
     def _download(self, git: Git, names: Sequence[str]) -> dict[str, str]:
-        """All in one request, where git alone would make one for each file."""
-        listed = self._tip and git.maybe(
-            "rev-list", "--objects", "--no-walk", "--missing=print", f"{self._tip}^{{tree}}"
-        )
+        """Fetch the missing files in one request, where git would make one for each. Return the blobs by name."""
+        tree = f"{self._tip}^{{tree}}"
+        listed = self._tip and git.maybe("rev-list", "--objects", "--no-walk", "--missing=print", tree)
         if self._blobs is None or (self._tip and not listed):  # Another process has emptied the mirror.
             return self._download(git, names) if self._refresh(git) else {}
         absent = {line[1:] for line in (listed or "").split("\n") if line.startswith("?")}
@@ -103,7 +102,7 @@ class BranchStore:
         return self._blobs
 
     def _break_stale_lock(self) -> None:
-        """On a local disk, a git that was killed while it moved the branch leaves it locked for good."""
+        """Remove the lock that a git leaves in a local repository when it is killed while moving the branch."""
         if is_local(self._remote.url):
             root = Path(self._remote.url.removeprefix("file://"))
             for lock in (root / f"{self._ref}.lock", root / ".git" / f"{self._ref}.lock"):
@@ -134,7 +133,7 @@ def _contents(git: Git, blobs: Sequence[str]) -> list[bytes]:
 
 
 def _commit(git: Git, parent: str | None, files: Mapping[str, bytes], gone: Sequence[str]) -> None:
-    """fast-import needs neither a working tree nor the files that stay as they are."""
+    """Make a commit with fast-import, which needs neither a working tree nor the unchanged files."""
     message = f"Add {len(files)} and drop {len(gone)} files [skip ci]"
     lines = [f"commit {_NEXT}", "committer abreast <abreast@localhost> now", f"data {len(message)}", message]
     lines += [f"from {parent}"] if parent else []

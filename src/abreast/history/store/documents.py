@@ -1,4 +1,4 @@
-"""Reading a store's files. One that is damaged is named and skipped; one from a later release stops the job."""
+"""Reading a store's files. A damaged file is reported and skipped; one in a newer format stops the job."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -7,12 +7,12 @@ from typing import Protocol, TypeVar
 import msgspec
 
 from abreast.errors import InputError
-from abreast.history.store.layout import ACCEPTED, FORMAT, KINDS, MARKER, Entry, entry_of, one_of_each
+from abreast.history.store.layout import ACCEPTED, FORMAT, KINDS, MARKER, RunEntry, entry_of, one_of_each
 from abreast.history.store.store import Store
 from abreast.model.run import SCHEMA, Run
 from abreast.system.secrets import masked_bytes
 
-_MOST_NAMED = 5
+_MOST_NAMED = 5  # A judgement.
 
 
 class StoredRun(Run, kw_only=True):
@@ -49,13 +49,12 @@ class Documents:
         self._damaged: dict[str, str] = {}
         self._names = store.names()
         parsed = {name: entry_of(name) for name in self._names if name.partition("/")[0] in KINDS}
-        self.entries: list[Entry] = [
-            entry for name in one_of_each(filter(parsed.get, parsed)).values() if (entry := parsed[name])
-        ]
-        strays = [name for name, entry in parsed.items() if not entry]
-        self._damaged |= dict.fromkeys(strays, "its name is not that of a run")
-        for _ in self.each([MARKER, *strays[:_MOST_NAMED]], _Version):
-            pass
+        unique = one_of_each(filter(parsed.get, parsed)).values()
+        self.entries: list[RunEntry] = [entry for name in unique if (entry := parsed[name])]
+        misnamed = [name for name, entry in parsed.items() if not entry]
+        self._damaged |= dict.fromkeys(misnamed, "its name is not that of a run")
+        for _ in self.each([MARKER, *misnamed[:_MOST_NAMED]], _Version):
+            pass  # Reading them raises if the format is newer.
 
     def each(self, names: Sequence[str], shape: type[T]) -> Iterator[tuple[str, T]]:
         for name, content in self.store.read(names):
@@ -73,7 +72,7 @@ class Documents:
                 self._damaged[name] = "it has no series"
 
     def acceptances(self) -> list[Acceptance]:
-        """Oldest first."""
+        """Return the acceptances, oldest first."""
         names = sorted(name for name in self._names if name.startswith(f"{ACCEPTED}/"))
         return [acceptance for _, acceptance in self.each(names, Acceptance)]
 
@@ -86,10 +85,8 @@ class Documents:
         return named[:_MOST_NAMED] + ([f"{more:,} more files there are damaged."] if more > 0 else [])
 
     def _refuse_if_newer(self, name: str, document: _Versioned) -> None:
-        for word, found, known in [
-            ("format", getattr(document, "format", FORMAT), FORMAT),
-            ("schema", document.schema, SCHEMA),
-        ]:
+        versions = [("format", getattr(document, "format", FORMAT), FORMAT), ("schema", document.schema, SCHEMA)]
+        for word, found, known in versions:
             if found > known:
                 raise InputError(
                     f"{name} in {self.store.where} has {word} {found}, which is newer than the {word} {known} that "

@@ -17,7 +17,7 @@ class FolderStore:
 
     def names(self) -> list[str]:
         found = []
-        for folder, subfolders, files in os.walk(self.folder, onerror=self._refuse):
+        for folder, subfolders, files in os.walk(self.folder, onerror=self._raise_unless_missing):
             subfolders[:] = [name for name in subfolders if not name.startswith(".")]
             inner = f"{folder}/"[len(self.where) :].lstrip("/")
             found += [inner + name for name in files if not name.startswith(".")]
@@ -37,11 +37,11 @@ class FolderStore:
                 for name in added:
                     self._add(self.folder / name, files[name])
         except OSError as error:
-            raise JobError(f"cannot write to {self.folder}: {error.strerror}; check the path and its rights") from None
+            raise JobError(f"cannot write to {self.folder}: {error.strerror}; check its path and permissions") from None
         return added
 
     def _add(self, path: Path, content: bytes) -> None:
-        """Whole or not at all, even if the power fails."""
+        """Write a file atomically, even if the power fails."""
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = self.folder / ".draft"
         draft.unlink(missing_ok=True)
@@ -51,6 +51,6 @@ class FolderStore:
             os.fsync(file.fileno())
         draft.replace(path)
 
-    def _refuse(self, error: OSError) -> None:
+    def _raise_unless_missing(self, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):
-            raise JobError(f"cannot read {error.filename}: {error.strerror}; check the path and its rights")
+            raise JobError(f"cannot read {error.filename}: {error.strerror}; check the path and its permissions")

@@ -1,4 +1,4 @@
-"""The names of a store's files. A name says enough to order and choose runs without opening them."""
+"""The names of a store's files. A name holds enough to order and select runs without opening them."""
 
 import hashlib
 import re
@@ -18,20 +18,20 @@ BRANCH_RUNS, MANUAL_RUNS, PULL_REQUEST_RUNS = KINDS = ("runs", "manual", "pulls"
 ACCEPTED = "accepted"
 
 _NONE = "-"
-_LONGEST_PART = 200
+_LONGEST_PART = 200  # A judgement. File systems allow 255 bytes.
 _RUN = re.compile(
     rf"({'|'.join(KINDS)})/([^/]+)/([^/]+)/\d{{6}}/(\d{{8}}T\d{{12}})_([0-9a-f]+|-)_(passed|failed|imported)(-loose)?"
     r"_([0-9a-f]{8})_([0-9a-f]{12})_[0-9a-f]{8}\.json"
 )
 
 
-class Entry(NamedTuple):
-    """A stored run, as far as its name tells."""
+class RunEntry(NamedTuple):
+    """The facts about a stored run that its file name holds."""
 
     name: str
     kind: str
     testbed: str
-    line: str | None  # Its branch, or the number of its pull request.
+    ref: str | None  # Its branch, or the number of its pull request.
     stamp: str  # Its time, in a form that sorts.
     commit: str | None
     state: str
@@ -44,37 +44,43 @@ class Entry(NamedTuple):
         return self.state != "failed"
 
 
-def entry_of(name: str) -> Entry | None:
+def entry_of(name: str) -> RunEntry | None:
     if not (found := _RUN.fullmatch(name)):
         return None
-    kind, testbed, line, stamp, commit, state, loose, labels, results = found.groups()
-    line, commit = (None if part == _NONE else unquote(part) for part in (line, commit))
-    return Entry(name, kind, unquote(testbed), line, stamp, commit, state, bool(loose), labels, results)
+    kind, testbed, ref, stamp, commit, state, loose, labels, results = found.groups()
+    ref, commit = (None if part == _NONE else unquote(part) for part in (ref, commit))
+    return RunEntry(name, kind, unquote(testbed), ref, stamp, commit, state, bool(loose), labels, results)
+
+
+def imported_count(entries: Iterable[RunEntry]) -> int:
+    """Return the number of runs up to and including the last imported one."""
+    return max((count for count, entry in enumerate(entries, 1) if entry.state == "imported"), default=0)
 
 
 def name_of(run: Run, now: datetime, *, loose: bool, imported: bool = False) -> str:
-    """`now` stands in if the run has no time of its own, and is then no part of its identity."""
+    """Return a run's file name. `now` is used if the run has no time, and is then not part of its identity."""
     context = run.context
     kind = PULL_REQUEST_RUNS if context.pull_request else MANUAL_RUNS if context.manual else BRANCH_RUNS
-    line = str(context.pull_request) if context.pull_request else context.branch
+    ref = str(context.pull_request) if context.pull_request else context.branch
     stamp = stamp_of(datetime.fromisoformat(context.time) if context.time else now)
     state = ("imported" if imported else "passed" if context.passed else "failed") + ("-loose" if loose else "")
     where = digest([context.pull_request, context.testbed, context.commit, context.time, labels_digest(context)], 8)
     parts = [stamp, context.commit or _NONE, state, labels_digest(context), results_digest(run), where]
-    return f"{kind}/{_part(context.testbed)}/{_part(line)}/{stamp[:6]}/{'_'.join(parts)}.json"
+    return f"{kind}/{_part(context.testbed)}/{_part(ref)}/{stamp[:6]}/{'_'.join(parts)}.json"
 
 
 def identity(name: str) -> str:
-    """The same for one run, whenever it was recorded."""
+    """Return a key that is the same for one run, whenever it was recorded."""
     return name.partition("/")[0] + name[-27:] if name.startswith(KINDS) else name
 
 
 def one_of_each(names: Iterable[str]) -> dict[str, str]:
-    """By identity. A run that was stored unjudged and then failed the gate has two files, and it has failed."""
+    """Return one name for each identity. If a run was stored unjudged and then as failed, the failed file counts."""
     return {identity(name): name for name in sorted(names, key=_has_failed)}
 
 
 def lacking(names: Iterable[str], stored: Iterable[str]) -> list[str]:
+    """Return the names that are not stored yet, or that turn a stored run into a failed one."""
     known = one_of_each(stored)
     return [
         name
@@ -105,7 +111,7 @@ def digest(facts: object, length: int) -> str:
 
 
 def _part(text: str | None) -> str:
-    """Safe as a folder's name for git and for any file system."""
+    """Escape the text as a folder name that git and every file system accept."""
     if not text:
         return _NONE
     part = re.sub(r"^[.-]|[.]$|~", lambda found: f"%{ord(found[0]):X}", quote(text, safe=""))

@@ -1,4 +1,4 @@
-"""Another git repository, seen through a bare one in the cache that holds only what has been asked for."""
+"""Access to another git repository through a partial bare mirror in the cache."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -20,13 +20,13 @@ TOKEN_VARIABLE = "ABREAST_STORE_TOKEN"
 
 _ACCESS = r"^(http|credential|url|ssh|protocol)\.|^core\.(sshcommand|askpass)$"
 _LOCAL_SERVER = "git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack"
-_MOST_PACKS = 200
+_MOST_PACKS = 200  # A mirror with more is rebuilt. A judgement.
 
 
 @dataclass(frozen=True)
 class Remote:
     url: str
-    project: Repository | None  # Its settings say how to log in: a CI checkout keeps its token there.
+    project: Repository | None  # For its credentials: a CI checkout keeps its token in its git config.
     purpose: str
     push_url: str | None = None
     token_host: str | None = None  # The token goes to this host, and to no other.
@@ -41,20 +41,20 @@ class Remote:
 
     @contextmanager
     def mirror(self) -> Iterator[Git]:
-        """One process has it at a time."""
+        """Lock the mirror, and yield a Git for it."""
         folder = self.folder
         with waited_for(folder.with_suffix(".lock")):
             busy = folder.with_suffix(".busy")
-            # What a process left that was killed or failed cannot be trusted, and it is only a cache.
-            is_sound = (folder / "HEAD").exists() and not busy.exists()
+            # A process that failed or was killed may have corrupted the mirror. It is only a cache, so rebuild it.
+            is_intact = (folder / "HEAD").exists() and not busy.exists()
             busy.touch()
-            if not is_sound or len(list(folder.glob("objects/pack/*.pack"))) > _MOST_PACKS:
-                self.start_afresh()
+            if not is_intact or len(list(folder.glob("objects/pack/*.pack"))) > _MOST_PACKS:
+                self.reset_mirror()
             yield Git(folder).using(GIT_DIR=str(folder), **self._variables)
             busy.unlink()
 
-    def start_afresh(self) -> None:
-        """A git that outlived its abreast may still be writing there, so the folder is moved aside first."""
+    def reset_mirror(self) -> None:
+        """Replace the mirror with an empty one. It is renamed first, as an orphaned git may still be writing there."""
         if self.folder.exists():
             self.folder.rename(self.folder.with_suffix(f".old{os.getpid()}"))
         for old in self.folder.parent.glob(f"{self.folder.name}.old*"):
@@ -87,7 +87,7 @@ def mirrors_folder() -> Path:
 
 
 def remove_mirrors() -> None:
-    """Those that are not in use."""
+    """Remove the mirrors that are not in use."""
     for lock in mirrors_folder().glob("[0-9a-f]" * 16 + ".lock"):
         with locked(lock) as held:
             if held:
@@ -107,7 +107,7 @@ def fetch(git: Git, wanted: Sequence[str], *options: str) -> Answer:
 
 
 def _as_variables(settings: Sequence[tuple[str, str]]) -> dict[str, str]:
-    """Unlike arguments and config files, these show a secret to nobody else."""
+    """Return git settings as environment variables, which unlike arguments and files hide secrets from other users."""
     first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
     variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
     for place, (key, value) in enumerate(settings, start=first):

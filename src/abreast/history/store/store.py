@@ -1,4 +1,4 @@
-"""What a store does, and finding the one that is meant."""
+"""The interface of a store, and opening one from its location."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,19 +23,17 @@ class Store(Protocol):
     def names(self) -> list[str]: ...
 
     def read(self, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-        """Those that are there, in the order given."""
+        """Yield the name and content of those files that exist, in the order given."""
 
     def write(self, files: Mapping[str, bytes], remove: Sequence[str] = ()) -> list[str]:
-        """Returns the names that were new. A run that is stored already is left as it is."""
+        """Add and remove files, and return the names that were new. A run that is already stored is left as it is."""
 
 
-def open_stores(
-    locations: Sequence[tuple[str | None, Path]], branch: str, project: Repository | None
-) -> list[FolderStore | BranchStore]:
-    """The main store and its backups. Each location comes with the folder to which it is relative."""
+def open_stores(locations: Sequence[tuple[str | None, Path]], branch: str, project: Repository | None) -> list[Store]:
+    """Open the main store and its backups. Each location comes with the folder that it is relative to."""
     if Git(Path("/")).maybe("check-ref-format", f"refs/heads/{branch}") is None:
-        raise InputError(f"{branch!r} is no name for a branch; correct store_branch under [history]")
-    stores: list[FolderStore | BranchStore] = []
+        raise InputError(f"{branch!r} is not a valid branch name; correct store_branch under [history]")
+    stores: list[Store] = []
     token_host = None
     for location, relative_to in locations:
         url, push_url = _addresses(location, relative_to, project)
@@ -54,8 +52,8 @@ def address_of(remote: str, project: Repository, *options: str) -> str:
     return _absolute(project.git("remote", "get-url", *options, "--", remote), project.root)
 
 
-def web_address(project: Repository) -> str | None:
-    """Of a commit, less its hash. GitHub, Gitea and GitLab all answer to /commit/."""
+def commit_url_prefix(project: Repository) -> str | None:
+    """Return the URL to which a commit's hash is appended. GitHub, Gitea and GitLab all serve /commit/."""
     remote = own_remote(project)
     url = without_password(address_of(remote, project)) if remote else ""
     if over_ssh := re.fullmatch(r"ssh://([^/:]+)(?::\d+)?/(.+)|(?:[^@/]+@)?([^/:]+):(?!//)(.+)", url):
@@ -70,7 +68,7 @@ def _addresses(location: str | None, relative_to: Path, project: Repository | No
         if (location := own_remote(project)) is None:
             return str(project.git_dir), None
     if not location.strip() or location.startswith("-"):
-        raise InputError(f"{location!r} is no store; name a folder, a git URL or a remote")
+        raise InputError(f"{location!r} is not a store; name a folder, a git URL or a remote")
     if project and location in project.git("remote").split():
         return address_of(location, project), address_of(location, project, "--push")
     return _absolute(location, relative_to), None
@@ -89,6 +87,6 @@ def _is_git(remote: Remote) -> bool:
         raise InputError(f"{path} is a file; a store is a folder or a git repository")
     if (path / MARKER).exists():
         return False
-    if not path.exists():  # A repository that is out of reach for now must not turn into a folder.
+    if not path.exists():  # A repository that is temporarily missing must not be treated as a new folder.
         return path.suffix == ".git" or remote.folder.exists()
     return (path / ".git").exists() or ((path / "HEAD").is_file() and (path / "objects").is_dir())

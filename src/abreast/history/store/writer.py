@@ -1,4 +1,4 @@
-"""Writing to a store so that nothing is lost: what cannot be pushed waits here, and backups catch up."""
+"""Writing to a store without losing runs: a failed push is retried with the next, and backups are kept in sync."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ from abreast.history.store.layout import FORMAT, MARKER, digest, identity, lacki
 from abreast.history.store.store import Store
 from abreast.model.diagnostics import Diagnostic, warning
 
-_FILES_PER_PUSH = 1000
+_FILES_PER_PUSH = 1000  # A judgement.
 
 
 @dataclass
@@ -22,8 +22,8 @@ class Writer:
     unsent: FolderStore
     diagnostics: list[Diagnostic]
 
-    def keep(self, files: Mapping[str, bytes]) -> list[str]:
-        """Returns the names that were new, those of files that had been waiting included."""
+    def add(self, files: Mapping[str, bytes]) -> list[str]:
+        """Write the files, and any left by a failed push. Return the names that were new."""
         waiting = dict(self.unsent.read(self.unsent.names()))
         try:
             added = _add(self.store, {**waiting, **files})
@@ -51,20 +51,19 @@ class Writer:
             try:
                 theirs = backup.names()
                 ours = self.store.names()
-                # Only what was dropped by name goes: a run that the store merely lacks may have been lost there.
+                # Remove only what was explicitly dropped: any other run that the store lacks may have been lost.
                 if gone := sorted(set(dropped).intersection(theirs)):
                     backup.write({}, gone)
-                due = [name for name in lacking(ours, theirs) if "/" in name]
-                for start in range(0, len(due), _FILES_PER_PUSH):
-                    _add(backup, dict(self.store.read(due[start : start + _FILES_PER_PUSH])))
+                missing = [name for name in lacking(ours, theirs) if "/" in name]
+                for start in range(0, len(missing), _FILES_PER_PUSH):
+                    _add(backup, dict(self.store.read(missing[start : start + _FILES_PER_PUSH])))
             except AbreastError as error:
-                self.diagnostics.append(
-                    warning("backup", f"The backup was not updated: {error}. The next push will catch up.")
-                )
+                text = f"The backup was not updated: {error}. The next push will catch up."
+                self.diagnostics.append(warning("backup", text))
 
 
 def unsent_folder(git_dir: Path | None, location: str) -> FolderStore:
-    """Not in the cache, which may be deleted at any time."""
+    """Return the folder for files that could not be pushed. It is outside the cache, which may be deleted."""
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
     return FolderStore((git_dir or state) / "abreast" / "unsent" / digest(os.fsencode(location), 12))
 

@@ -1,4 +1,4 @@
-"""Where samples stand in their plot."""
+"""Positions in the plot of a row's samples."""
 
 import math
 import re
@@ -10,7 +10,7 @@ from abreast.report.html.samples import Point, Samples
 from abreast.stats.ratios import median
 
 WIDTH, HEIGHT = 1000, 120
-_MOST_DOTS = 1000
+_MOST_DOTS = 1000  # A judgement.
 _CAPTIONS = {
     "turns": "One mark per run, in the order they ran.",
     "pairs": "One mark per run, pair by pair in the order they ran.",
@@ -51,10 +51,10 @@ def plot_samples(samples: Samples, unit: str) -> SamplePlot:
         if not points:
             return Dots("", 0, None, "")
         own = [value for _, value in points]
-        least, middle, most = amounts([min(own), median(own), max(own)], unit)
+        least, median_text, most = amounts([min(own), median(own), max(own)], unit)
         # A stroke with next to no length is drawn as its cap, which keeps its shape when the plot is stretched.
         path = "".join(f"M{x(place)} {y(value)}h.01" for place, value in points[:: math.ceil(len(own) / _MOST_DOTS)])
-        spread = middle if least == most else f"median {middle}, from {least} to {most}"
+        spread = median_text if least == most else f"median {median_text}, from {least} to {most}"
         return Dots(path, len(own), y(median(own)), spread)
 
     return SamplePlot(
@@ -67,7 +67,7 @@ def plot_samples(samples: Samples, unit: str) -> SamplePlot:
 
 
 def _round_ticks(least: float, most: float) -> list[float]:
-    """Round numbers that enclose both."""
+    """Return round numbers that enclose the range."""
     rough = most / 3 - least / 3
     if rough <= max(1e-12 * abs(most), 1e-300) or rough > 1e300:
         return [most]
@@ -77,7 +77,7 @@ def _round_ticks(least: float, most: float) -> list[float]:
 
 
 def _labels(ticks: Sequence[float], unit: str) -> list[str]:
-    """All with as many decimals as the one that needs most."""
+    """Format the ticks, all with the same number of decimals."""
     labels = amounts(ticks, unit, tell_apart=True)
     needed = max((len(found[1].rstrip("0")) for one in labels if (found := _DECIMALS.search(one))), default=0)
     return [_DECIMALS.sub(lambda found: f".{found[1]:0<{needed}.{needed}}".rstrip("."), one, 1) for one in labels]

@@ -7,7 +7,7 @@ from abreast.model.report import Report, Row, Turn
 from abreast.model.run import Outcome, Series
 from abreast.stats.ratios import median
 
-# What the places are: turns of the race; pairs, where it measured the series in some rounds only; or each side's own
+# What the positions are: interleaved runs; pairs, if the series was measured in some rounds only; or each side's own
 # processes, or repeats within one process, with nothing known of the order between the sides.
 Kind = Literal["turns", "pairs", "processes", "repeats"]
 Point = tuple[int, float]  # A place in the order of runs, and the value.
@@ -32,20 +32,20 @@ class SampleIndex:
             for series in run.series:
                 self._series[side, series.key].append((run.context.testbed, series))
                 self._testbeds[series.benchmark][run.context.testbed] = None
-        self._races: dict[str | None, list[list[Turn]]] = defaultdict(list)  # By benchmark: one for each testbed.
+        self._orders: dict[str | None, list[list[Turn]]] = defaultdict(list)  # By benchmark: one for each testbed.
         for turn in report.order:
-            races = self._races[turn.benchmark]
-            if not races or turn.round < races[-1][-1].round:
-                races.append([])
-            races[-1].append(turn)
+            orders = self._orders[turn.benchmark]
+            if not orders or turn.round < orders[-1][-1].round:
+                orders.append([])
+            orders[-1].append(turn)
 
     def of(self, row: Row) -> Samples | None:
         base, head = self._processes(row, self._base), self._processes(row, row.side)
         old, new = list(map(median, base)), list(map(median, head))
         if not old and not new:
             return None
-        race = self._race(row)
-        turns = [turn for turn in race if turn.side in (self._base, row.side) and not turn.discarded]
+        order = self._order(row)
+        turns = [turn for turn in order if turn.side in (self._base, row.side) and not turn.discarded]
         old_places, new_places = (
             [place for place, turn in enumerate(turns) if turn.side == side and turn.outcome == Outcome.OK]
             for side in (self._base, row.side)
@@ -53,15 +53,15 @@ class SampleIndex:
         if (len(old_places), len(new_places)) == (len(old), len(new)):
             failed = [place for place, turn in enumerate(turns) if turn.outcome not in (Outcome.OK, Outcome.SKIPPED)]
             return Samples([*zip(old_places, old, strict=True)], [*zip(new_places, new, strict=True)], failed, "turns")
-        if race and len(old) == len(new):
+        if order and len(old) == len(new):
             return Samples([*enumerate(old)], [*enumerate(new)], [], "pairs")
         if are_repeats := max(len(old), len(new)) == 1:
             old, new = (side[0] if side else [] for side in (base, head))
         return Samples([*enumerate(old)], [*enumerate(new, len(old))], [], "repeats" if are_repeats else "processes")
 
-    def _race(self, row: Row) -> list[Turn]:
-        races, testbeds = self._races[row.benchmark], self._testbeds[row.benchmark]
-        return dict(zip(testbeds, races, strict=True)).get(row.testbed, []) if len(races) == len(testbeds) else []
+    def _order(self, row: Row) -> list[Turn]:
+        orders, testbeds = self._orders[row.benchmark], self._testbeds[row.benchmark]
+        return dict(zip(testbeds, orders, strict=True)).get(row.testbed, []) if len(orders) == len(testbeds) else []
 
     def _processes(self, row: Row, side: str) -> list[list[float]]:
         found = self._series.get((side, (row.name, tuple(sorted(row.params.items())), row.metric)), [])
