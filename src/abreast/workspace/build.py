@@ -32,7 +32,7 @@ def build(environment: SideEnvironment, home: PurePosixPath, log: LogFile) -> No
 
 def installed_versions(environment: SideEnvironment) -> dict[str, str]:
     """Return the versions of the packages that came from an index. The project itself is expected to differ."""
-    records = environment.venv.glob("lib/*/environment-packages/*.dist-info") if environment.recipe.install else ()
+    records = environment.venv.glob("lib/*/site-packages/*.dist-info") if environment.recipe.install else ()
     names = [record.stem.rpartition("-") for record in records if not (record / "direct_url.json").exists()]
     return {name: version for name, _, version in names}
 

@@ -74,7 +74,7 @@ class ImportGuard:
         tree = self._tree if self._tree and path.is_relative_to(self._tree.root) else None
         if tree and (tree.is_tool(path) or (path.suffix == ".py" and tree.ignores(path))):
             return False
-        return "environment-packages" not in path.parts and any(path.is_relative_to(root) for root in self._other_roots)
+        return "site-packages" not in path.parts and any(path.is_relative_to(root) for root in self._other_roots)
 
     @cached_property
     def _packages(self) -> list[str]:

@@ -11,7 +11,7 @@ from abreast.errors import InputError
 from abreast.system.process import run
 from abreast.workspace.case_runner import CaseRunner, paths_run_by
 
-_NOT_BUILT_HERE = {".git", "environment-packages", "node_modules"}
+_NOT_BUILT_HERE = {".git", "site-packages", "node_modules"}
 
 
 def check_libraries(runners: Sequence[CaseRunner]) -> None:

@@ -22,7 +22,7 @@ _SPACERS: "list[bytes]" = []
 
 def _remapped(path: str) -> str:
     real = os.path.realpath(path) + "/"
-    if real.startswith((os.path.dirname(_HOOK) + "/", _SIDE + "/")) or "/environment-packages/" in real:
+    if real.startswith((os.path.dirname(_HOOK) + "/", _SIDE + "/")) or "/site-packages/" in real:
         return path
     for root in _OTHERS:
         if real.startswith(root + "/"):
@@ -49,7 +49,7 @@ def _log_imports() -> None:
         path = object.__getattribute__(module, "__dict__").get("__file__") if isinstance(module, type(sys)) else None
         if not isinstance(path, str) or path.startswith(ours) or not path.startswith("/"):
             continue
-        if name in _PACKAGES or (path.startswith(foreign) and "/environment-packages/" not in path):
+        if name in _PACKAGES or (path.startswith(foreign) and "/site-packages/" not in path):
             entries.setdefault(name.partition(".")[0], path)
     if entries:
         try:
