@@ -60,7 +60,7 @@ def by_abreast(folder: Path, commits: list[str]) -> tuple[str | None, str]:
     result = json.loads(output(folder, sys.executable, *command))
     if "error" in result:
         sys.exit(result["error"])
-    return result["culprit"], f"{result['outcome']}, {len(result['races'])} races"
+    return result["culprit"], f"{result['outcome']}, {len(result['races'])} comparisons"
 
 
 def by_git(folder: Path, commits: list[str]) -> tuple[str | None, str]:

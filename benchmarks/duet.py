@@ -14,7 +14,7 @@ from statistics import median
 from workloads import CALLS, Repository, call, gating_rows
 
 WORKLOADS = ("nbody", "richards", "raytrace", "pidigits")
-# Far too fine to be decided, so that each race lasts as long as its budget.
+# Far too fine to be decided, so that each comparison lasts as long as its budget.
 UNDECIDABLE = ("--threshold", "0.01%")
 SHARES_OF_THE_TIME = (1 / 16, 1 / 8, 1 / 4)
 PLANTED = 0.01
@@ -25,7 +25,7 @@ def command(name: str) -> list[str]:
     return ["--", sys.executable, "-m", "suite", name, "time"]
 
 
-def race(repository: Repository, name: str, head: str, measure: str, seconds: float) -> tuple[float, float]:
+def measured(repository: Repository, name: str, head: str, measure: str, seconds: float) -> tuple[float, float]:
     """The width of the interval, and the seconds that measuring took."""
     flags = ["--measure", measure, "--budget", f"{seconds}s", *UNDECIDABLE]
     report, _ = repository.abreast(repository.base, head, *flags, *command(name))
@@ -42,9 +42,9 @@ def intervals(repository: Repository, seconds: float, repeats: int) -> bool:
         head = repository.change(name, 0)
         turns, duets = [], {share: [] for share in SHARES_OF_THE_TIME}
         for _ in range(repeats):
-            turns.append(race(repository, name, head, "wall", seconds))
+            turns.append(measured(repository, name, head, "wall", seconds))
             for share, own in duets.items():
-                own.append(race(repository, name, head, "duet", seconds * share))
+                own.append(measured(repository, name, head, "duet", seconds * share))
         width, spent = map(median, zip(*turns, strict=True))
         found = {share: tuple(map(median, zip(*own, strict=True))) for share, own in duets.items()}
         least = next((share for share, (own, _) in found.items() if own <= width), None)
@@ -85,7 +85,7 @@ def counts(repository: Repository, trials: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=24, help="for alternating runs of each workload")
-    parser.add_argument("--repeats", type=int, default=1, help="of each race, whose median counts; 0 for none")
+    parser.add_argument("--repeats", type=int, default=1, help="of each comparison, whose median counts; 0 for none")
     parser.add_argument("--trials", type=int, default=10, help="of a planted +1%%; 0 for none")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

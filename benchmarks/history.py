@@ -20,7 +20,7 @@ import numpy as np
 
 from abreast.config.flags import StoreFlags
 from abreast.history.archive import Archive
-from abreast.history.record import keep, unjudged
+from abreast.history.record import store_runs, unjudged
 from abreast.model.job import Job
 from abreast.model.run import Context, Run, Series
 from abreast.workspace.project import Project
@@ -76,7 +76,7 @@ def make_project(folder: Path, runs: int, series: int) -> Path:
                 )
                 for place in range(start, min(start + RUNS_PER_PUSH, runs))
             }
-            keep(
+            store_runs(
                 Archive(Project.at(Path.cwd(), None, Job()), StoreFlags()),
                 [unjudged(run_at(levels[place], dice, context)) for place, context in contexts.items()],
             )

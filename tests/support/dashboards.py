@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from abreast.model.run import Context
-from abreast.model.timeline import Shift, Timeline, Trace
+from abreast.model.timeline import StoredStep, Timeline, Trace
 
 HOSTILE = "</script><img src=x>"
 FORMULA = '=HYPERLINK("x"),y'
@@ -29,7 +29,7 @@ def trace(name, levels, *, runs=RUNS, noise=0.005, failures=(), accepted=None, c
             worse = facts["better"] and (level > before) == (facts["better"] == "lower")
             sizes = {"before": before, "after": level, "change": level / before - 1 if before > 0 else None}
             remarks = {"accepted": accepted, "coincides": list(coincides)}
-            steps.append(Shift(index=start, previous=start - 1, worse=worse, **sizes, **remarks))
+            steps.append(StoredStep(index=start, previous=start - 1, worse=worse, **sizes, **remarks))
         before = level
     values *= 1 + noise * np.random.default_rng(list(repr((name, levels)).encode())).uniform(-1.7, 1.7, runs)
     values[list(failures)] = np.nan
@@ -85,7 +85,7 @@ def eventful():
         trace("parse", {0: 0.050, 100: 0.056}, noise=0.01, failures=[40, 41]),
         trace("render", {0: 0.2, 105: 0.15}),
         trace("encrypt", {0: 0.01, 95: 0.013}, accepted="constant-time compare"),
-        trace("mended", {0: 1.0, 96: 1.5, 110: 1.0}),
+        trace("repaired", {0: 1.0, 96: 1.5, 110: 1.0}),
         trace("upload", {0: 2.0, 60: 2.4}, coincides=["driver 550 to 560"]),
         trace("dropped", {0: 1.0, 110: None}),
         trace(HOSTILE, {0: 1e-6, 100: 1.1e-6}, params={HOSTILE: HOSTILE}),

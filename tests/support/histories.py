@@ -12,7 +12,7 @@ from projects import Project, Result
 from abreast.cli.main import run
 from abreast.config.flags import StoreFlags
 from abreast.history.archive import Archive
-from abreast.history.record import keep, unjudged
+from abreast.history.record import store_runs, unjudged
 from abreast.history.store.documents import StoredRun
 from abreast.model.job import Job
 from abreast.workspace import project
@@ -82,7 +82,7 @@ class Tracked(Project):
             for one, commit in zip(values, commits, strict=True)
         ]
         with contextlib.chdir(self.root):
-            keep(
+            store_runs(
                 Archive(project.Project.at(self.root, None, Job()), StoreFlags(store=self.store and str(self.store))),
                 [unjudged(msgspec.convert(r, StoredRun)) for r in runs],
             )

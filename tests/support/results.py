@@ -9,9 +9,9 @@ from abreast.formats.text import Source
 from abreast.model.run import label
 
 
-def read(content, form="auto", **hints):
+def read(content, form="auto", **options):
     data = content if isinstance(content, bytes) else content.encode()
-    return read_run(Source("out", io.BytesIO(data)), ReadOptions(format=form, **hints)).series
+    return read_run(Source("out", io.BytesIO(data)), ReadOptions(format=form, **options)).series
 
 
 def digest(series):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from abreast.bisect.result import Target
-from abreast.bisect.trials import Wanted
+from abreast.bisect.trials import SeriesFilter
 from abreast.config.flags import Query
 from abreast.errors import InputError
 from abreast.history.archive import Archive
@@ -15,23 +15,23 @@ from abreast.model.patterns import matches
 from abreast.model.report import Row, Verdict
 from abreast.model.run import OVER_ANCHOR
 from abreast.model.spelling import did_you_mean
-from abreast.model.timeline import Shift, Timeline, Trace
+from abreast.model.timeline import StoredStep, Timeline, Trace
 from abreast.report.saved import load_report
 
 
 class StartingPoint(NamedTuple):
     good: str
     bad: str
-    wanted: Wanted
+    wanted: SeriesFilter
     note: str | None = None
 
 
-def start_in_report(path: Path, wanted: Wanted) -> StartingPoint:
+def start_in_report(path: Path, wanted: SeriesFilter) -> StartingPoint:
     """Return the start for a report's worst row. Only commits and names are taken from it, never a command."""
     report = load_report(path)
     regressed = [row for row in report.rows if row.verdict == Verdict.REGRESSED]
     if not (rows := list(filter(wanted.covers, regressed))):
-        if regressed and wanted != Wanted():
+        if regressed and wanted != SeriesFilter():
             known = dict.fromkeys(row.label for row in regressed)
             raise InputError(
                 f"no row that regressed in {path} is of that series and metric; {did_you_mean(wanted.series, known)}"
@@ -54,7 +54,7 @@ def start_in_history(archive: Archive, pattern: str, metric: str, at: str | None
     """Return the start for the latest unaccepted step for the worse, or for the one at the commit `at`."""
     selection = select_runs(archive, Query(patterns=[pattern]))
     if not (timelines := selection.timelines()):
-        raise InputError(selection.why_empty())
+        raise InputError(selection.empty_message())
     commit = at and archive.repository and archive.repository.resolve(at)
     steps = [
         (timeline, trace, step)
@@ -81,12 +81,12 @@ def start_in_history(archive: Archive, pattern: str, metric: str, at: str | None
     return StartingPoint(good, bad, _exactly(trace, threshold), note)
 
 
-def _exactly(series: Row | Trace, threshold: float) -> Wanted:
+def _exactly(series: Row | Trace, threshold: float) -> SeriesFilter:
     name, params, metric = series.name, series.params, series.metric.removesuffix(OVER_ANCHOR)
     target = Target(name=name, params=params, metric=metric, benchmark=series.benchmark, threshold=threshold)
-    return Wanted(exactly=target)
+    return SeriesFilter(exactly=target)
 
 
-def _priority(timeline: Timeline, trace: Trace, step: Shift) -> tuple[bool, int, float]:
+def _priority(timeline: Timeline, trace: Trace, step: StoredStep) -> tuple[bool, int, float]:
     size = math.inf if step.change is None else abs(step.change)
     return size >= trace.threshold, step.index - len(timeline.runs), size

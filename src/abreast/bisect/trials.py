@@ -34,7 +34,7 @@ _LOSS_WITHOUT_A_RATIO = 1.0
 
 
 @dataclass(frozen=True)
-class Wanted:
+class SeriesFilter:
     """Which series may be followed. Of those, the one that got worst is chosen."""
 
     series: str = "*"
@@ -50,7 +50,7 @@ class Wanted:
 
 class Trials:
     def __init__(
-        self, project: Project, settings: Settings, wanted: Wanted, journal: Journal, progress: Progress
+        self, project: Project, settings: Settings, wanted: SeriesFilter, journal: Journal, progress: Progress
     ) -> None:
         self.warnings: list[str] = []
         self.notes: list[str] = []
@@ -102,7 +102,7 @@ class Trials:
             max_runs = min(settings.max_runs or _RUNS_OF_A_PROBE, _RUNS_OF_A_PROBE)
             settings = replace(settings, budget=budget, max_runs=max_runs)
         report = self._measure(settings, base, head)
-        row = next(filter(Wanted(exactly=target).covers, report.rows), None)
+        row = next(filter(SeriesFilter(exactly=target).covers, report.rows), None)
         return self._recorded(_trial(report, row, base, head, purpose))
 
     def _narrowed(self, series: str, metric: str, benchmark: str | None) -> Settings:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from abreast.check.confirm import confirm
-from abreast.config.base_config import guarded, whose
-from abreast.config.flags import CheckOptions, Facts, Flags
+from abreast.config.base_config import gate_source_text, with_applicable_gate
+from abreast.config.flags import CheckOptions, Flags, RunMetadata
 from abreast.config.limits import limits_text, parse_limits
 from abreast.config.settings import policy_of
 from abreast.errors import InputError
@@ -32,7 +32,7 @@ _DRIFT_OVER_THRESHOLD = 2  # The default, a judgement: the gate already allows a
 _MOST_RUNS = 10_000  # A judgement.
 
 
-def check(options: CheckOptions, flags: Flags, facts: Facts, archive: Archive, progress: Progress) -> Report:
+def check(options: CheckOptions, flags: Flags, facts: RunMetadata, archive: Archive, progress: Progress) -> Report:
     project, rule, is_limits = archive.project, _history_rule(options), list(options.against) == ["limits"]
     if rule is None and (options.confirm or options.confirm_base or options.sigmas or options.drift):
         raise InputError("--confirm, --sigmas and --drift need stored runs; pass --against last-good, last:N or best:N")
@@ -41,7 +41,7 @@ def check(options: CheckOptions, flags: Flags, facts: Facts, archive: Archive, p
     if (flags.gate_from or (archive.origin.target_branch and (rule or is_limits))) and archive.repository:
         base = _base_commit(target, flags, archive)
         base_config = project.base_config(base, flags.gate_from)
-    archive.config, about_config = guarded(project.config, base_config, project.file.path)
+    archive.config, about_config = with_applicable_gate(project.config, base_config, project.file.path)
     archive.diagnostics += about_config
     policy = policy_of(archive.config, project.file, flags)
     head = archive.read(options.files, flags.reading)
@@ -115,7 +115,7 @@ def _trusted_limits(path: Path, archive: Archive, base: str | None, source: str 
     theirs = source and commit and archive.project.text_at(commit, path.resolve())
     if not (source and theirs) or theirs.split() == text.split():
         return text
-    archive.warn("gate-altered", f"This change alters the limits in {path.name}. {whose(source)}.")
+    archive.warn("gate-altered", f"This change alters the limits in {path.name}. {gate_source_text(source)}.")
     return text if source == "head" else theirs
 
 

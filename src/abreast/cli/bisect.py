@@ -47,7 +47,7 @@ def bisect(
     from abreast.bisect.bisect import bisect
     from abreast.bisect.starting_points import StartingPoint, start_in_history, start_in_report
     from abreast.bisect.text import bisection_lines
-    from abreast.bisect.trials import Wanted
+    from abreast.bisect.trials import SeriesFilter
     from abreast.cli.output import progress_display, show_lines
 
     names, archive = list(revisions), archive_here(store)
@@ -61,9 +61,9 @@ def bisect(
         start = start_in_history(archive, step, metric, commit)
         warn(archive.all_diagnostics())
     elif report:
-        start = start_in_report(report, Wanted(series, metric))
+        start = start_in_report(report, SeriesFilter(series, metric))
     else:
-        start = StartingPoint(*_ends(names), Wanted(series, metric))
+        start = StartingPoint(*_ends(names), SeriesFilter(series, metric))
     with progress_display(quiet=flags.quiet) as progress:
         result = bisect(archive.project, flags, start, progress, restart=restart)
     show_lines(bisection_lines(result), result, view)

@@ -23,7 +23,7 @@ from abreast.cli.storing import (
     testbed_option,
     warn,
 )
-from abreast.config.flags import CheckOptions, Facts, Flags, StoreFlags, View
+from abreast.config.flags import CheckOptions, Flags, RunMetadata, StoreFlags, View
 from abreast.errors import EXIT_NOT_DONE, JobError
 from abreast.system.streams import log_lines, say
 
@@ -88,7 +88,7 @@ class _WithManyBaselines(WithCommand):
 @json_option
 @all_option
 def check(
-    options: CheckOptions, flags: Flags, facts: Facts, store: StoreFlags, record: bool, view: View
+    options: CheckOptions, flags: Flags, facts: RunMetadata, store: StoreFlags, record: bool, view: View
 ) -> ReportResult:
     """Judge the results in FILES, or in a folder, against a baseline, and give the same report as compare.
 

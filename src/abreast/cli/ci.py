@@ -100,7 +100,7 @@ def measure(
             return cast(ReportResult, call(compare.compare, words)).report
         refuse_shards([machine] if machine else [], against)
         if context.project.clone:
-            context.project.clone.complete(*filter(None, [context.job.target_branch]))
+            context.project.clone.unshallow(*filter(None, [context.job.target_branch]))
         if (code := call(run.run, words)) > 128:
             raise Interrupted(code - 128)
         words = [str(out / "run.json"), f"--against={against}", *split_words(check_args)]

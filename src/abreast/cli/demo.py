@@ -21,13 +21,13 @@ def demo(out: Path | None, as_json: bool) -> int:
     from abreast.comparison import compare
     from abreast.model.job import Job
     from abreast.report.saved import clear_out_folder
-    from abreast.setup.demo import STORY, make_demo, surprises
+    from abreast.setup.demo import INTRODUCTION, make_demo, unexpected_verdicts
     from abreast.workspace.project import Project
 
     if out:
         clear_out_folder(out)
     screen = console(stderr=as_json)
-    screen.print(STORY, soft_wrap=True)
+    screen.print(INTRODUCTION, soft_wrap=True)
     with tempfile.TemporaryDirectory(prefix="abreast-demo-") as folder, progress_display() as progress:
         project, revisions = Project.at(make_demo(Path(folder)), None, Job()), Revisions(["main"])
         settings = replace(project.settings(Flags(out=out), revisions), cache=Path(folder).resolve() / "cache")
@@ -35,7 +35,7 @@ def demo(out: Path | None, as_json: bool) -> int:
     show_result(report, View(as_json))
     if report.signal:
         return report.exit_code
-    if missed := surprises(report):
+    if missed := unexpected_verdicts(report):
         screen.print(f"\nThe demo gave unexpected results: {'; '.join(missed)}.", soft_wrap=True)
         return EXIT_NOT_DONE
     screen.print(

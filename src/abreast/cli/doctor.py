@@ -30,5 +30,5 @@ def doctor(revision: str | None, flags: Flags, no_write: bool, restore: bool, vi
 
         with progress_display(quiet=flags.quiet) as progress:
             found = doctor(project_here(flags.config), flags, revision, progress, write=not no_write)
-    write_out(f"{as_json(found)}\n" if view.as_json else checkup.checkup_text(found))
+    write_out(f"{as_json(found)}\n" if view.as_json else checkup.doctor_text(found))
     return EXIT_PASSED if found.passed else EXIT_NOT_DONE

@@ -47,12 +47,12 @@ def history(query: Query, store: StoreFlags, form: str | None, out: Path | None,
         for line in history_lines(timelines, everything=view.everything, is_utf=screen.encoding.startswith("utf")):
             screen.print(line, soft_wrap=True)
         if not timelines:
-            say(selection.why_empty())
+            say(selection.empty_message())
     elif form == "xlsx" and out:
         from abreast.history.workbook import workbook
 
         if not timelines:
-            raise InputError(selection.why_empty())
+            raise InputError(selection.empty_message())
         write_output(out, workbook(timelines))
     else:
         runs = selection.runs()
@@ -65,7 +65,7 @@ def history(query: Query, store: StoreFlags, form: str | None, out: Path | None,
         for part in () if out else parts:
             write_out(part)
     if form == "csv" and not selection.entries:
-        archive.warn("no-runs", selection.why_empty())
+        archive.warn("no-runs", selection.empty_message())
     warn(archive.all_diagnostics())
 
 

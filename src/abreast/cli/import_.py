@@ -5,7 +5,7 @@ import click
 from abreast.cli.command import Command
 from abreast.cli.options import config_option
 from abreast.cli.storing import archive_here, as_utf8, backup_option, label_option, store_option, testbed_option, warn
-from abreast.config.flags import Facts, ReadFlags, StoreFlags
+from abreast.config.flags import ReadFlags, RunMetadata, StoreFlags
 from abreast.model.numbers import counted
 from abreast.system.streams import say
 
@@ -20,7 +20,7 @@ from abreast.system.streams import say
 @click.option("--unit", help="The unit of numbers that have none.")
 @click.option("--better", type=click.Choice(["lower", "higher"]), help="The direction of every series.")
 @config_option
-def import_(paths: tuple[Path, ...], store: StoreFlags, facts: Facts, reading: ReadFlags) -> None:
+def import_(paths: tuple[Path, ...], store: StoreFlags, facts: RunMetadata, reading: ReadFlags) -> None:
     """Store every run in PATHS: a data.js, asv's results folder, a table, or what `abreast history` exported.
 
     \b
@@ -29,8 +29,8 @@ def import_(paths: tuple[Path, ...], store: StoreFlags, facts: Facts, reading: R
     from abreast.formats.read_options import ReadOptions
     from abreast.history.importers.importing import import_runs
 
-    hints = ReadOptions(unit=reading.unit or "", better=reading.better)
-    recorded = import_runs(archive := archive_here(store), paths, hints, facts)
+    options = ReadOptions(unit=reading.unit or "", better=reading.better)
+    recorded = import_runs(archive := archive_here(store), paths, options, facts)
     warn(archive.diagnostics)
     new = sum(one.is_new for one in recorded)
     testbeds = ", ".join(sorted({one.entry.testbed for one in recorded}))

@@ -49,10 +49,10 @@ def init(
     from abreast.ci.providers.detect import job_here
     from abreast.cli.output import progress_display, say_text
     from abreast.setup.duet_trial import adopt_duets
-    from abreast.setup.init import Choices, init
+    from abreast.setup.init import InitOptions, init
 
     chosen = [click.Choice(_EVENTS).convert(event, None, click.get_current_context()) for event in _words(events)]
-    folder, choices = Path.cwd().resolve(), Choices(service, chosen, _words(runner), source, command, dry_run)
+    folder, choices = Path.cwd().resolve(), InitOptions(service, chosen, _words(runner), source, command, dry_run)
     if (names := init(folder, choices, say_text, _ask if sys.stdin.isatty() else None)) and not no_trial:
         say("Trying the benchmarks as duets, for at most 3 minutes. Ctrl-C skips that.")
         with progress_display() as progress:

@@ -13,7 +13,7 @@ from abreast.cli.storing import (
     time_option,
     warn,
 )
-from abreast.config.flags import Facts, ReadFlags, StoreFlags, View
+from abreast.config.flags import ReadFlags, RunMetadata, StoreFlags, View
 from abreast.model.diagnostics import texts, warning
 from abreast.system.streams import as_json, say, write_out
 
@@ -29,7 +29,7 @@ from abreast.system.streams import as_json, say, write_out
 @file_options
 @json_option
 def record(
-    files: tuple[Path, ...], store: StoreFlags, facts: Facts, passed: bool | None, reading: ReadFlags, view: View
+    files: tuple[Path, ...], store: StoreFlags, facts: RunMetadata, passed: bool | None, reading: ReadFlags, view: View
 ) -> None:
     """Store FILES as one run. They can be what `abreast run` wrote, any results that abreast reads, or a report.json.
 

@@ -6,7 +6,7 @@ from abreast.cli.command import WithCommand
 from abreast.cli.measuring import measuring_options
 from abreast.cli.options import FOLDER, json_option
 from abreast.cli.storing import archive_here, fact_options, store_option, warn
-from abreast.config.flags import Facts, Flags, StoreFlags, View
+from abreast.config.flags import Flags, RunMetadata, StoreFlags, View
 from abreast.errors import Interrupted, JobError
 from abreast.system.streams import as_json, log_lines, say
 
@@ -28,7 +28,7 @@ def run(
     record: bool,
     flags: Flags,
     store: StoreFlags,
-    facts: Facts,
+    facts: RunMetadata,
     view: View,
 ) -> int:
     """Build the working tree, or REV, and run COMMAND or the config's benchmarks in several processes each.

@@ -25,7 +25,7 @@ def _time(text: str) -> datetime:
         moment = datetime.fromisoformat(text)
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
-        raise InputError(f"{text!r} is no date; write it like 2026-01-31, 2026-01-31T06:00Z or 30d") from None
+        raise InputError(f"{text!r} is not a date; write it like 2026-01-31, 2026-01-31T06:00Z or 30d") from None
 
 
 def _end_time(text: str) -> datetime:

@@ -27,7 +27,7 @@ class BaseConfig(NamedTuple):
     fault: str | None = None  # Why base's does not load.
 
 
-def guarded(config: Config, base: BaseConfig | None, path: Path) -> tuple[Config, list[Diagnostic]]:
+def with_applicable_gate(config: Config, base: BaseConfig | None, path: Path) -> tuple[Config, list[Diagnostic]]:
     """Return the config with the gate that applies, and warnings about what the change alters."""
     if base and base.fault and base.source == "base":
         text = f"The gate's settings are this change's own, as base's config does not load: {base.fault}"
@@ -38,7 +38,7 @@ def guarded(config: Config, base: BaseConfig | None, path: Path) -> tuple[Config
     limits = [own.name for own, gated in zip(config.benchmark, with_base_gate.benchmark, strict=True) if own != gated]
     altered = _differing(config, base.config, _GATE_KEYS) + [f"the limits of {name}" for name in limits]
     if altered:
-        text = f"This change alters the gate's settings ({', '.join(altered)}). {whose(base.source)}."
+        text = f"This change alters the gate's settings ({', '.join(altered)}). {gate_source_text(base.source)}."
         found.append(warning("gate-altered", text))
     theirs = {table.name: table for table in base.config.benchmark}
     benchmarks = [table.name for table in with_base_gate.benchmark if table != theirs.get(table.name, table)]
@@ -49,7 +49,7 @@ def guarded(config: Config, base: BaseConfig | None, path: Path) -> tuple[Config
     return config if base.source == "head" else with_base_gate, found
 
 
-def whose(source: str) -> str:
+def gate_source_text(source: str) -> str:
     return "Its own were used" if source == "head" else f"Those of {source} were used"
 
 

@@ -74,7 +74,7 @@ class StoreFlags:
 
 
 @dataclass(frozen=True)
-class Facts:
+class RunMetadata:
     """The metadata to store with a run. It overrides the run's own, which overrides the CI job's."""
 
     commit: str | None = None

@@ -103,9 +103,12 @@ def parse_config(text: str, path: Path) -> Loaded | None:
 
 
 def write_toml(path: Path, document: "TOMLDocument") -> None:
-    """Replace a settings file by an edited copy, in UTF-8 and with the line ends that it had."""
-    newline = "\r\n" if path.exists() and b"\r" in path.read_bytes() else "\n"
-    write_atomically(path, document.as_string().replace("\n", newline).encode())
+    """Replace a settings file by an edited copy, with the line ends that it had."""
+    try:  # Another encoding is only a guess, so rewriting the file could garble it.
+        old = path.read_bytes().decode() if path.exists() else ""
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8, so it is left alone; save it as UTF-8, and try again") from None
+    write_atomically(path, document.as_string().replace("\n", "\r\n" if "\r" in old else "\n").encode())
 
 
 def _toml_advice(error: str, text: str) -> str:

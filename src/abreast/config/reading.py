@@ -23,33 +23,33 @@ from abreast.model.spelling import did_you_mean
 
 def checked_read_options(read: str | ReadOptions | None, flags: ReadOptions | None = None) -> ReadOptions | None:
     """Check a `read` setting, and override it with the flags. Flags that name another way of reading replace it."""
-    hints = ReadOptions(format=read) if isinstance(read, str) else read
+    options = ReadOptions(format=read) if isinstance(read, str) else read
     if flags:
-        hints = _with_flags(hints, flags) if hints else flags
-    if hints is None:
+        options = _with_flags(options, flags) if options else flags
+    if options is None:
         return None
-    for pattern in listed(hints.regex):
+    for pattern in listed(options.regex):
         compile_regex(pattern)
-    for pattern in [*hints.passes.values(), *filter(None, [hints.show])]:
+    for pattern in [*options.passes.values(), *filter(None, [options.show])]:
         users_regex(pattern)
-    for formula in hints.derive.values():
+    for formula in options.derive.values():
         Formula(formula)
-    if hints.events and hints.events.mhz is not None and not 0 < hints.events.mhz < 1e9:
-        raise InputError(f"{hints.events.mhz} is not a clock rate; give one in MHz")
-    chosen = format_named(hints.format or AUTO)
-    if chosen != AUTO and (chosen == "regex") != bool(hints.regex):
+    if options.events and options.events.mhz is not None and not 0 < options.events.mhz < 1e9:
+        raise InputError(f"{options.events.mhz} is not a clock rate; give one in MHz")
+    chosen = format_named(options.format or AUTO)
+    if chosen != AUTO and (chosen == "regex") != bool(options.regex):
         raise InputError(
             r"the format 'regex' and a regex go together; give just the regex, such as '(?P<value>\S+) ms'"
         )
-    return msgspec.structs.replace(hints, format=chosen)
+    return msgspec.structs.replace(options, format=chosen)
 
 
-def _with_flags(hints: ReadOptions, flags: ReadOptions) -> ReadOptions:
-    if flags.regex or (hints.regex and flags.format not in (None, AUTO, "regex")):
+def _with_flags(options: ReadOptions, flags: ReadOptions) -> ReadOptions:
+    if flags.regex or (options.regex and flags.format not in (None, AUTO, "regex")):
         return flags
     unset = ReadOptions()
     given = {key: value for key, value in msgspec.structs.asdict(flags).items() if value != getattr(unset, key)}
-    return msgspec.structs.replace(hints, **given)
+    return msgspec.structs.replace(options, **given)
 
 
 def read(*paths: str | os.PathLike[str], **how: Any) -> Run:
@@ -63,10 +63,10 @@ def read(*paths: str | os.PathLike[str], **how: Any) -> Run:
     for key in how.keys() - ReadOptions.__struct_fields__:
         raise InputError(f"read takes no {key!r}; {did_you_mean(key, ReadOptions.__struct_fields__)}")
     try:
-        hints = checked_read_options(msgspec.convert(how, ReadOptions))
+        options = checked_read_options(msgspec.convert(how, ReadOptions))
     except msgspec.ValidationError as error:
         raise InputError(f"read cannot take that: {error}") from None
-    return read_files([Path(path) for path in paths], hints or ReadOptions())
+    return read_files([Path(path) for path in paths], options or ReadOptions())
 
 
 def read_options_of(flags: ReadFlags) -> ReadOptions | None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from abreast.config.base_config import BaseConfig, guarded
+from abreast.config.base_config import BaseConfig, with_applicable_gate
 from abreast.config.cases import Case, cases_in, select
 from abreast.config.flags import Flags
 from abreast.config.places import ConfigFile
@@ -83,7 +83,7 @@ def resolve(
     """Override the config with base's gate, and both with the flags. `testbed` is called only if it is needed."""
     file = location.file
     check_sides(config, file)
-    config, diagnostics = guarded(config, base_config, file.path)
+    config, diagnostics = with_applicable_gate(config, base_config, file.path)
     keys = ("budget", "deadline", "timeout", "warmup", "measure", "pin", "seed", "testbed")
     given = {key: value for key in keys if (value := getattr(flags, key)) is not None}
     config = structs.replace(config, **given, benchmark=[] if flags.command else config.benchmark)

@@ -30,12 +30,14 @@ def explained_lines(explained: ExplainResult, *, everything: bool = False) -> It
 
 def _explanation(explanation: Explanation, everything: bool) -> Iterator[str]:
     unit, functions = explanation.unit, explanation.functions
-    if clear := [function for function in functions if function.stands_out]:
+    if clear := [function for function in functions if function.exceeds_noise]:
         yield f"{shortened(clear[0].name)} grew most in {explanation.benchmark}: {signed_cost(clear[0].growth, unit)}."
     else:
         yield f"No function in {explanation.benchmark} grew{' by more than the noise' if functions else ''}."
     if not everything:
-        functions = [one for place, one in enumerate(functions) if one.stands_out or place < _FEWEST_LISTED][:_LISTED]
+        functions = [one for place, one in enumerate(functions) if one.exceeds_noise or place < _FEWEST_LISTED][
+            :_LISTED
+        ]
     if functions:
         yield ""
         yield from _table(functions, unit)
@@ -57,5 +59,5 @@ def _table(functions: list[Function], unit: str) -> list[str]:
 
 
 def _description(function: Function) -> str:
-    notes = remarks(function, str) + ["within the noise"] * (not function.stands_out)
+    notes = remarks(function, str) + ["within the noise"] * (not function.exceeds_noise)
     return "  ".join(filter(None, [shortened(function.name), function.place, f"({'; '.join(notes)})" if notes else ""]))

@@ -29,8 +29,8 @@ def param_text(value: object) -> str:
 class Collector:
     """Collects what a format reads. Numbers that share a name, params and metric form one series."""
 
-    def __init__(self, hints: ReadOptions, default_name: str = "benchmark") -> None:
-        self.hints = hints
+    def __init__(self, options: ReadOptions, default_name: str = "benchmark") -> None:
+        self.options = options
         self.default_name = default_name
         self.context = Context()
         self.warnings: list[str] = []
@@ -57,14 +57,14 @@ class Collector:
 
         Raises ValueError if the unit measures a different quantity from that of an earlier value.
         """
-        hints = self.hints
-        parsed = parse_unit(param_text(unit or hints.units.get(metric or "value") or hints.unit))
+        options = self.options
+        parsed = parse_unit(param_text(unit or options.units.get(metric or "value") or options.unit))
         metric = metric or _METRIC_OF_UNIT.get(parsed.base, "value")
         series, key = self._find(name, params, metric)
         processes = self._processes.setdefault(key, {})
         if processes and series.unit != parsed.base:
             raise ValueError(f"{series.name} is in {parsed.base!r} here but in {series.unit!r} earlier")
-        declared = hints.better.get(metric) if isinstance(hints.better, dict) else hints.better
+        declared = options.better.get(metric) if isinstance(options.better, dict) else options.better
         series.better = declared or better or parsed.better or _BETTER_BY_NAME.get(metric.lower())
         series.unit, series.secondary = parsed.base, secondary
         series.value = None if headline is None or processes else parsed.to_base(headline)
@@ -108,7 +108,7 @@ class Collector:
             series.samples = [process for process in self._processes.get(key, {}).values() if process]
         return Run(
             context=self.context,
-            series=finalized(self._series.values(), self.hints),
+            series=finalized(self._series.values(), self.options),
             warnings=self.warnings,
             problems=self.problems,
             logs=self.logs,
@@ -123,7 +123,7 @@ class Collector:
         return self._series.setdefault(key, series), key
 
 
-def finalized(found: Iterable[Series], hints: ReadOptions) -> list[Series]:
+def finalized(found: Iterable[Series], options: ReadOptions) -> list[Series]:
     """Set each series' outcome and value. A case that failed in any repeat has failed."""
     everything = list(found)
     failed = {series.key[:2]: series for series in everything if series.metric == ANY_METRIC}
@@ -139,7 +139,7 @@ def finalized(found: Iterable[Series], hints: ReadOptions) -> list[Series]:
             series.outcome, series.reason = Outcome.ERROR, "it reported no samples"
         if series.outcome != Outcome.OK:
             series.value, series.samples = None, []
-        elif hints.repeats == "best" and series.better:
+        elif options.repeats == "best" and series.better:
             series.value = median([(min if series.better == "lower" else max)(process) for process in series.samples])
         elif series.value is None or not math.isfinite(series.value):
             series.value = median([median(process) for process in series.samples])

@@ -56,12 +56,12 @@ class Formula:
         return f"n{len(self.names) - 1}"
 
 
-def add_derived(run: Run, hints: ReadOptions, source: Source, *, may_exist: bool) -> None:
+def add_derived(run: Run, options: ReadOptions, source: Source, *, may_exist: bool) -> None:
     """Add derived metrics in order, so a formula can use earlier ones. Metrics are in base units, params as written."""
-    for metric, text in hints.derive.items():
+    for metric, text in options.derive.items():
         if may_exist and any(series.metric == metric for series in run.series):
             continue
-        formula, results = Formula(text), Collector(hints)
+        formula, results = Formula(text), Collector(options)
         cases: dict[object, dict[str, Series]] = defaultdict(dict)
         for series in run.series:
             cases[series.key[:2]][series.metric] = series
@@ -97,7 +97,7 @@ def _derive(
         results.fail(case.name, failed.reason or "", params=case.params, metric=metric, outcome=failed.outcome)
         return
     typical = numbers | {name: series.value or 0.0 for name, series in inputs.items()}
-    unit = results.hints.units.get(metric) or _unit_of(formula, typical, inputs)
+    unit = results.options.units.get(metric) or _unit_of(formula, typical, inputs)
     # Evaluate sample by sample if the inputs' samples have the same shape. A single value is used for every sample.
     varying = {name: series.samples for name, series in inputs.items() if sum(map(len, series.samples)) > 1}
     if len({tuple(map(len, samples)) for samples in varying.values()}) != 1:

@@ -37,21 +37,21 @@ _UNSUPPORTED_BY_MAGIC = {
 }
 
 
-def read_files(paths: Sequence[Path], hints: ReadOptions, default_name: str = "benchmark") -> Run:
+def read_files(paths: Sequence[Path], options: ReadOptions, default_name: str = "benchmark") -> Run:
     """Read files and folders into one run, with separate processes for each file. Ignore a folder's unrelated files."""
     runs = []
     ignored: dict[Path, NoResults] = {}
-    files = list(_files_in(paths, hints.file))
+    files = list(_files_in(paths, options.file))
     for path, title, is_named in files:
-        name = title if hints.name_from_file else default_name
+        name = title if options.name_from_file else default_name
         try:
             with opened(path, title if len(files) > 1 or not is_named else "") as source:
-                runs.append(read_run(source, hints, name))
+                runs.append(read_run(source, options, name))
         except NoResults as nothing:
-            if hints.name_from_file and len(files) > 1:
-                (results := Collector(hints)).fail(name, str(nothing))
+            if options.name_from_file and len(files) > 1:
+                (results := Collector(options)).fail(name, str(nothing))
                 runs.append(results.run())
-            elif is_named or hints.file or path.suffix.lower() in _RESULT_SUFFIXES:
+            elif is_named or options.file or path.suffix.lower() in _RESULT_SUFFIXES:
                 raise
             else:
                 ignored[path] = nothing
@@ -61,7 +61,7 @@ def read_files(paths: Sequence[Path], hints: ReadOptions, default_name: str = "b
     for path, reason in ignored.items():
         if path.suffix in suffixes_read and not path.name.lower().startswith(("readme", "notes")):
             raise reason  # Its siblings hold results, so it is most likely from a run that crashed.
-    run = _merged(runs, hints)
+    run = _merged(runs, options)
     if ignored:
         run.warnings.append(f"Passed over, as they hold no result: {some_of(list(map(str, ignored)))}.")
     return run
@@ -122,7 +122,7 @@ def _may_hold_results(path: Path, inner: Path, pattern: str | None) -> bool:
     return not (hidden or inner.suffix in _IGNORED_SUFFIXES or inner.name in _IGNORED_NAMES or is_leftover(path))
 
 
-def _merged(runs: Sequence[Run], hints: ReadOptions) -> Run:
+def _merged(runs: Sequence[Run], options: ReadOptions) -> Run:
     if len(runs) == 1:
         return runs[0]
     merged: dict[SeriesKey, Series] = {}
@@ -160,7 +160,7 @@ def _merged(runs: Sequence[Run], hints: ReadOptions) -> Run:
         warnings.append(f"The files are from different machines: {context.machine['cpu']}.")
     return Run(
         context=context,
-        series=finalized(merged.values(), hints),
+        series=finalized(merged.values(), options),
         warnings=list(dict.fromkeys(warnings)),
         problems=[problem for run in runs for problem in run.problems],
         logs={name: log for run in runs for name, log in run.logs.items()},

@@ -29,14 +29,14 @@ def detect(source: Source) -> bool:
 
 
 def read(source: Source, results: Collector) -> None:
-    patterns = [compile_regex(pattern) for pattern in listed(results.hints.regex)]
+    patterns = [compile_regex(pattern) for pattern in listed(results.options.regex)]
     if next(_matches(source, patterns), None) is None:
         source.keeps_timestamps = True  # They may be the benchmark's own, and part of the regex.
         if not source.has_timestamps or next(_matches(source, patterns), None) is None:
-            wanted = " or ".join(listed(results.hints.regex))
+            wanted = " or ".join(listed(results.options.regex))
             raise source.no_results(f"nothing from here on matches {wanted}; check the output and the regex")
     figures = (found[group] for _, found in _matches(source, patterns) for group in _number_groups(found))
-    mark = results.hints.decimal or decimal_mark(figures)
+    mark = results.options.decimal or decimal_mark(figures)
     for line, found in _matches(source, patterns):
         try:
             _collect(found, mark or ".", results)

@@ -107,15 +107,15 @@ def format_named(name: str) -> str:
 
 
 def read_run(
-    source: Source, hints: ReadOptions, default_name: str = "benchmark", params: Mapping[str, str] | None = None
+    source: Source, options: ReadOptions, default_name: str = "benchmark", params: Mapping[str, str] | None = None
 ) -> Run:
     """Read a source into a run, and add `params` to every series."""
     if not re.search(r"[^\s\ufeff]", source.head) and not source.has(re.compile(r"\S")):
         raise source.no_results("it is empty; check that the benchmark ran to its end")
-    results = Collector(hints, default_name)
+    results = Collector(options, default_name)
     name = None
     try:
-        name = _choose(source, hints)
+        name = _choose(source, options)
         (_BUILT_IN.get(name) or _plugins()[name]).read(source, results)
     except AbreastError:
         raise
@@ -128,22 +128,22 @@ def read_run(
         raise source.no_results(f"it reads as {name}, but holds no result; check that any benchmark ran")
     for series in run.series if params else ():
         series.params = {**(params or {}), **series.params}
-    add_derived(run, hints, source, may_exist=name == "abreast")
+    add_derived(run, options, source, may_exist=name == "abreast")
     metrics = {series.metric for series in run.series}
-    for metric in [*hints.units, *(hints.better if isinstance(hints.better, dict) else ())]:
-        if metric not in (*metrics, *hints.value_fields, "value") and ANY_METRIC not in metrics:
+    for metric in [*options.units, *(options.better if isinstance(options.better, dict) else ())]:
+        if metric not in (*metrics, *options.value_fields, "value") and ANY_METRIC not in metrics:
             run.warnings.append(f"There is no metric {metric!r} to describe; {did_you_mean(metric, sorted(metrics))}")
-    run.series = _selected(run.series, hints, source)
-    if hints.show:
-        pattern = users_regex(hints.show)
+    run.series = _selected(run.series, options, source)
+    if options.show:
+        pattern = users_regex(options.show)
         shown = (line.strip()[:_LONGEST_SHOWN] for _, line in source.lines() if pattern.search(line))
         run.shown = list(islice(shown, _MOST_SHOWN))
     return run
 
 
-def _selected(series: list[Series], hints: ReadOptions, source: Source) -> list[Series]:
+def _selected(series: list[Series], options: ReadOptions, source: Source) -> list[Series]:
     """Apply `only` and `only_metrics`. A case that failed before it reported a metric matches any metric."""
-    names, metrics = listed(hints.only), listed(hints.only_metrics)
+    names, metrics = listed(options.only), listed(options.only_metrics)
     if names:
         known = dict.fromkeys(one.name for one in series)
         series = [one for one in series if any(matches(name, one.name, one.label) for name in names)]
@@ -161,16 +161,16 @@ def harness_of(source: Source) -> str | None:
     return next((name for name, harness in _HARNESSES.items() if harness.detect(source)), None)
 
 
-def _choose(source: Source, hints: ReadOptions) -> str:
-    if (named := format_named(hints.format or AUTO)) != AUTO:
+def _choose(source: Source, options: ReadOptions) -> str:
+    if (named := format_named(options.format or AUTO)) != AUTO:
         return named
     if is_workbook(source):
         return "xlsx"
-    described = {"regex": hints.regex, "jsonl": hints.marker, "events": hints.events}
+    described = {"regex": options.regex, "jsonl": options.marker, "events": options.events}
     if described_as := next((name for name, given in described.items() if given), None):
         is_own_run = source.head.lstrip().startswith("{") and _HARNESSES["abreast"].detect(source)
         return "abreast" if is_own_run else described_as
-    if hints.describes_records:
+    if options.describes_records:
         candidates = {"abreast": _HARNESSES["abreast"]} | _RECORDS
     elif events.detect(source):  # These can be huge, and the other formats would each look through all of it.
         return "events"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from abreast.config.flags import Facts, ReadFlags, StoreFlags
+from abreast.config.flags import ReadFlags, RunMetadata, StoreFlags
 from abreast.config.reading import read_results
 from abreast.errors import InputError
 from abreast.history.graph import Graph, graph_of
@@ -105,7 +105,7 @@ class Archive:
             return Graph({}), []
         graph, remote_tip = graph_of(self.repository, [*tips, *self.tips_of(branch)], branch)
         if not graph.is_complete and self.project.clone:
-            self.project.clone.complete(*filter(None, [branch]))
+            self.project.clone.unshallow(*filter(None, [branch]))
             graph, remote_tip = graph_of(self.repository, [*tips, *self.tips_of(branch)], branch)
         if not graph.is_complete:
             self.warn(
@@ -130,7 +130,7 @@ class Archive:
     def testbed(self, own: str | None = None) -> str:
         return self.flags.testbed or own or self.config.testbed or context_here(None).testbed or ""
 
-    def full_context(self, context: Context, facts: Facts) -> Context:
+    def full_context(self, context: Context, facts: RunMetadata) -> Context:
         """Return the context with everything that a stored run needs filled in, except `passed`."""
         revision = facts.commit or context.commit
         commit = self.commit_named(revision) if revision else self.find("HEAD")

@@ -198,5 +198,5 @@ def _restricted_to(timeline: Timeline, places: Sequence[int]) -> Timeline:
     for trace in timeline.traces:
         trace.values = trace.values[places]
         trace.failures = {moved[place]: why for place, why in trace.failures.items() if place in moved}
-        trace.red = {moved[place] for place in trace.red if place in moved}
+        trace.failed_gate = {moved[place] for place in trace.failed_gate if place in moved}
     return Timeline(timeline.testbed, [timeline.runs[place] for place in places], timeline.traces)

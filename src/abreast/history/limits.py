@@ -91,7 +91,7 @@ def update_limits(
 
 def _is_complete(run: Run) -> bool:
     """Return whether no command crashed, in which case a missing series is really gone."""
-    has_crash = any(one.stands_for_benchmark and one.outcome != Outcome.SKIPPED for one in run.series)
+    has_crash = any(one.is_placeholder and one.outcome != Outcome.SKIPPED for one in run.series)
     return not (run.problems or has_crash)
 
 

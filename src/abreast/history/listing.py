@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from abreast.model.numbers import amount, amounts, counted, percent
-from abreast.model.timeline import Shift, Timeline, Trace
+from abreast.model.timeline import StoredStep, Timeline, Trace
 from abreast.report.summary import title
 from abreast.report.terminal import inert
 from abreast.system.streams import one_line
@@ -45,7 +45,7 @@ def worst_first(timeline: Timeline) -> list[Trace]:
     return sorted(timeline.traces, key=severity, reverse=True)
 
 
-def _severity(step: Shift) -> float:
+def _severity(step: StoredStep) -> float:
     """Rank a step: regressions, then steps without a direction, accepted regressions, improvements; then by size."""
     size = abs(math.log1p(step.change)) if step.change is not None and step.change > -1 else 99.0
     return min(size, 99.0) + {True: 100 if step.accepted else 300, None: 200, False: 0}[step.worse]
@@ -87,18 +87,18 @@ def _latest(trace: Trace) -> str:
     return "-" if np.isnan(trace.values[last]) else one_line(amount(trace.values[last].item(), trace.unit))
 
 
-def _size(step: Shift) -> str:
+def _size(step: StoredStep) -> str:
     direction = {True: "worse", False: "better", None: "up" if step.after > step.before else "down"}[step.worse]
     change = "" if step.change is None else f"{percent(step.change)} "
     return f"{change}{direction}{', accepted' if step.accepted else ''}"
 
 
-def _colour(step: Shift) -> str:
+def _colour(step: StoredStep) -> str:
     return {True: "" if step.accepted else "red", False: "green", None: ""}[step.worse]
 
 
 def _steps(timeline: Timeline, traces: Sequence[Trace], everything: bool) -> Iterator[Text]:
-    by_commit: dict[object, list[tuple[Trace, Shift]]] = defaultdict(list)
+    by_commit: dict[object, list[tuple[Trace, StoredStep]]] = defaultdict(list)
     for trace in traces:
         for step in trace.steps:
             by_commit[timeline.runs[step.index].commit or step.index].append((trace, step))
@@ -120,7 +120,7 @@ def _steps(timeline: Timeline, traces: Sequence[Trace], everything: bool) -> Ite
         yield Text(f"Not listed: steps at {more} (--all lists them).", "dim")
 
 
-def _range(timeline: Timeline, step: Shift) -> str:
+def _range(timeline: Timeline, step: StoredStep) -> str:
     before, after = timeline.runs[step.previous], timeline.runs[step.index]
     day = (after.time or "")[:10]
     when = f"run {step.index + 1}" + (f", {day}" if day > "1970-12" else "")

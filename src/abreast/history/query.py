@@ -17,7 +17,7 @@ from abreast.history.timelines import differences, mark_acceptances
 from abreast.model.numbers import counted
 from abreast.model.patterns import matches
 from abreast.model.run import Run, Series
-from abreast.model.timeline import Shift, Timeline, Trace
+from abreast.model.timeline import StoredStep, Timeline, Trace
 from abreast.stats.changepoints import change_points
 from abreast.stats.ratios import ROUNDING
 from abreast.stats.scale import noise_of
@@ -56,7 +56,7 @@ class Selection:
             if series := [one for one in renamed.series if is_wanted(one, self.query)]:
                 yield Run(context=run.context, series=series, warnings=run.warnings, problems=run.problems)
 
-    def why_empty(self) -> str:
+    def empty_message(self) -> str:
         stored, where = self.archive.documents.entries, self.archive.stores[0].where
         if not stored:
             return f"No run is stored in {where}. Add one with `abreast record`, or name another store with --store."
@@ -128,7 +128,7 @@ def _find_steps(trace: Trace, timeline: Timeline, policy: Policy, smallest: floa
         is_worse = None if terms.better is None else terms.worse * (step.after - step.before) > 0
         reasons = [reason for start, reason in sorted(trace.acceptances.items()) if previous < start < end]
         trace.steps.append(
-            Shift(
+            StoredStep(
                 index=step.index,
                 before=step.before,
                 after=step.after,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from abreast.config.flags import Facts, ReadFlags
+from abreast.config.flags import ReadFlags, RunMetadata
 from abreast.config.reading import read_results
 from abreast.errors import InputError
 from abreast.formats.files import opened
@@ -66,7 +66,9 @@ def runs_of(report: Report, name: str = "the report") -> list[StoredRun]:
     return stored
 
 
-def record(archive: Archive, runs: Sequence[StoredRun], facts: Facts, *, passed: bool | None = None) -> list[Recorded]:
+def record(
+    archive: Archive, runs: Sequence[StoredRun], facts: RunMetadata, *, passed: bool | None = None
+) -> list[Recorded]:
     completed = []
     for run in runs:
         context = archive.full_context(run.context, facts)
@@ -77,10 +79,10 @@ def record(archive: Archive, runs: Sequence[StoredRun], facts: Facts, *, passed:
             context.manual = True
             archive.warn("manual-run", f"The run {why}, so it is kept out of the baseline. Pass --branch to put it in.")
         completed.append(replace(run, context=context))
-    return keep(archive, completed)
+    return store_runs(archive, completed)
 
 
-def keep(archive: Archive, runs: Sequence[StoredRun], *, imported: bool = False) -> list[Recorded]:
+def store_runs(archive: Archive, runs: Sequence[StoredRun], *, imported: bool = False) -> list[Recorded]:
     now = datetime.now(UTC)
     hashes = [run.context.commit for run in runs if run.context.commit]
     known = commits_in(archive.repository, hashes) if archive.repository else {}
@@ -148,7 +150,7 @@ def _stored(run: Run, passed: bool, failing: list[int]) -> StoredRun:
     return StoredRun(context=context, series=run.series, warnings=run.warnings, problems=run.problems, failing=failing)
 
 
-def _why_manual(archive: Archive, context: Context, facts: Facts) -> str | None:
+def _why_manual(archive: Archive, context: Context, facts: RunMetadata) -> str | None:
     """Return why the run counts as manual, if it does."""
     if context.edited and not (facts.commit or archive.origin.service):
         return "measured uncommitted edits"

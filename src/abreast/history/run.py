@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from abreast.config.flags import Facts, Flags, Revisions
+from abreast.config.flags import Flags, Revisions, RunMetadata
 from abreast.errors import EXIT_FAILED, EXIT_NOT_DONE, EXIT_PASSED
 from abreast.history.archive import Archive
 from abreast.model.numbers import some_of
@@ -42,7 +42,7 @@ def run(
     flags: Flags,
     revision: str | None,
     archive: Archive,
-    facts: Facts,
+    facts: RunMetadata,
     progress: Progress,
     *,
     anchor: str | None,
@@ -71,7 +71,7 @@ def run(
 
 
 def _failed_without_series(series: Series, run: Run) -> bool:
-    return series.stands_for_benchmark and sum(one.benchmark == series.benchmark for one in run.series) == 1
+    return series.is_placeholder and sum(one.benchmark == series.benchmark for one in run.series) == 1
 
 
 def _problems(report: Report) -> list[str]:

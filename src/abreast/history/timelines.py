@@ -67,7 +67,7 @@ def timeline_of(
             trace.better, trace.secondary = series.better or trace.better, series.secondary
             trace.benchmark = series.benchmark or trace.benchmark
             if failed_gate:
-                trace.red.add(place)
+                trace.failed_gate.add(place)
     every = _with_missing(list(traces.values()), missing, len(entries))
     for trace in every:
         trace.values = trace.values[: len(read)]
@@ -117,7 +117,7 @@ def _with_missing(traces: list[Trace], missing: Sequence[tuple[int, _SlimSeries,
             if series.outcome != Outcome.SKIPPED:
                 trace.failures[place] = series.reason or str(series.outcome)
             if failed_gate:
-                trace.red.add(place)
+                trace.failed_gate.add(place)
     return traces
 
 

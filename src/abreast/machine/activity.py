@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
 # These are judgements.
-SECONDS_BETWEEN_LOOKS = 0.005
+POLL_SECONDS = 0.005
 _POLLS_BEFORE_SLOWING = 200
 _MOST_NEW_IDS = 300  # With more new task ids than this since the last poll, /proc is listed instead.
 
@@ -26,7 +26,7 @@ class Activity:
     ready: dict[int, float] = field(default_factory=dict)  # By task.
 
     @property
-    def aside(self) -> float:
+    def other_tasks(self) -> float:
         """The seconds for which tasks other than the busiest were runnable."""
         return sum(self.ready.values()) - max(self.ready.values(), default=0)
 
@@ -121,7 +121,7 @@ def in_background(work: Callable[[threading.Event], None]) -> Iterator[None]:
 def observed(activity: Activity, pid: int) -> Iterator[None]:
     def poll(ended: threading.Event) -> None:
         last, polls = time.monotonic(), 0
-        while not ended.wait(SECONDS_BETWEEN_LOOKS * (1 + min(9, polls // _POLLS_BEFORE_SLOWING))):
+        while not ended.wait(POLL_SECONDS * (1 + min(9, polls // _POLLS_BEFORE_SLOWING))):
             if (ready := tasks.ready()) is None:
                 return
             now = time.monotonic()

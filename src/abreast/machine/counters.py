@@ -42,14 +42,14 @@ def instruction_events() -> list[PerfEvent]:
     events = [PerfEvent(_HARDWARE, kind << 32 | _INSTRUCTIONS) for kind in types]
     count = Count()
     try:
-        run(["true"], timed=True, hooks=[lambda pid: counted(events, count, pid)])
+        run(["true"], timed=True, hooks=[lambda pid: counting_events(events, count, pid)])
     except JobError:
         return []
     return events if count.value else []
 
 
 @contextmanager
-def counted(events: Sequence[PerfEvent], count: Count, pid: int) -> Iterator[None]:
+def counting_events(events: Sequence[PerfEvent], count: Count, pid: int) -> Iterator[None]:
     """Count user-space events of the process, its threads and its children, from its next exec on."""
     with ExitStack() as stack:
         files = [stack.enter_context(os.fdopen(_open(event, pid), "rb", buffering=0)) for event in events]

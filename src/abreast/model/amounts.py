@@ -19,12 +19,9 @@ class Amount(NamedTuple):
 def parse_amount(written: object) -> Amount:
     text = str(written).strip() if isinstance(written, str | int | float) else ""
     found = re.fullmatch(rf"({_NUMBER})\s*([^\d\s,.].*)?", text)
-    if not found or not math.isfinite(float(found[1])):
+    if not found or not math.isfinite(value := (unit := parse_unit(found[2] or "")).to_base(float(found[1]))):
         raise InputError(f"{written!r} is not an amount; write one like 2ms, 64KiB or 10")
-    if found[2] is None:
-        return Amount(float(found[1]), None)
-    unit = parse_unit(found[2])
-    return Amount(unit.to_base(float(found[1])), unit.base)
+    return Amount(value, unit.base if found[2] else None)
 
 
 def parse_fraction(written: object) -> float:

@@ -30,7 +30,7 @@ class Function(msgspec.Struct, kw_only=True):
         return f"{self.file}:{self.line}" if self.file and self.line else self.file or ""
 
     @property
-    def stands_out(self) -> bool:
+    def exceeds_noise(self) -> bool:
         return self.growth > (self.noise or 0)
 
 

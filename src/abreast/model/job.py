@@ -48,7 +48,7 @@ class Job:
 
     service: str | None = None
     event: Event | None = None
-    place: RemoteRepository | None = None
+    remote: RemoteRepository | None = None
     commit: str | None = None  # What the service checks out.
     head: str | None = None  # The pull request's own last commit.
     base: str | None = None  # The base commit, according to the service.

@@ -46,7 +46,7 @@ class Series(msgspec.Struct, kw_only=True):
         return label(self.name, self.params)
 
     @property
-    def stands_for_benchmark(self) -> bool:
+    def is_placeholder(self) -> bool:
         """Whether this is a placeholder for all the series of a command that produced none."""
         return self.outcome != Outcome.OK and not self.samples and self.benchmark == self.label
 

@@ -23,7 +23,7 @@ class Step(msgspec.Struct, kw_only=True):
     change: float | None  # after / before - 1, where before is above zero.
 
 
-class Shift(Step, kw_only=True):
+class StoredStep(Step, kw_only=True):
     """A step of a stored series. `index` and `previous` count the runs of its timeline."""
 
     previous: int  # The last run before it that has a number.
@@ -45,9 +45,9 @@ class Trace:
     benchmark: str | None  # The config's case that produced it, if that is known.
     values: "NDArray[np.float64]"
     failures: dict[int, str] = field(default_factory=dict)  # By run: why it crashed, timed out or answered wrongly.
-    red: set[int] = field(default_factory=set)  # The runs in which it failed the gate.
+    failed_gate: set[int] = field(default_factory=set)  # The runs in which it failed the gate.
     acceptances: dict[int, str] = field(default_factory=dict)  # By run: the reason for the level that starts there.
-    steps: list[Shift] = field(default_factory=list)  # Oldest first. Some may be smaller than `threshold`.
+    steps: list[StoredStep] = field(default_factory=list)  # Oldest first. Some may be smaller than `threshold`.
     noise: float = 0.0  # One robust standard deviation from run to run, as a share of the level.
     threshold: float = 0.0  # The gate's.
 

@@ -3,7 +3,7 @@
 import re
 
 from abreast.report.explanation import shortened
-from abreast.system.streams import defused, one_line
+from abreast.system.streams import escape_ci_commands, one_line
 
 _WORD_JOINER = "&#8288;"
 _LONGEST_NAME, _LONGEST_TEXT = 500, 2000  # Judgements.
@@ -16,7 +16,7 @@ def valid_xml(text: str) -> str:
 
 
 def code(text: str) -> str:
-    text = shortened(defused(one_line(text)).strip(), _LONGEST_NAME) or " "
+    text = shortened(escape_ci_commands(one_line(text)).strip(), _LONGEST_NAME) or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
 
@@ -46,7 +46,7 @@ def in_cell(text: str) -> str:
 
 def fenced(log: str) -> str:
     """Return a log as a code block. Lines that look like commands are prefixed, for parsers that ignore fences."""
-    lines = [defused(one_line(line.expandtabs())) for line in log.splitlines()]
+    lines = [escape_ci_commands(one_line(line.expandtabs())) for line in log.splitlines()]
     body = "\n".join(f"| {line}" if line.lstrip().startswith(("/", "::")) else line for line in lines)
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
     return f"{fence}text\n{body}\n{fence}"

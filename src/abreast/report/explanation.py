@@ -43,7 +43,7 @@ def _lines(explanation: Explanation, subject: str, quote: Quote) -> list[str]:
     if explanation.hint:
         return [f"Hint: {subject} was not profiled: {quote(shortened(explanation.hint, 600))}"]
     source = f" ({name})" if (name := _PROFILERS.get(explanation.profiler or "")) else ""
-    if not (grown := [function for function in explanation.functions if function.stands_out][:_LINES]):
+    if not (grown := [function for function in explanation.functions if function.exceeds_noise][:_LINES]):
         return [f"No function's own cost in {subject} grew by more than the profile's noise{source}."]
     return [
         f"Own cost that grew most in {subject}{source}:",

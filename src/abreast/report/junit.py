@@ -7,7 +7,7 @@ from abreast.model.numbers import amounts, percent, share
 from abreast.model.report import Report, Row, Verdict
 from abreast.report.escaping import valid_xml
 from abreast.report.summary import headline, title
-from abreast.system.streams import defused, one_line
+from abreast.system.streams import escape_ci_commands, one_line
 
 _COMPARED = (Verdict.REGRESSED, Verdict.IMPROVED, Verdict.UNCHANGED, Verdict.INCONCLUSIVE)
 
@@ -93,4 +93,4 @@ def _properties(row: Row) -> ElementTree.Element:
 
 
 def _clean(text: str) -> str:
-    return valid_xml(defused(one_line(text)))
+    return valid_xml(escape_ci_commands(one_line(text)))

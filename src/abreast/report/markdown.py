@@ -107,7 +107,7 @@ def _changes_first(layout: Layout) -> Layout:
     """Show only the rows that changed, failing ones first. A secondary series stays under its primary."""
     groups: list[list[Line]] = []
     for line in layout.shown:
-        if groups and line.title.startswith("  "):
+        if groups and line.is_indented:
             groups[-1].append(line)
         else:
             groups.append([line])
@@ -134,7 +134,7 @@ def _table(report: Report, lines: Sequence[Line], priority: Priority, opening: s
         header, rule = ["benchmark", base, *heads], [":--", "--:", *[":--"] * len(heads)]
     rows = [header, rule]
     for line in lines:
-        name = ("&emsp;" if line.title.startswith("  ") else "") + in_cell(line.title)
+        name = ("&emsp;" if line.is_indented else "") + in_cell(line.title)
         if len(heads) == 1 and (cell := line.cells[0]):
             figures = [plain(cell.value), cell.change, _picture(cell), cell.interval, cell.limit, _verdict(cell)]
         else:

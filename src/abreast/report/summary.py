@@ -174,9 +174,9 @@ def _what_would_settle(report: Report, rows: Sequence[Row]) -> str:
         more[row.benchmark] = max(more.get(row.benchmark, 0), row.pairs_to_settle or 0)
     sampling = report.sampling
     if all(row.evidence == "history" for row in rows):
-        return "That is the noise of the stored runs; racing with `abreast compare` should settle it."
+        return "That is the noise of the stored runs; measuring in pairs with `abreast compare` should settle it."
     if sampling is None:
-        return "More rounds on both sides, or racing them with `abreast compare`, should settle it."
+        return "More rounds on both sides, or measuring in pairs with `abreast compare`, should settle it."
     if not any(more.values()):
         return "A threshold above zero, or a quieter machine, would settle it."
     runs = sampling.runs + len(report.sides) * sum(more.values())

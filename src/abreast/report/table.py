@@ -34,6 +34,7 @@ class Line(NamedTuple):
     base: str
     cells: list[Cell | None]
     reasons: list[str]
+    is_indented: bool  # A secondary series, under the one that it came with.
 
 
 class Layout(NamedTuple):
@@ -88,12 +89,13 @@ def _lines(report: Report, groups: Sequence[Sequence[Row]], extent: float) -> li
         heads = [by_side.get(side.name) for side in report.sides[1:]]
         comparable = [row.head if row else None for row in heads]
         base, *values = amounts([base_value, *comparable], first.unit, tell_apart=moved and len(rows) == 1)
-        name = f"  {first.metric}" if first.secondary and previous == first.label else title(first)
+        is_indented = first.secondary and previous == first.label
+        name = f"  {first.metric}" if is_indented else title(first)
         previous = first.label
         reasons = [f"{row.side}: {row.reason}" if len(heads) > 1 else row.reason for row in rows if row.reason]
         reasons = [] if first.secondary else reasons
         cells = [_cell(row, value, extent) if row else None for row, value in zip(heads, values, strict=True)]
-        lines.append(Line(name, base or _placeholder(first.base_outcome), cells, reasons))
+        lines.append(Line(name, base or _placeholder(first.base_outcome), cells, reasons, is_indented))
     return lines
 
 

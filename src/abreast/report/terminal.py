@@ -14,7 +14,7 @@ from abreast.report.explanation import explanation_lines
 from abreast.report.sections import sections
 from abreast.report.summary import headline, mean_lines, sampling_line, side_facts, undecided_line
 from abreast.report.table import Cell, Line, lay_out
-from abreast.system.streams import defused, log_lines, one_line
+from abreast.system.streams import escape_ci_commands, log_lines, one_line
 
 _COLOURS = {
     Verdict.REGRESSED: "red",
@@ -41,7 +41,7 @@ def print_report(report: Report, console: Console, *, everything: bool = False) 
 
 def inert(text: str) -> str:
     """Return the text as it will be printed, so that its width is known."""
-    return defused(one_line(text))
+    return escape_ci_commands(one_line(text))
 
 
 def columns(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> list[str]:
@@ -155,7 +155,7 @@ def _with_secondaries_as_notes(lines: Sequence[Line]) -> list[Line]:
     kept: list[Line] = []
     notes: list[list[str]] = []
     for line in lines:
-        if kept and line.title.startswith(" ") and (cell := line.cells[0]):
+        if kept and line.is_indented and (cell := line.cells[0]):
             moved = f", {cell.row.verdict}" if cell.row.verdict in _COLOURS else ""
             notes[-1].append(f"{line.title.strip()} {line.base} to {cell.value} ({cell.change or 'no ratio'}{moved})")
         else:

@@ -92,7 +92,7 @@ class CommandBenchmark(Benchmark):
         # A warm-up under Valgrind would warm nothing more, and would take long.
         is_warm_up = self.meter in (CounterMeter, ValgrindMeter) and self._successes[side] < self.warmup
         meter = meter or (Meter if is_warm_up else self.meter)()
-        meter.hooks[:0] = [*self.hooks, *([lease.watched] if lease else [])]
+        meter.hooks[:0] = [*self.hooks, *([lease.monitored] if lease else [])]
         if lease:
             lease.before_run()
         before = Counters.now()

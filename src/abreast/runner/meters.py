@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from abreast.errors import InputError, JobError
-from abreast.machine.counters import Count, counted, instruction_events
+from abreast.machine.counters import Count, counting_events, instruction_events
 from abreast.model.run import Series
 from abreast.sampling.executor import INSTRUCTIONS
 from abreast.system.files import remove
@@ -58,7 +58,7 @@ class _InstructionMeter(Meter):
 class CounterMeter(_InstructionMeter):
     def __init__(self, hooks: Sequence[ProcessHook] = ()) -> None:
         self._count = Count()
-        super().__init__([*hooks, partial(counted, instruction_events(), self._count)])
+        super().__init__([*hooks, partial(counting_events, instruction_events(), self._count)])
 
     def figures(self, exit_: Exit) -> list[Figure]:
         if not self._count.value:

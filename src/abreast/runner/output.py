@@ -50,38 +50,38 @@ class Spool:
         return source
 
 
-def locate_results(hints: ReadOptions, words: list[str]) -> tuple[ReadOptions, bool]:
+def locate_results(options: ReadOptions, words: list[str]) -> tuple[ReadOptions, bool]:
     """Return the options with the file that the command writes, and whether pytest needs a flag to write it."""
-    if hints.file is not None:
-        return replace(hints, file=None if hints.file in ("-", "/dev/stdout") else hints.file), False
+    if options.file is not None:
+        return replace(options, file=None if options.file in ("-", "/dev/stdout") else options.file), False
     if any("{output}" in word for word in words):
-        return replace(hints, file="{output}"), False
-    if hints.regex or hints.marker or hints.describes_records:
-        return hints, False
+        return replace(options, file="{output}"), False
+    if options.regex or options.marker or options.describes_records:
+        return options, False
     for word, following in zip(words, [*words[1:], ""], strict=True):
         flag, _, value = word.partition("=")
-        if flag in (*_FILE_FLAGS, *_FILE_FLAGS_BY_FORMAT.get(hints.format or AUTO, ())):
-            return locate_results(replace(hints, file=value or following), words)
-    if hints.format in (AUTO, "pytest-benchmark") and any(Path(word).name in ("pytest", "py.test") for word in words):
-        return replace(hints, file="{output}", format="pytest-benchmark"), True
-    return hints, False
+        if flag in (*_FILE_FLAGS, *_FILE_FLAGS_BY_FORMAT.get(options.format or AUTO, ())):
+            return locate_results(replace(options, file=value or following), words)
+    if options.format in (AUTO, "pytest-benchmark") and any(Path(word).name in ("pytest", "py.test") for word in words):
+        return replace(options, file="{output}", format="pytest-benchmark"), True
+    return options, False
 
 
-def read_file(path: Path, hints: ReadOptions, name: str, params: Mapping[str, str]) -> Run:
-    shown_as = "its result file" if hints.file == "{output}" else str(hints.file)
+def read_file(path: Path, options: ReadOptions, name: str, params: Mapping[str, str]) -> Run:
+    shown_as = "its result file" if options.file == "{output}" else str(options.file)
     if not path.exists():
         raise InputError(f"it did not write {shown_as}")
     with opened(path, shown_as=shown_as) as source:
-        return read_run(source, hints, name, params)
+        return read_run(source, options, name, params)
 
 
-def read_streams(stdout: Spool, stderr: Spool, hints: ReadOptions, name: str, params: Mapping[str, str]) -> Run:
+def read_streams(stdout: Spool, stderr: Spool, options: ReadOptions, name: str, params: Mapping[str, str]) -> Run:
     """Read the results from standard output, or from standard error if that has none."""
     try:
-        return read_run(stdout.source(), hints, name, params)
+        return read_run(stdout.source(), options, name, params)
     except NoResults as nothing:
         try:
-            return read_run(stderr.source(), hints, name, params)
+            return read_run(stderr.source(), options, name, params)
         except InputError:
             raise nothing from None
 

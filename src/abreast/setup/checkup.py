@@ -49,7 +49,7 @@ class DoctorReport(msgspec.Struct, kw_only=True):
     duet_written: list[str] = []
 
 
-def checkup_text(report: DoctorReport) -> str:
+def doctor_text(report: DoctorReport) -> str:
     return "".join(f"{one_line(line)}\n" for line in _lines(report))
 
 

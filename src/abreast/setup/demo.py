@@ -7,7 +7,7 @@ from pathlib import Path
 from abreast.model.report import Report, Verdict
 from abreast.system.git import Git
 
-STORY = """\
+INTRODUCTION = """\
 A branch makes three edits to a small library:
   unique    looks for repeats in a list, where it used a set   (a slowdown)
   total     uses a formula, where it used a loop               (a speed-up)
@@ -94,7 +94,7 @@ def make_demo(folder: Path) -> Path:
     return project
 
 
-def surprises(report: Report) -> list[str]:
+def unexpected_verdicts(report: Report) -> list[str]:
     verdicts = {row.name: row.verdict for row in report.rows if row.gates}
     unexpected = [name for name, expected in _EXPECTED.items() if verdicts.get(name) not in expected]
     return [f"{name} was {verdicts.get(name)}" for name in unexpected]

@@ -38,7 +38,7 @@ _EXAMPLE = """# No benchmark was found. Name a command here, and the gate times 
 
 
 @dataclass(frozen=True)
-class Choices:
+class InitOptions:
     service: str | None = None
     events: Collection[str] = ()
     runner: Sequence[str] = ()
@@ -47,7 +47,7 @@ class Choices:
     dry_run: bool = False
 
 
-def init(folder: Path, choices: Choices, say: Callable[[str], None], ask: Ask | None) -> list[str]:
+def init(folder: Path, choices: InitOptions, say: Callable[[str], None], ask: Ask | None) -> list[str]:
     """Write the files, and return the names of the new benchmarks that may be run. `ask` is None without a terminal."""
     if (repository := Repository.containing(Git(folder))) is None:
         raise InputError(f"{folder} is not in a git repository; run `git init` first")

@@ -40,7 +40,7 @@ def locked(path: Path, *, shared: bool = False) -> Iterator[bool]:
 
 
 @contextmanager
-def waited_for(path: Path) -> Iterator[None]:
+def exclusive_lock(path: Path) -> Iterator[None]:
     """Hold an exclusive lock on a file, waiting for it as long as necessary."""
     while True:
         with locked(path) as held:

@@ -32,7 +32,7 @@ def outside_any_repository() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
 
 
-class Answer(NamedTuple):
+class GitResult(NamedTuple):
     code: int
     text: str
     errors: str
@@ -59,7 +59,7 @@ class Git:
         """Run a command that has -z, and return its NUL-terminated entries."""
         return self(*args, stdin=stdin).split("\0")[:-1]
 
-    def attempt(self, *args: str, stdin: str = "", into: Sink | None = None) -> Answer:
+    def attempt(self, *args: str, stdin: str = "", into: Sink | None = None) -> GitResult:
         out, errors = bytearray(), bytearray()
         options = [word for setting in (*_SETTINGS, *self.settings) for word in ("-c", setting)]
         env = outside_any_repository() | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
@@ -75,7 +75,7 @@ class Git:
         if not finished.ok and not shutil.which("git"):
             raise JobError("git is not on the PATH; install it")
         message = masked(errors.decode(errors="replace").strip())
-        return Answer(finished.exit.code, os.fsdecode(bytes(out)).removesuffix("\n"), message)
+        return GitResult(finished.exit.code, os.fsdecode(bytes(out)).removesuffix("\n"), message)
 
     def at(self, folder: Path) -> "Git":
         return replace(self, folder=folder)

@@ -14,7 +14,7 @@ from pathlib import Path
 from abreast.errors import InputError
 from abreast.system.files import write_atomically
 from abreast.system.secrets import masked
-from abreast.system.streams import defused
+from abreast.system.streams import escape_ci_commands
 
 _BYTES_CHECKED = 2**21  # In a workbook, the widths of up to 16,000 columns come first.
 _SIGNATURES = (
@@ -39,7 +39,9 @@ def write_output(path: Path, content: str | bytes | Iterable[str]) -> None:
     texts = [content] if isinstance(content, str | bytes) else content
     is_stream = _is_stream(path)
     parts = (
-        text if isinstance(text, bytes) else (defused if is_stream else str)(masked(text)).encode(errors="replace")
+        text
+        if isinstance(text, bytes)
+        else (escape_ci_commands if is_stream else str)(masked(text)).encode(errors="replace")
         for text in texts
     )
     try:

@@ -14,7 +14,7 @@ _LEADING_COMMAND = re.compile(r"(?<![^\r\n])([^\S\r\n]*):(?=:)")
 _INLINE_COMMAND = re.compile(r"##(?=(?:vso|teamcity)?\[)")
 
 
-def defused(text: str) -> str:
+def escape_ci_commands(text: str) -> str:
     """Return the text with a space inside each workflow command."""
     text = _INLINE_COMMAND.sub("## ", text) if "##" in text else text
     return _LEADING_COMMAND.sub(r"\1: ", text) if "::" in text else text
@@ -34,7 +34,7 @@ class SafeStream:
 
     def write(self, text: str, encoding: str | None = None) -> int:
         try:
-            self._stream.buffer.write(defused(masked(text)).encode(encoding or self.encoding, "replace"))
+            self._stream.buffer.write(escape_ci_commands(masked(text)).encode(encoding or self.encoding, "replace"))
             self._stream.buffer.flush()
         except BrokenPipeError:  # `abreast compare | head` must still exit with the verdict.
             os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())

@@ -21,16 +21,16 @@ _this_thread = threading.local()
 
 
 @contextmanager
-def among_others() -> Iterator[None]:
+def process_groups_only() -> Iterator[None]:
     """Make this thread's ProcessTrees track process groups only, because other threads run commands at the same time.
 
     A daemon that leaves its group is left to a ProcessTree that was made before the threads began.
     """
-    _this_thread.among_others = True
+    _this_thread.process_groups_only = True
     try:
         yield
     finally:
-        _this_thread.among_others = False
+        _this_thread.process_groups_only = False
 
 
 @cache
@@ -52,9 +52,9 @@ class ProcessTree:
     """The descendants of this process that start after the ProcessTree is created."""
 
     def __init__(self) -> None:
-        self._among_others = getattr(_this_thread, "among_others", False)
-        self._follows_orphans = adopts_orphans() and not self._among_others
-        self._earlier_children = set() if self._among_others else _children()
+        self._process_groups_only = getattr(_this_thread, "process_groups_only", False)
+        self._follows_orphans = adopts_orphans() and not self._process_groups_only
+        self._earlier_children = set() if self._process_groups_only else _children()
         self._groups: list[int] = []
         self._reaped_elsewhere: set[int] = set()
 
@@ -85,7 +85,7 @@ class ProcessTree:
 
     def _members(self) -> set[psutil.Process]:
         members: set[psutil.Process] = set()
-        if self._among_others:
+        if self._process_groups_only:
             self._reap_groups()
             return members
         for child in _children() - self._earlier_children:

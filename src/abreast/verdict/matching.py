@@ -23,9 +23,7 @@ def matched(samples: Samples, head: int, method: Method, policy: Policy) -> Iter
     old, new = ({(one.scope, *one.series.key): one for one in samples.observations[side]} for side in (BASE, head))
     measured = {key[:3] for key in old | new if key[3] != ANY_METRIC}
     failed = {
-        one.series.benchmark: one
-        for key, one in new.items()
-        if key[3] == ANY_METRIC and one.series.stands_for_benchmark
+        one.series.benchmark: one for key, one in new.items() if key[3] == ANY_METRIC and one.series.is_placeholder
     }
     owners = {one.series.benchmark for key, one in old.items() if key[3] != ANY_METRIC}
     measured |= {(one.scope, *one.series.key[:2]) for owner, one in failed.items() if owner in owners}

@@ -140,7 +140,7 @@ def test_an_imported_historys_old_steps_are_not_held_against_new_runs(tracked):
     [
         (GAB[:300], "line 6: the JSON is cut off"),
         (GAB.replace('"date": 1700000100000, ', ""), "missing required field `date`"),
-        ("date,benchmark,value\nyesterday,a,1\n", "line 2: 'yesterday' is no date"),
+        ("date,benchmark,value\nyesterday,a,1\n", "line 2: 'yesterday' is not a date"),
         ("benchmark,value\na,1\n", "abreast record"),
     ],
 )

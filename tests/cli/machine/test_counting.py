@@ -8,7 +8,7 @@ import pytest
 from abreast.errors import InputError, JobError
 from abreast.machine import contention
 from abreast.machine.cores import cores_in
-from abreast.machine.counters import Count, PerfEvent, counted
+from abreast.machine.counters import Count, PerfEvent, counting_events
 from abreast.model.report import Contention
 from abreast.report.summary import contention_words
 from abreast.system import process
@@ -22,7 +22,7 @@ def test_a_counter_follows_children_from_exec_on():
 
     def faults(*argv):
         count = Count()
-        process.run(argv, timed=True, hooks=[lambda pid: counted([PerfEvent(type=1, config=2)], count, pid)])
+        process.run(argv, timed=True, hooks=[lambda pid: counting_events([PerfEvent(type=1, config=2)], count, pid)])
         return count.value
 
     try:

@@ -87,13 +87,13 @@ def test_the_first_page(page):
             "parse",
             HOSTILE_TITLE,
             "parse",
-            "mended",
+            "repaired",
             "encrypt",
         ],
         "drifting": ["creep"],
         "watch": ["jump"],
         "gone": ["dropped"],
-        "better": ["mended", "render"],
+        "better": ["repaired", "render"],
     }
     assert page.locator(".tile b").all_inner_texts() == ["6", "2", "1", "1"]
     assert "Accepted: constant-time compare" in page.inner_text("section:has(#worse)")
@@ -242,7 +242,7 @@ def test_any_two_commits(page):
     after(page, page.keyboard.press, "Enter")
     assert "driver 550 to 560" in page.inner_text("p.warn")
     rows = {row["series"]: row for row in downloaded(page)}
-    outcomes = {"parse": "worse", "render": "better", "mended": "under threshold", "dropped": "gone"}
+    outcomes = {"parse": "worse", "render": "better", "repaired": "under threshold", "dropped": "gone"}
     outcomes |= {"matmul[m=512,dtype=fp8] (throughput)": "failed", "matmul[m=4096,dtype=fp16] (throughput)": "worse"}
     assert {name: rows[name]["outcome"] for name in outcomes} == outcomes
     values = eventful()[0].traces[0].values

@@ -285,13 +285,15 @@ def explanations_of(base, head, drift=0.1, slowdowns=()):
 
 
 def test_a_noisy_machine_does_not_put_the_largest_function_first():
-    found = [next(f for f in one.functions if f.stands_out) for one in explanations_of(USUAL, USUAL | {"small": 250})]
+    found = [
+        next(f for f in one.functions if f.exceeds_noise) for one in explanations_of(USUAL, USUAL | {"small": 250})
+    ]
     assert {function.name for function in found} == {"small"}
     assert np.median([function.growth for function in found]) == pytest.approx(0.15, rel=0.1)
 
 
 def test_nothing_stands_out_when_nothing_changed():
-    assert sum(any(function.stands_out for function in one.functions) for one in explanations_of(USUAL, USUAL)) <= 2
+    assert sum(any(function.exceeds_noise for function in one.functions) for one in explanations_of(USUAL, USUAL)) <= 2
 
 
 def test_a_function_that_is_nearly_everything_grows_in_time_though_not_as_a_share():

@@ -51,7 +51,10 @@ def test_dates(column, first):
     ("text", "fault"),
     [
         *((text, "day or the month first") for text in ("01/02/2026", "01-02-26")),
-        *((text, "no date") for text in ("5", "0.25", "06:00", "March 2026", "soon", "2026-02-01 06:00 CST", "9" * 99)),
+        *(
+            (text, "not a date")
+            for text in ("5", "0.25", "06:00", "March 2026", "soon", "2026-02-01 06:00 CST", "9" * 99)
+        ),
     ],
 )
 def test_a_date_is_not_guessed(text, fault):

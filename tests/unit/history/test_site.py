@@ -51,12 +51,12 @@ def test_the_state_of_a_series(state, levels, facts):
 
 def test_a_series_that_failed_the_gate_is_not_steady_until_that_is_accepted():
     red = trace("a", {0: 1.0, 50: 2.0})
-    red.red = set(range(50, RUNS))
+    red.failed_gate = set(range(50, RUNS))
     assert state_of(red) == "worse"
     red.acceptances = {50: "on purpose"}
     assert state_of(red) == "steady"
     under_a_stricter_rule = trace("a", {0: 1.0})
-    under_a_stricter_rule.red = {RUNS - 1}
+    under_a_stricter_rule.failed_gate = {RUNS - 1}
     assert state_of(under_a_stricter_rule) == "red"
 
 

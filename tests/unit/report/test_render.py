@@ -12,6 +12,7 @@ import abreast
 from abreast.model.numbers import amounts
 from abreast.report.markdown import markdown
 from abreast.report.saved import load_report
+from abreast.report.table import lay_out
 from abreast.report.terminal import print_report
 
 STORED = TESTS / "stored"
@@ -88,3 +89,9 @@ def test_a_stored_report_opens_whole(path):
     assert holds(json.loads(report.to_json()), json.loads(path.read_text()))
     assert "Failed" in text(report)
     assert "Failed" in markdown(report)
+
+
+def test_a_name_that_starts_with_a_space_keeps_its_own_row():
+    report = abreast.compare({"a": steady(1, 3), "  b": steady(1, 2)}, seed=1)
+    assert [line.is_indented for line in lay_out(report).shown] == [False, False]
+    assert "&emsp;" not in markdown(report)

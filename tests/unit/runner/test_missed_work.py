@@ -34,8 +34,10 @@ def test_how_much_a_timer_may_miss(base, head, reason):
     ("aside", "reason"),
     [([0.1] * 4, None), ([0.15, 0.05, 0.15, 0.05], None), ([0.15] * 4, "it spends more time on head")],
 )
-def test_a_little_work_in_other_tasks_counts_if_it_steadily_differs(aside, reason):
-    found = obstacle_for([MissedWork({"a": 0}, 0.1, 1)] * 4, [MissedWork({"a": 0.2}, seconds, 1) for seconds in aside])
+def test_a_little_work_in_other_tasks_counts_if_it_steadily_differs(other_tasks, reason):
+    found = obstacle_for(
+        [MissedWork({"a": 0}, 0.1, 1)] * 4, [MissedWork({"a": 0.2}, seconds, 1) for seconds in other_tasks]
+    )
     assert reason in found if reason else found is None
 
 
@@ -43,7 +45,7 @@ def test_sharing_a_core_is_not_taken_for_missed_work():
     clocks = {("a", "time"): 2, ("a", "cpu_time"): 1, ("b", "time"): 8, ("b", "cpu_time"): 1}
     series = [Series(name=name, metric=metric, unit="s", value=value) for (name, metric), value in clocks.items()]
     found = missed_between_clocks(series, Activity(seen=10, ready={1: 4, 2: 6}), cpu=5)
-    assert found == MissedWork({"a": 0, "b": 0.75}, aside=2, cpu=5)
+    assert found == MissedWork({"a": 0, "b": 0.75}, other_tasks=2, cpu=5)
     assert missed_between_clocks(series[1:2], Activity(seen=1), cpu=1) is None
 
 

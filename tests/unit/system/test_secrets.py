@@ -1,4 +1,4 @@
-"""What counts as a secret, and how text is masked and defused."""
+"""What counts as a secret, and how text is masked and escaped."""
 
 import base64
 import json
@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abreast.system.secrets import LineMasker, masked
-from abreast.system.streams import as_json, defused
+from abreast.system.streams import as_json, escape_ci_commands
 
 TOKEN = "ghp_madeUp7kQ2xZ9rT4vB8nW1yC6dF3hJ5"
 KEY = "-----BEGIN MADE-UP KEY-----\nbWFkZSB1cCBrZXkgbGluZSBvbmU\nc2Vjb25kIGxpbmU=\n-----END MADE-UP KEY-----"
@@ -88,7 +88,7 @@ def test_a_secret_that_comes_in_chunks(monkeypatch, size):
 
 @given(st.lists(st.sampled_from([":", "::", "#", "##", "[", "vso", " ", "\n", "\r", "x"])).map("".join))
 def test_no_workflow_command_is_left(text):
-    for safe in (defused(text), as_json([text])):
+    for safe in (escape_ci_commands(text), as_json([text])):
         assert not any(
             line.lstrip().startswith("::") or "##[" in line or "##vso[" in line for line in safe.splitlines()
         )

@@ -24,14 +24,14 @@ class NoToken(JobError):
 def remote_for(job: Job, settings: PublishTable) -> RemoteRepository | None:
     """Return the repository named by the settings or the CI job. There is no default, so no token leaks to one."""
     named: ForgeName | None = "gitea" if settings.forge == "forgejo" else settings.forge
-    forge = named or (job.place and job.place.forge)
+    forge = named or (job.remote and job.remote.forge)
     if settings.url:
         if not forge:
             raise InputError("say which forge the repository is on: --forge, or forge under [publish]")
         return remote_at(forge, settings.url, settings.api_url)
-    if job.place is None:
+    if job.remote is None:
         return None
-    return replace(job.place, forge=forge or job.place.forge, api=(settings.api_url or job.place.api).rstrip("/"))
+    return replace(job.remote, forge=forge or job.remote.forge, api=(settings.api_url or job.remote.api).rstrip("/"))
 
 
 def connect(remote: RemoteRepository, job: Job, settings: PublishTable, say: Callable[[str], None]) -> Forge:

@@ -32,7 +32,7 @@ def detect(env: Mapping[str, str]) -> Job | None:
     job = Job(
         service=service,
         event=_EVENTS.get(env.get("GITHUB_EVENT_NAME", ""), "other"),
-        place=remote,
+        remote=remote,
         commit=as_commit(env.get("GITHUB_SHA")),
         branch=ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None,
         default_branch=as_text(dig(payload, "repository.default_branch")),

@@ -20,7 +20,7 @@ def detect(env: Mapping[str, str]) -> Job | None:
     job = Job(
         service="gitlab",
         event=event,
-        place=_remote(env),
+        remote=_remote(env),
         commit=as_commit(env.get("CI_COMMIT_SHA")),
         base=as_commit(env.get("CI_COMMIT_BEFORE_SHA")) if event == "push" else None,
         branch=env.get("CI_COMMIT_BRANCH") or None,

@@ -29,7 +29,7 @@ def detect(env: Mapping[str, str]) -> Job | None:
     return replace(
         job,
         event="pull-request",
-        place=_remote(env.get("CHANGE_URL", "")),
+        remote=_remote(env.get("CHANGE_URL", "")),
         base=None,
         branch=None,
         default_branch=None,

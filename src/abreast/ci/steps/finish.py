@@ -12,7 +12,7 @@ from abreast.ci.publish.publish import check_renders, publish, publishing_contex
 from abreast.ci.publish.step_outputs import set_outputs
 from abreast.ci.publish.subject import commit_for
 from abreast.ci.steps.start import announce_skip
-from abreast.config.flags import Facts, PublishOptions, Query
+from abreast.config.flags import PublishOptions, Query, RunMetadata
 from abreast.errors import EXIT_NOT_DONE, EXIT_PASSED, AbreastError, InputError
 from abreast.history.dashboard.build import write_site
 from abreast.history.record import record, recorded_lines, runs_of
@@ -100,11 +100,11 @@ def _store(context: CiContext, options: PublishOptions, parts: Sequence[Part], s
     parts = [] if job.fork or job.only else [part for part in parts if part.report.runs]
     site = None if job.pull_request else site
     if (parts or site) and context.project.clone:
-        context.project.clone.complete()
+        context.project.clone.unshallow()
 
     def store(part: Part) -> None:
         archive = context.archive(options.store)
-        lines = recorded_lines(record(archive, runs_of(part.report, part.source), Facts()), archive)
+        lines = recorded_lines(record(archive, runs_of(part.report, part.source), RunMetadata()), archive)
         context.say("\n".join([*warning_lines(archive.diagnostics), *lines]))
 
     for part in parts:

@@ -40,14 +40,14 @@ def detect(source: Source) -> bool:
 def read(source: Source, results: Collector) -> None:
     from abreast.formats.events.zones import Unpaired, Zone, report_zones
 
-    spec = results.hints.events or Events()
+    spec = results.options.events or Events()
     rows = csv_rows(source)
     title, columns = _find_columns(source, rows, spec)
     if arch := re.search(r"ARCH: *(\w+)", title):
         results.machine(gpu=arch[1])
     rate = re.search(r"MHz\]?\s*[:=]\s*(\d+(?:\.\d+)?)", title)
     mhz = spec.mhz or (float(rate[1]) if rate else None)
-    if not mhz and not results.hints.unit:
+    if not mhz and not results.options.unit:
         raise source.error("the log gives no clock rate; set mhz under read.events, or the unit of its times", line=1)
 
     zones = []

@@ -46,7 +46,7 @@ def detect(source: Source) -> bool:
 
 def read(source: Source, results: Collector) -> None:
     """Read the newest run. `abreast import` takes them all."""
-    by_time = sorted(runs(source, results.hints), key=lambda run: run.context.time or "")
+    by_time = sorted(runs(source, results.options), key=lambda run: run.context.time or "")
     for run in by_time[-1:]:
         results.context = run.context
         for one in run.series:
@@ -59,7 +59,7 @@ def read(source: Source, results: Collector) -> None:
         results.warnings.append(f"This is the last of {count} runs in {source.name}; `abreast import` stores all.")
 
 
-def runs(source: Source, hints: ReadOptions) -> list[Run]:
+def runs(source: Source, options: ReadOptions) -> list[Run]:
     """Return one run for each commit's entries. A name that several suites have gets a `suite` parameter."""
     suites = _parsed(source).entries
     owners = defaultdict(set)
@@ -71,7 +71,7 @@ def runs(source: Source, hints: ReadOptions) -> list[Run]:
         repeats: dict[str, int] = defaultdict(int)
         for place, entry in enumerate(entries, start=1):
             repeats[entry.commit.id] += 1
-            results = collectors.setdefault((entry.commit.id, repeats[entry.commit.id]), Collector(hints))
+            results = collectors.setdefault((entry.commit.id, repeats[entry.commit.id]), Collector(options))
             try:
                 results.commit(entry.commit.id)
                 time = datetime.fromtimestamp(entry.date / 1000, UTC).isoformat()

@@ -82,22 +82,24 @@ def find_field(fields: Any, path: str) -> Any:
     return None
 
 
-def roles_of(source: Source, records: Sequence[Record], hints: ReadOptions) -> Roles:
+def roles_of(source: Source, records: Sequence[Record], options: ReadOptions) -> Roles:
     known = list(dict.fromkeys(key for record in records[:1000] for key, _ in flattened(record.fields)))
-    for field in hints.fields:
+    for field in options.fields:
         if field != TITLE and plain(field) not in map(plain, known) and all(lookup(r, field) is None for r in records):
             raise source.error(f"no record has the field {field!r}; {did_you_mean(field, known)}", records[0].line)
 
     def called(*names: str) -> str | None:
         return next((field for name in names for field in known if plain(field) == name), None)
 
-    roles = Roles(listed(hints.name), listed(hints.params), hints.value_fields, hints.metric, called("unit", "units"))
-    taken = set(map(plain, hints.fields))
+    roles = Roles(
+        listed(options.name), listed(options.params), options.value_fields, options.metric, called("unit", "units")
+    )
+    taken = set(map(plain, options.fields))
     free = [field for field in known if plain(field) not in taken and plain(field.partition(".")[0]) not in taken]
     if not roles.names and (name := called(*_NAMES)) in free and name:
         roles.names = [name]
     free = [field for field in free if field not in roles.names and not is_bookkeeping(field)]
-    if roles.values or hints.passes:
+    if roles.values or options.passes:
         roles.unused = sorted(set(free) - set(_likely_values(records, free)))
         return roles
     roles.values = dict.fromkeys(_likely_values(records, free))

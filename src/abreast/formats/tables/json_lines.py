@@ -34,19 +34,21 @@ def detect(source: Source) -> bool:
 
 
 def read(source: Source, results: Collector) -> None:
-    hints = results.hints
-    records = [Record(number, fields) for number, fields in _records(source, hints.marker)]
-    if hints.value_fields:
-        records = [record for record in records if any(find_field(record.fields, f) is not None for f in hints.fields)]
+    options = results.options
+    records = [Record(number, fields) for number, fields in _records(source, options.marker)]
+    if options.value_fields:
+        records = [
+            record for record in records if any(find_field(record.fields, f) is not None for f in options.fields)
+        ]
     if not records:
-        example = f'{hints.marker}{{"name": "parse", "value": 1.5, "unit": "ms"}}'
+        example = f'{options.marker}{{"name": "parse", "value": 1.5, "unit": "ms"}}'
         raise source.no_results(f"no line from here on is like {example}; check that the benchmark ran")
-    if hints.fields:
+    if options.fields:
         read_records(source, records, results)
         return
     for record in records:
         try:
-            _collect(record.fields, results, marked=bool(hints.marker))
+            _collect(record.fields, results, marked=bool(options.marker))
         except (ValueError, OverflowError) as error:
             raise source.error(str(error), record.line) from None
 

@@ -39,15 +39,15 @@ class Nested:
     parse: Callable[[Source], list[Document]]
 
     def read(self, source: Source, results: Collector) -> None:
-        hints = results.hints
-        wanted = list(hints.value_fields) or list(hints.passes)
+        options = results.options
+        wanted = list(options.value_fields) or list(options.passes)
         records = [
             Record(getattr(fields, "line", line), fields)
             for line, value in self.parse(source)
-            for fields in _records_in(find_field(value, hints.records) if hints.records else value, wanted)
+            for fields in _records_in(find_field(value, options.records) if options.records else value, wanted)
         ]
         if not records:
-            where = f" under {hints.records!r}" if hints.records else ""
+            where = f" under {options.records!r}" if options.records else ""
             having = f" with {wanted[0]!r}" if wanted else ""
             raise source.no_results(f"there is no record{having}{where}; check `records` and `values` under read")
         read_records(source, records, results)

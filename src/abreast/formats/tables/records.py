@@ -28,18 +28,18 @@ class Tabular:
         return kind_of(source) == self.kind
 
     def read(self, source: Source, results: Collector) -> None:
-        hints = results.hints
-        read_records(source, Table(source, self.kind, hints.fields, hints.columns, hints.sheet).records, results)
+        options = results.options
+        read_records(source, Table(source, self.kind, options.fields, options.columns, options.sheet).records, results)
 
 
 def read_records(source: Source, records: Sequence[Record], results: Collector) -> None:
-    hints = results.hints
-    roles = roles_of(source, records, hints)
+    options = results.options
+    roles = roles_of(source, records, options)
     if roles.guess:
         results.warnings.append(f"{roles.guess} If that is wrong, set `values` and `params` under read in the config.")
     cells = (cell for record in records for field in roles.values for cell in each(lookup(record, field)))
     figures = (found[0] for cell in cells if isinstance(cell, str) and (found := figure_in(cell)))
-    mark = hints.decimal or decimal_mark(figures)
+    mark = options.decimal or decimal_mark(figures)
     if len(records) > 2 and _is_total(records[-1], records[:-1], roles, mark):
         results.warnings.append(f"{source.name}, line {records[-1].line}: the row of totals was left out.")
         records = records[:-1]
@@ -48,7 +48,7 @@ def read_records(source: Source, records: Sequence[Record], results: Collector) 
             if isinstance(cell, str) and is_ambiguous(cell, mark, "."):
                 raise source.error(ambiguity(cell), record.line)
     results.warnings += _suspect_repeats(records, roles)
-    if hints.keep == "last":
+    if options.keep == "last":
         # Keep the last process under the last title. Where nothing separates runs, keep each series' last row.
         last = records[-1]
         latest = (record for record in records if record.process == last.process or record.title != last.title)
@@ -61,12 +61,12 @@ def read_records(source: Source, records: Sequence[Record], results: Collector) 
 
 
 def _collect(record: Record, roles: Roles, mark: Mark | None, results: Collector) -> None:
-    hints = results.hints
+    options = results.options
     name = "/".join(_label(lookup(record, field), mark) for field in roles.names)
     if roles.names and not name.strip("/"):
         raise ValueError(f"{roles.names[0]!r} is empty, so the result has no name; fill it in")
     params = _params(record, roles, mark)
-    for field, pattern in hints.passes.items():
+    for field, pattern in options.passes.items():
         if users_regex(pattern).search(text := _label(lookup(record, field), mark)):
             results.add(name, [1.0], params=params, metric="passed", unit="count", better="higher")
         else:
@@ -76,11 +76,13 @@ def _collect(record: Record, roles: Roles, mark: Mark | None, results: Collector
         own = field if roles.shares_name(own) else own
         default = given or (own.lower() if own.lower() in MEASURES else own)
         metric = _label(lookup(record, roles.metric), mark) if roles.metric else default
-        declared = hints.units.get(metric) or hints.units.get(field) or unit or record.units.get(field) or hints.unit
+        declared = (
+            options.units.get(metric) or options.units.get(field) or unit or record.units.get(field) or options.unit
+        )
         unit = (roles.unit and _label(lookup(record, roles.unit), mark)) or declared or unit_named(field)
         chosen = None if plain(metric) in ("value", "samples") else metric
         for cell in each(lookup(record, field)):
-            if failure := _failure(cell, field, hints, mark):
+            if failure := _failure(cell, field, options, mark):
                 results.fail(name, failure[1], params=params, metric=chosen, outcome=failure[0])
             else:
                 number, in_cell = _figure(cell, field, mark)
@@ -116,9 +118,11 @@ def _is_total(last: Record, others: Sequence[Record], roles: Roles, mark: Mark |
     return any(math.isclose(*pair, rel_tol=1e-6) for pair in sums)
 
 
-def _failure(cell: object, field: str, hints: ReadOptions, mark: Mark | None) -> tuple[Outcome, str] | None:
+def _failure(cell: object, field: str, options: ReadOptions, mark: Mark | None) -> tuple[Outcome, str] | None:
     text = cell if isinstance(cell, str) else "" if cell is None else param_text(cell)
-    if hints.not_run and (text in hints.not_run or (is_number(text) and parse_number(text, mark) in hints.not_run)):
+    if options.not_run and (
+        text in options.not_run or (is_number(text) and parse_number(text, mark) in options.not_run)
+    ):
         return Outcome.SKIPPED, f"{field} is {text or 'empty'}, which means that it was not run"
     if text[:1].isdigit():
         return None

@@ -15,9 +15,9 @@ from abreast.errors import InputError
 from abreast.history.archive import Archive
 from abreast.history.dashboard.badge import badge
 from abreast.history.dashboard.calendar import RECENT_RUNS, Calendar, days_before_newest
-from abreast.history.dashboard.catalog import all_steps, catalog, members_of
+from abreast.history.dashboard.catalog import all_steps, catalog, series_on_testbeds
 from abreast.history.dashboard.overview import overview
-from abreast.history.dashboard.testbed import RUNS_IN_A_FILE, Testbed
+from abreast.history.dashboard.testbed import RUNS_IN_A_FILE, TestbedData
 from abreast.history.query import select_runs
 from abreast.model.numbers import counted
 from abreast.model.timeline import Timeline
@@ -39,7 +39,7 @@ def write_site(archive: Archive, query: Query, folder: Path, *, title: str = "Be
     check_folder(folder)
     selection = select_runs(archive, query)
     if not (timelines := selection.timelines()):
-        archive.warn("no-runs", selection.why_empty())
+        archive.warn("no-runs", selection.empty_message())
     build_site(timelines, folder, policy_of(archive.config, archive.project.file), title=title, days=days)
     series = counted(len({trace.key for timeline in timelines for trace in timeline.traces}), "series")
     runs = counted(sum(len(timeline.runs) for timeline in timelines), "run")
@@ -92,8 +92,10 @@ def _files(
     build = f"{now:%Y%m%d%H%M%S%f}"
     calendars = [Calendar(timeline) for timeline in timelines]
     since = days_before_newest(calendars, days)
-    testbeds = [Testbed(place, timeline, calendars[place], since, policy) for place, timeline in enumerate(timelines)]
-    members = members_of(testbeds)
+    testbeds = [
+        TestbedData(place, timeline, calendars[place], since, policy) for place, timeline in enumerate(timelines)
+    ]
+    members = series_on_testbeds(testbeds)
     first_page = overview(members) | {
         "testbeds": [testbed.summary() for testbed in testbeds],
         "days": days,

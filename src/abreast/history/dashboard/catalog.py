@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from abreast.history.dashboard.status import SeriesStatus
-from abreast.history.dashboard.testbed import JsonObject, Testbed
+from abreast.history.dashboard.testbed import JsonObject, TestbedData
 from abreast.model.timeline import Trace
 
 
-class Member(NamedTuple):
+class SeriesOnTestbed(NamedTuple):
     """A series on one testbed."""
 
     title: str  # Unique to the series, since links use it.
-    testbed: Testbed
+    testbed: TestbedData
     number: int
     status: SeriesStatus
 
@@ -21,7 +21,7 @@ class Member(NamedTuple):
         return {"series": self.title, "unit": self.status.trace.unit}
 
 
-def members_of(testbeds: Sequence[Testbed]) -> list[Member]:
+def series_on_testbeds(testbeds: Sequence[TestbedData]) -> list[SeriesOnTestbed]:
     titles: dict[object, str] = {}
     taken: set[str] = set()
     members = []
@@ -32,7 +32,7 @@ def members_of(testbeds: Sequence[Testbed]) -> list[Member]:
             if key not in titles:
                 titles[key] = next(title for title in _titles(trace, len(taken)) if title not in taken)
                 taken.add(titles[key])
-            members.append(Member(titles[key], testbed, number, status))
+            members.append(SeriesOnTestbed(titles[key], testbed, number, status))
     return members
 
 
@@ -44,7 +44,7 @@ def _titles(trace: Trace, count: int) -> Iterator[str]:
     yield from (f"{trace.label} ({trace.metric}, {copy})" for copy in range(2, count + 3))
 
 
-def catalog(members: Sequence[Member]) -> list[JsonObject]:
+def catalog(members: Sequence[SeriesOnTestbed]) -> list[JsonObject]:
     series: dict[str, JsonObject] = {}
     for member in members:
         trace = member.status.trace
@@ -64,7 +64,7 @@ def catalog(members: Sequence[Member]) -> list[JsonObject]:
     return list(series.values())
 
 
-def all_steps(members: Sequence[Member]) -> list[JsonObject]:
+def all_steps(members: Sequence[SeriesOnTestbed]) -> list[JsonObject]:
     return [
         member.heading | member.testbed.step(member.status, step) | {"secondary": member.status.trace.secondary}
         for member in members

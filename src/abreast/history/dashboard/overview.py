@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from abreast.history.dashboard.catalog import Member
+from abreast.history.dashboard.catalog import SeriesOnTestbed
 from abreast.history.dashboard.status import DashboardState, size_of
 from abreast.history.dashboard.testbed import JsonObject
-from abreast.model.timeline import Shift
+from abreast.model.timeline import StoredStep
 
 # Judgements.
 _MOST_COMMITS = 8
@@ -14,10 +14,10 @@ _MOST_STEPS_OF_A_COMMIT = 5
 _MOST_SERIES = 8
 _LISTED_STATES: tuple[DashboardState, ...] = ("failing", "gone", "red", "drifting", "watch")
 
-_SeriesStep = tuple[Member, Shift]
+_SeriesStep = tuple[SeriesOnTestbed, StoredStep]
 
 
-def overview(members: Sequence[Member]) -> JsonObject:
+def overview(members: Sequence[SeriesOnTestbed]) -> JsonObject:
     primary = [member for member in members if not member.status.trace.secondary]
     steps = [(member, step) for member in primary for step in member.status.recent_steps]
     return {
@@ -55,7 +55,7 @@ def _steps(steps: Sequence[_SeriesStep]) -> JsonObject:
     }
 
 
-def _series(members: Sequence[Member], state: DashboardState) -> JsonObject:
+def _series(members: Sequence[SeriesOnTestbed], state: DashboardState) -> JsonObject:
     found = [member for member in members if member.status.state == state and member.status.is_active]
     return {
         "series": len(found),

@@ -49,7 +49,9 @@ def preview_server(folder: Path, port: int | None) -> ThreadingHTTPServer:
     except OSError as error:
         if port is None and error.errno == errno.EADDRINUSE:
             return preview_server(folder, 0)
-        raise InputError(f"cannot listen on port {port}: {error.strerror}; name another with --port") from None
+        raise InputError(
+            f"cannot listen on port {port or _DEFAULT_PORT}: {error.strerror}; name another with --port"
+        ) from None
 
 
 def serve_until_signal(server: ThreadingHTTPServer) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from abreast.model.report import Row, Verdict
 from abreast.model.run import Run
-from abreast.model.timeline import Shift, Timeline, Trace
+from abreast.model.timeline import StoredStep, Timeline, Trace
 from abreast.stats.ratios import ROUNDING
 from abreast.verdict.decide import decide
 from abreast.verdict.methods.history import Basis, DriftReference, History, HistoryRule
@@ -50,28 +50,28 @@ class SeriesStatus:
         self.is_active = bool(self.seen) and self.seen[-1] >= first_recent
         self.state: DashboardState = "gone" if self._is_gone(newest_commit) else self._state()
 
-    def is_small(self, step: Shift) -> bool:
+    def is_small(self, step: StoredStep) -> bool:
         """Return whether the step is under the threshold. Such a step is drawn, but not listed."""
         return size_of(step) < self.trace.threshold * ROUNDING
 
-    def is_undone(self, step: Shift) -> bool:
+    def is_undone(self, step: StoredStep) -> bool:
         """Return whether later steps have brought the series back to its level before this one, or past it."""
         left = (self.trace.steps[-1].after - step.before) * (1 if step.after > step.before else -1)
         return left <= min(self.trace.threshold * abs(step.before), abs(step.after - step.before) / 2)
 
-    def is_open(self, step: Shift) -> bool:
+    def is_open(self, step: StoredStep) -> bool:
         """Return whether the step is part of a regression that is neither accepted nor undone."""
         is_accepted = step.accepted is not None or step.index <= self._start
         return self.is_worse and bool(step.worse) and not is_accepted and not self.is_undone(step)
 
     @property
-    def shown_step(self) -> Shift | None:
+    def shown_step(self) -> StoredStep | None:
         """The largest open regression or, without one, the latest recent step that has not been undone."""
         lasting = [step for step in self.recent_steps if not self.is_undone(step)]
         regressions = [step for step in lasting if self.is_open(step)]
         return max(regressions, key=size_of) if regressions else lasting[-1] if lasting else None
 
-    def spark(self, step: Shift | None = None) -> tuple[list[int], int | None]:
+    def spark(self, step: StoredStep | None = None) -> tuple[list[int], int | None]:
         """Return the latest values as heights from 0 to 99, from a little before `step`; and where that step is."""
         at = int(np.searchsorted(self.measured, step.index)) if step else len(self.measured)
         start = max(0, min(len(self.measured) - _SPARK_POINTS, at - max(10, (len(self.measured) - at) // 2)))
@@ -99,7 +99,7 @@ class SeriesStatus:
         step = self.shown_step
         if step and self.is_open(step):
             return "worse"
-        if self.seen[-1] in self.trace.red and not self._is_accepted_since_last_pass():
+        if self.seen[-1] in self.trace.failed_gate and not self._is_accepted_since_last_pass():
             return "red"
         if self.is_worse:
             return "drifting" if self._is_lasting else "watch"
@@ -108,7 +108,7 @@ class SeriesStatus:
         return "better" if step and step.worse is False else "steady"
 
     def _is_accepted_since_last_pass(self) -> bool:
-        last_pass = next((run for run in reversed(self.measured.tolist()) if run not in self.trace.red), -1)
+        last_pass = next((run for run in reversed(self.measured.tolist()) if run not in self.trace.failed_gate), -1)
         return any(run > last_pass for run in self.trace.acceptances)
 
     def _is_gone(self, newest_commit: int) -> bool:
@@ -143,5 +143,5 @@ def statuses(timeline: Timeline, policy: Policy, first_recent: int, newest_commi
     ]
 
 
-def size_of(step: Shift) -> float:
+def size_of(step: StoredStep) -> float:
     return float("inf") if step.change is None else abs(step.change)

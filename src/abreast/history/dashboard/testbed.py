@@ -9,7 +9,7 @@ import numpy as np
 from abreast.history.dashboard.calendar import Calendar
 from abreast.history.dashboard.status import SeriesStatus, statuses
 from abreast.model.run import Context
-from abreast.model.timeline import Shift, Timeline
+from abreast.model.timeline import StoredStep, Timeline
 from abreast.report.html.assets import web_address
 from abreast.verdict.policy import Policy
 
@@ -20,7 +20,7 @@ RUNS_IN_A_FILE = 32
 _LONGEST_REMARK = 300
 
 
-class Testbed:
+class TestbedData:
     def __init__(self, place: int, timeline: Timeline, calendar: Calendar, since: float | None, policy: Policy) -> None:
         self.place = place
         self.timeline = timeline
@@ -45,7 +45,7 @@ class Testbed:
         context = self.timeline.runs[index]
         return {"ref": self._refs[index], "commit": context.commit, "time": self.calendar.times[index]}
 
-    def step(self, status: SeriesStatus, step: Shift) -> JsonObject:
+    def step(self, status: SeriesStatus, step: StoredStep) -> JsonObject:
         return {
             "testbed": self.place,
             "index": step.index,
@@ -114,7 +114,7 @@ class Testbed:
             "levels": status.levels,
             "steps": [self.step(status, step) for step in trace.steps],
             "failures": sorted(trace.failures.items()),
-            "red": sorted(trace.red - trace.failures.keys()),
+            "red": sorted(trace.failed_gate - trace.failures.keys()),
             "acceptances": sorted(trace.acceptances.items()),
         }
 

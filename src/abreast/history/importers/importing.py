@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from abreast.config.flags import Facts
+from abreast.config.flags import RunMetadata
 from abreast.errors import InputError
 from abreast.formats.collector import Collector
 from abreast.formats.documents import documents, each_as, fault_in_json, with_keys
@@ -19,7 +19,7 @@ from abreast.formats.read_options import ReadOptions
 from abreast.formats.text import Source
 from abreast.history.archive import Archive, in_utc
 from abreast.history.importers import table
-from abreast.history.record import Recorded, keep, unjudged
+from abreast.history.record import Recorded, store_runs, unjudged
 from abreast.model.run import Run
 
 _BESIDE_ASV_RESULTS = ("machine.json", "benchmarks.json", "asv.conf.json")
@@ -36,9 +36,9 @@ class _AsvContext(msgspec.Struct):
     params: dict[str, object] = {}
 
 
-def import_runs(archive: Archive, paths: Sequence[Path], hints: ReadOptions, facts: Facts) -> list[Recorded]:
+def import_runs(archive: Archive, paths: Sequence[Path], options: ReadOptions, facts: RunMetadata) -> list[Recorded]:
     """Store the runs at the paths. Nothing is stored unless every file can be read."""
-    runs = [run for path in paths for run in _runs_in(path, hints) if run.series]
+    runs = [run for path in paths for run in _runs_in(path, options) if run.series]
     if not runs:
         where = ", ".join(map(str, paths))
         raise InputError(f"there is no run in {where}; name a data.js, asv's results folder or a CSV")
@@ -56,31 +56,31 @@ def import_runs(archive: Archive, paths: Sequence[Path], hints: ReadOptions, fac
         run.failing = None if original.context.passed is False else run.failing
         if context.commit and not set(context.commit) <= set("0123456789abcdef"):
             raise InputError(f"{context.commit[:40]!r} is not a commit hash; correct that run")
-    return keep(archive, stored, imported=True)
+    return store_runs(archive, stored, imported=True)
 
 
-def _runs_in(path: Path, hints: ReadOptions) -> Iterator[Run]:
+def _runs_in(path: Path, options: ReadOptions) -> Iterator[Run]:
     is_folder = path.is_dir()
     found = [*path.rglob("data.js"), *path.rglob("*.json")] if is_folder else [path]
     for file in sorted(file for file in found if not is_folder or file.name not in _BESIDE_ASV_RESULTS):
         with opened(file) as source:
             if gab_history.detect(source):
-                yield from gab_history.runs(source, hints)
+                yield from gab_history.runs(source, options)
             elif documents(source, _IS_EXPORT):
                 refuse_newer(source)
                 for export in each_as(source, _IS_EXPORT, _Export, "a history of abreast's"):
                     yield from export.runs
             elif asv.detect(source):
-                yield _asv_run(source, hints)
+                yield _asv_run(source, options)
             elif not is_folder:
-                yield from table.runs(source, hints)
+                yield from table.runs(source, options)
             elif fault := fault_in_json(source):
                 raise fault
 
 
-def _asv_run(source: Source, hints: ReadOptions) -> Run:
+def _asv_run(source: Source, options: ReadOptions) -> Run:
     """Read one of asv's result files. asv's machine becomes the testbed, and its environment a label."""
-    asv.read(source, results := Collector(hints))
+    asv.read(source, results := Collector(options))
     run = results.run()
     facts = next(each_as(source, with_keys("commit_hash", "results"), _AsvContext, "a result of asv's"))
     try:

@@ -27,7 +27,7 @@ _DIRECTIONS: dict[str, Better] = {"lower": "lower", "higher": "higher"}
 _NUMERIC_DATE = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-])(\d\d?)\2\d\d")
 
 
-def runs(source: Source, hints: ReadOptions) -> list[Run]:
+def runs(source: Source, options: ReadOptions) -> list[Run]:
     table = Table(source, kind_of(source), ["value"])
     headings = {key: next(filter(table.heading, words), None) for key, words in _HEADINGS.items()}
     if not headings["name"] or not any(headings[key] for key in ("commit", "time", "number")):
@@ -43,7 +43,7 @@ def runs(source: Source, hints: ReadOptions) -> list[Run]:
         run_key = tuple(cells[key] for key in ("commit", "time", "number", "testbed"))
         try:
             if run_key not in collectors:
-                collectors[run_key] = _collector_for(cells, hints, len(collectors), orders)
+                collectors[run_key] = _collector_for(cells, options, len(collectors), orders)
             _add(cells, table, record, collectors[run_key])
         except InputError:
             raise
@@ -57,8 +57,8 @@ def _text(cell: str) -> str:
     return re.sub(r"^'(?='*[-=+@])", "", cell.strip())
 
 
-def _collector_for(cells: dict[str, str], hints: ReadOptions, place: int, orders: set[bool]) -> Collector:
-    results = Collector(hints)
+def _collector_for(cells: dict[str, str], options: ReadOptions, place: int, orders: set[bool]) -> Collector:
+    results = Collector(options)
     if cells["commit"] and not re.fullmatch(r"[0-9a-fA-F]{7,64}", cells["commit"]):
         raise ValueError(f"{cells['commit'][:40]!r} is not a commit hash; correct it, or leave the cell empty")
     results.commit(cells["commit"].lower())
@@ -104,7 +104,7 @@ def _time_of(text: str, orders: set[bool]) -> datetime:
     except (ValueError, OverflowError):
         parsed = set()
     if len(parsed) != 1:
-        fault = "could have the day or the month first" if parsed and found else "is no date"
+        fault = "could have the day or the month first" if parsed and found else "is not a date"
         raise ValueError(f"{text[:40]!r} {fault}; write it like 2026-01-31 or 2026-01-31T06:00Z")
     return parsed.pop()
 

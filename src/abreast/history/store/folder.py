@@ -7,7 +7,7 @@ from pathlib import Path
 
 from abreast.errors import JobError
 from abreast.history.store.layout import lacking
-from abreast.system.files import waited_for
+from abreast.system.files import exclusive_lock
 
 
 class FolderStore:
@@ -30,7 +30,7 @@ class FolderStore:
 
     def write(self, files: Mapping[str, bytes], remove: Sequence[str] = ()) -> list[str]:
         try:
-            with waited_for(self.folder / ".lock"):
+            with exclusive_lock(self.folder / ".lock"):
                 for name in remove:
                     (self.folder / name).unlink(missing_ok=True)
                 added = lacking(files, self.names())

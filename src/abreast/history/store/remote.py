@@ -9,8 +9,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from abreast.history.store.layout import digest
-from abreast.system.files import locked, remove, waited_for
-from abreast.system.git import Answer, Git
+from abreast.system.files import exclusive_lock, locked, remove
+from abreast.system.git import Git, GitResult
 from abreast.system.repository import Repository
 from abreast.system.secrets import basic_login
 from abreast.workspace.checkout.pool import is_local, without_password
@@ -43,7 +43,7 @@ class Remote:
     def mirror(self) -> Iterator[Git]:
         """Lock the mirror, and yield a Git for it."""
         folder = self.folder
-        with waited_for(folder.with_suffix(".lock")):
+        with exclusive_lock(folder.with_suffix(".lock")):
             busy = folder.with_suffix(".busy")
             # A process that failed or was killed may have corrupted the mirror. It is only a cache, so rebuild it.
             is_intact = (folder / "HEAD").exists() and not busy.exists()
@@ -101,7 +101,7 @@ def host_of(url: str) -> str | None:
     return f"{parts.scheme}://{parts.netloc}"
 
 
-def fetch(git: Git, wanted: Sequence[str], *options: str) -> Answer:
+def fetch(git: Git, wanted: Sequence[str], *options: str) -> GitResult:
     quiet = ("-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
     return git.attempt("fetch", *quiet, *options, "--stdin", "origin", stdin="".join(f"{one}\n" for one in wanted))
 

@@ -18,7 +18,7 @@ from abreast.machine.devices.locks import DeviceLock
 from abreast.model.diagnostics import Diagnostic, warning
 from abreast.system import signals
 from abreast.system.process import NOT_FOUND, Finished, run
-from abreast.system.tree import among_others
+from abreast.system.tree import process_groups_only
 
 _DEFAULT_QUEUE, _DEFAULT_WAIT, _COMMAND_TIMEOUT = 3600.0, 60.0, 300.0  # Seconds. They are judgements.
 
@@ -76,13 +76,13 @@ class DeviceLease:
             self._cool()
         self.throttled = None
 
-    def watched(self, _: int) -> AbstractContextManager[None]:
+    def monitored(self, _: int) -> AbstractContextManager[None]:
         """Poll the device for throttling while the benchmark runs, since it reports only its current state."""
         interval = self._found.vendor.SECONDS_BETWEEN_READINGS
 
         def poll(ended: threading.Event) -> None:
             ended.wait(min(interval, 0.2))  # A run that is shorter is read as it ends.
-            with among_others():
+            with process_groups_only():
                 while True:
                     readings = self._read()
                     self._readings += readings

@@ -129,7 +129,7 @@ def _entries(report: Report, testbed: str | None, scale: IntervalScale, index: S
     layout = lay_out(msgspec.structs.replace(report, rows=rows), everything=True)
     families: list[list[Line]] = []  # A series, and the secondary figures that came with it.
     for line in layout.shown + layout.folded:
-        if not (families and line.title.startswith("  ")):
+        if not (families and line.is_indented):
             families.append([])
         families[-1].append(line)
     opened = next((row for row in rows if row.compared and (row.fails or len(families) == 1)), None)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from abreast.model.numbers import amounts
-from abreast.report.html.samples import Point, Samples
+from abreast.report.html.samples import Point, RowSamples
 from abreast.stats.ratios import median
 
 WIDTH, HEIGHT = 1000, 120
@@ -35,7 +35,7 @@ class SamplePlot(NamedTuple):
     caption: str
 
 
-def plot_samples(samples: Samples, unit: str) -> SamplePlot:
+def plot_samples(samples: RowSamples, unit: str) -> SamplePlot:
     values = [value for _, value in samples.base + samples.head]
     ticks = _round_ticks(min(values), max(values))
     low, high = ticks[0], ticks[-1]

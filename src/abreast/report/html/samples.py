@@ -13,7 +13,7 @@ Kind = Literal["turns", "pairs", "processes", "repeats"]
 Point = tuple[int, float]  # A place in the order of runs, and the value.
 
 
-class Samples(NamedTuple):
+class RowSamples(NamedTuple):
     base: list[Point]
     head: list[Point]
     failed: list[int]
@@ -39,7 +39,7 @@ class SampleIndex:
                 orders.append([])
             orders[-1].append(turn)
 
-    def of(self, row: Row) -> Samples | None:
+    def of(self, row: Row) -> RowSamples | None:
         base, head = self._processes(row, self._base), self._processes(row, row.side)
         old, new = list(map(median, base)), list(map(median, head))
         if not old and not new:
@@ -52,12 +52,14 @@ class SampleIndex:
         )
         if (len(old_places), len(new_places)) == (len(old), len(new)):
             failed = [place for place, turn in enumerate(turns) if turn.outcome not in (Outcome.OK, Outcome.SKIPPED)]
-            return Samples([*zip(old_places, old, strict=True)], [*zip(new_places, new, strict=True)], failed, "turns")
+            return RowSamples(
+                [*zip(old_places, old, strict=True)], [*zip(new_places, new, strict=True)], failed, "turns"
+            )
         if order and len(old) == len(new):
-            return Samples([*enumerate(old)], [*enumerate(new)], [], "pairs")
+            return RowSamples([*enumerate(old)], [*enumerate(new)], [], "pairs")
         if are_repeats := max(len(old), len(new)) == 1:
             old, new = (side[0] if side else [] for side in (base, head))
-        return Samples([*enumerate(old)], [*enumerate(new, len(old))], [], "repeats" if are_repeats else "processes")
+        return RowSamples([*enumerate(old)], [*enumerate(new, len(old))], [], "repeats" if are_repeats else "processes")
 
     def _order(self, row: Row) -> list[Turn]:
         orders, testbeds = self._orders[row.benchmark], self._testbeds[row.benchmark]

@@ -21,7 +21,7 @@ from abreast.runner.duets.meter import DuetMeter
 from abreast.runner.duets.suitability import Suitability
 from abreast.runner.filters import Selection
 from abreast.sampling.executor import Attempt, Benchmark, Measurement, Round
-from abreast.system.tree import ProcessTree, among_others
+from abreast.system.tree import ProcessTree, process_groups_only
 from abreast.verdict.samples import BASE
 from abreast.workspace.case_runner import CaseRunner
 
@@ -195,7 +195,7 @@ class DuetExecutor:
         self, benchmark: CommandBenchmark, side: int, runner: CaseRunner, meter: DuetMeter, only: Selection | None
     ) -> _SideRun:
         meter.hooks.append(self._tracked)
-        with among_others():
+        with process_groups_only():
             return _SideRun(side, *benchmark.run_on(runner, meter, only), meter)
 
     @contextmanager

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from abreast.machine.activity import SECONDS_BETWEEN_LOOKS, Activity
+from abreast.machine.activity import POLL_SECONDS, Activity
 from abreast.machine.cores import allowed_cores
 from abreast.machine.devices.discovery import AUTO, NONE
 from abreast.model.report import Contention, Report
@@ -35,7 +35,7 @@ _WALL_TIMED = re.compile(r"/(?:manual_time|real_time|threads:)")  # In Google Be
 # Shares of a run's time.
 _MOST_WAITING = _MOST_MISSED = 0.1
 _MOST_PARALLEL = _MOST_MISSED_IF_ROUGH = 0.25
-_LEAST_SEEN = 3 * SECONDS_BETWEEN_LOOKS  # Less than a few polls is no evidence.
+_LEAST_SEEN = 3 * POLL_SECONDS  # Less than a few polls is no evidence.
 _FEWEST_ROUNDS = 2  # Any one run may have waited for a disk.
 # Waits that are too short to be seen by polling, such as a sleep or a join in a loop. The kernel counts each one.
 _SECONDS_PER_WAIT = 0.001  # The assumed length of one. Polling finds longer ones.
@@ -50,7 +50,7 @@ class MissedWork(NamedTuple):
     """What a harness's CPU clock missed in one run. It covers one task, so work moved to a child looks like a gain."""
 
     shares: Mapping[str, float]  # Of each series' time.
-    aside: float | None = None  # Where the shares are only rough: CPU seconds outside the busiest task.
+    other_tasks: float | None = None  # Where the shares are only rough: CPU seconds outside the busiest task.
     cpu: float = 0.0
 
 
@@ -137,7 +137,7 @@ def missed_between_clocks(series: Sequence[Series], activity: Activity, cpu: flo
         for one in timed
         if one.value and one.metric == "time" and one.key[:2] in on_cpu
     }
-    return MissedWork(shares, activity.aside / slowdown, cpu) if shares else None
+    return MissedWork(shares, activity.other_tasks / slowdown, cpu) if shares else None
 
 
 class Suitability:
@@ -190,7 +190,7 @@ class Suitability:
             {side: observed.missed for side, observed in one.items() if observed.missed} for one in self._rounds
         )
         for side, first in warm_up.items() if len(rounds) >= _FEWEST_ROUNDS else ():
-            most = _MOST_MISSED if first.aside is None else _MOST_MISSED_IF_ROUGH
+            most = _MOST_MISSED if first.other_tasks is None else _MOST_MISSED_IF_ROUGH
             for name in (name for name, share in first.shares.items() if share > most):
                 later = [one[side].shares[name] for one in rounds if side in one and name in one[side].shares]
                 if len(later) >= _FEWEST_ROUNDS and median(later) > most:
@@ -202,9 +202,9 @@ class Suitability:
     def _unevenly_missed(self, head: int, first: MissedWork) -> str | None:
         pairs = [(old.missed, new.missed) for old, new in self._pairs(head) if old.missed and new.missed]
         least = self._least
-        if first.aside is not None:
-            least = max(least * first.cpu / len(first.shares), 2 * SECONDS_BETWEEN_LOOKS)
-            gaps = {"it": [(new.aside or 0) - (old.aside or 0) for old, new in pairs]}
+        if first.other_tasks is not None:
+            least = max(least * first.cpu / len(first.shares), 2 * POLL_SECONDS)
+            gaps = {"it": [(new.other_tasks or 0) - (old.other_tasks or 0) for old, new in pairs]}
         else:
             gaps = {
                 name: [new[name] - old[name] for (old, *_), (new, *_) in pairs if name in old and name in new]

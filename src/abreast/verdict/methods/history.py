@@ -135,7 +135,7 @@ class History(Method):
             LevelRule(self.rule.runs, EquivalenceMargin.around_zero(terms.threshold).edge(terms.worse), alpha),
             start=bisect_left(places, _start(trace)),
             excused=bisect_left(places, self.timeline.imported),
-            failed={order for order, place in enumerate(places) if place in trace.red},
+            failed={order for order, place in enumerate(places) if place in trace.failed_gate},
         )
         base = values[level.places[-1]].item() if terms.exact else median_of(values[level.places])
         if terms.exact or (error := level.error(1 if terms.worse * (head - base) >= 0 else -1)) is None:

@@ -90,7 +90,7 @@ def _head_of_checkout(repository: Repository, job: Job, here: str, parents: list
 
 def _is_jobs_repository(repository: Repository, job: Job) -> bool:
     """Return whether this is the job's own repository. A job can check out others too."""
-    is_origin = job.place and job.place.repository.lower() in (repository.origin() or "").lower()
+    is_origin = job.remote and job.remote.repository.lower() in (repository.origin() or "").lower()
     return bool(is_origin or (job.commit and repository.find(job.commit)))
 
 

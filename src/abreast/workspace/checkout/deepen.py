@@ -51,7 +51,7 @@ class Clone:
         search = ("rev-list", "-1", "--first-parent", f"--min-age={int(time)}", head)
         return self._deepen_until(lambda: self.repository.git(*search) or None, head)
 
-    def complete(self, *branches: str) -> None:
+    def unshallow(self, *branches: str) -> None:
         """Fetch the whole history of the checkout and of these branches, as far as origin allows."""
         tips = [tip for name in ("HEAD", *(f"origin/{branch}" for branch in branches)) if (tip := self.get(name))]
         self._deepen("--unshallow", tips)
@@ -96,7 +96,7 @@ class Clone:
     def _login(self) -> dict[str, str]:
         """Return git variables that send the token to the job's own repository only, for a checkout with no login."""
         token = os.environ.get("ABREAST_TOKEN") or os.environ.get("GITHUB_TOKEN")
-        if not (token and (place := self._job.place) and place.url):
+        if not (token and (place := self._job.remote) and place.url):
             return {}
         first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
         env = {"GIT_CONFIG_COUNT": str(first + 2)}

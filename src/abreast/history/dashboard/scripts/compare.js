@@ -227,7 +227,7 @@ export async function compareView(rerender) {
   const side = (run) => [commitLink(testbed, run), run.time != null && ` (${formatDateTime(run.time)})`];
   return [
     header,
-    el("p", "From ", side(base), " to ", side(head), ".", compare && [" For proof, race them: ", compare]),
+    el("p", "From ", side(base), " to ", side(head), ".", compare && [" To be sure, measure them in pairs: ", compare]),
     differences.length > 0 && el("p.warn", `◆ More than the code differs: ${differences.join("; ")}.`),
     comparisonTable(catalog, testbed, rows, head),
   ];
