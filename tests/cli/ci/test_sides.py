@@ -148,7 +148,7 @@ def test_jenkins_merges_the_other_way_round(remote, compare, tmp_path):
         ('[ci]\ngate_from = "base"\n', [], 1, "Those of base"),
     ],
 )
-def test_a_pull_request_cannot_loosen_its_gate_unseen(compare, tmp_path, on_base, flags, code, gate_source_text):
+def test_a_pull_request_cannot_loosen_its_gate_unseen(compare, tmp_path, on_base, flags, code, whose):
     loosened = {"cost": "20", "abreast.toml": f'{CONFIG}threshold = "500%"\n'}
     remote = Remote.with_pull_request(tmp_path / "remote", loosened, CONFIG + on_base)
     job = actions_job(tmp_path, "pull_request", pull_request(remote.head, remote.tip), remote.merge)
@@ -156,7 +156,7 @@ def test_a_pull_request_cannot_loosen_its_gate_unseen(compare, tmp_path, on_base
     (warning,) = result.report["warnings"]
     assert result.code == code
     assert "the limits of parse" in warning
-    assert gate_source_text in warning
+    assert whose in warning
 
 
 def test_benchmarks_inherit_no_secret_and_logs_show_none(project, compare, tmp_path, diary):

@@ -199,3 +199,11 @@ def test_one_issue_is_opened_and_then_updated(project, publish, tmp_path):
         assert night(SLOWER) == night(FINE) == (["closed"], 1)
         assert night(SLOW) == (["closed", "open"], 1)
         assert night(FINE) == night(FINE) == (["closed", "closed"], 2)
+
+
+def test_a_bad_mail_address_stops_no_other_channel(project, publish):
+    project.write({"abreast.toml": '[publish.mail]\nto = ["nobody"]\nfrom = "ci@example.org"\nhost = "127.0.0.1"\n'})
+    with Service() as chat:
+        result = publish(made_report(SLOW, COMMIT), {"ABREAST_WEBHOOK_URL": f"{chat.url}/hook"})
+    assert "should hold addresses" in result.out + result.err
+    assert len(chat.calls) == 1

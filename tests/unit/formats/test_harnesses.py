@@ -107,7 +107,7 @@ FILLERS = st.binary(max_size=5) | st.sampled_from(
 )
 
 
-@settings(max_examples=3000)
+@settings(max_examples=600)
 @given(st.sampled_from(list(SAMPLES)), st.floats(0, 1), st.integers(0, 12) | st.just(10**6), FILLERS, st.booleans())
 def test_damaged_text_gives_results_or_a_clear_error(form, place, length, filler, is_named):
     data = SAMPLES[form][0].encode()

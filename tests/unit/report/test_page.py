@@ -15,7 +15,7 @@ from abreast.model.report import Report, Row, Side, Verdict
 from abreast.report.html.intervals import IntervalScale
 from abreast.report.html.page import report_html
 from abreast.report.html.sample_plot import HEIGHT, plot_samples
-from abreast.report.html.samples import SampleIndex, Samples
+from abreast.report.html.samples import RowSamples, SampleIndex
 from abreast.report.saved import clear_out_folder, load_report, write_report
 from abreast.verdict.merging import Part, join
 
@@ -71,7 +71,7 @@ def test_worse_is_to_the_right_whichever_way_is_better():
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=6), st.sampled_from(["s", "B"]))
 def test_any_samples_stay_inside_their_plot(values, unit):
-    plot = plot_samples(Samples(list(enumerate(values)), [], [], "processes"), unit)
+    plot = plot_samples(RowSamples(list(enumerate(values)), [], [], "processes"), unit)
     heights = [int(y) for y in re.findall(r" (-?\d+)h", plot.base.path)]
     assert len(heights) == len(values)
     assert all(0 <= y <= HEIGHT for y in heights)

@@ -31,7 +31,7 @@ def test_how_much_a_timer_may_miss(base, head, reason):
 
 
 @pytest.mark.parametrize(
-    ("aside", "reason"),
+    ("other_tasks", "reason"),
     [([0.1] * 4, None), ([0.15, 0.05, 0.15, 0.05], None), ([0.15] * 4, "it spends more time on head")],
 )
 def test_a_little_work_in_other_tasks_counts_if_it_steadily_differs(other_tasks, reason):

@@ -1,7 +1,6 @@
 """Situations that trip up tools in this field."""
 
 import json
-import random
 from itertools import count
 
 import pytest
@@ -66,15 +65,3 @@ def test_twice_as_slow_ends_early():
     report = abreast.compare({"a": on_machine((1.01**n for n in count()), 1.0)}, max_runs=1000, seed=1)
     assert verdicts(report) == {"a": "regressed"}
     assert report.sampling.runs <= 24
-
-
-def test_stopping_early_keeps_false_alarms_below_alpha():
-    """With no threshold to hide behind, and an alpha large enough to count against."""
-    rng = random.Random(1)
-    speeds = iter(lambda: rng.choice([1, 1.3]) * rng.paretovariate(20), None)
-    settings = {"threshold": 0, "max_runs": 200, "gate": abreast.Gate(alpha=0.1)}
-    reds = sum(
-        not abreast.compare({name: on_machine(speeds) for name in "ab"}, seed=seed, **settings).passed
-        for seed in range(200)
-    )
-    assert 0 < reds <= 20

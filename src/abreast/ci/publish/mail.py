@@ -11,7 +11,7 @@ from email.utils import formatdate, getaddresses, make_msgid
 from abreast.ci.forges import http
 from abreast.ci.forges.http import ServiceError
 from abreast.config.schema import MailTable
-from abreast.errors import InputError
+from abreast.errors import JobError
 from abreast.model.report import Report
 from abreast.report.comment import Links
 from abreast.report.email import email_html, email_text
@@ -54,7 +54,7 @@ def compose(report: Report, links: Links, branch: str | None, settings: MailTabl
 def _addresses(written: list[str], key: str) -> list[str]:
     found = [address for _, address in getaddresses(written)]
     if not found or any(one_line(one) != one for one in written) or not all("@" in one.strip("@") for one in found):
-        raise InputError(f"{key} under [publish.mail] should hold addresses such as team@example.org, not {written!r}")
+        raise JobError(f"{key} under [publish.mail] should hold addresses such as team@example.org, not {written!r}")
     return found
 
 

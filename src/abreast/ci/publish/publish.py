@@ -169,7 +169,7 @@ class _Publisher:
             # A pull request's token is often meant to be read-only.
             is_expected = self._job.event == "pull-request" and (self._job.fork or isinstance(error, Forbidden))
             self.has_failed |= not (is_expected or (isinstance(error, NoToken) and self._options.token_is_optional))
-        except (InputError, JobError, OSError) as error:
+        except (JobError, OSError) as error:
             self._say(f"No {what}: {error}")
             self.has_failed = True
 

@@ -31,6 +31,7 @@ DATA_FILE = re.compile(r"data/(overview|catalog|steps|runs-\d+|(trace|values)-\d
 
 _MARK = '<meta name="generator" content="abreast site">'
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+)\.js";', re.MULTILINE)
+_DOC_COMMENT = re.compile(r"^ */\*\*(?:(?!\*/).)*\*/\n", re.MULTILINE | re.DOTALL)
 _EXPORT = re.compile(r"^export (?=(?:async function|function|class|const) ([\w$]+))", re.MULTILINE)
 
 
@@ -73,7 +74,7 @@ def build_site(
 
 
 def check_folder(folder: Path) -> None:
-    """Nothing is replaced but an earlier dashboard."""
+    """Raise unless the folder is free, or holds an earlier dashboard."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; name a folder with --out")
     index = folder / "index.html"
@@ -136,6 +137,7 @@ def _bundle() -> str:
     script = ""
     for name in TopologicalSorter(imports).static_order():
         body = _IMPORT.sub(lambda match: f"const {match[1].replace(' as ', ': ')} = ${match[2]};", sources[name])
+        body = _DOC_COMMENT.sub("", body)
         exports = ", ".join(_EXPORT.findall(body))
         script += f"const ${name} = (() => {{\n{_EXPORT.sub('', body)}\nreturn {{ {exports} }};\n}})();\n"
     return f'(() => {{\n"use strict";\n{script}}})();\n'

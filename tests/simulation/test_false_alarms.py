@@ -3,6 +3,8 @@
 import math
 import random
 
+from samplers import on_machine
+
 import abreast
 
 SUITES, BENCHMARKS = 300, 10
@@ -33,3 +35,15 @@ def test_at_most_one_harmless_suite_in_a_hundred_fails():
 
 def test_the_same_suites_can_fail():
     assert sum(fails(seed, slowdown=0.3) for seed in range(20)) >= 18
+
+
+def test_stopping_early_keeps_false_alarms_below_alpha():
+    """With no threshold to hide behind, and an alpha large enough to count against."""
+    rng = random.Random(1)
+    speeds = iter(lambda: rng.choice([1, 1.3]) * rng.paretovariate(20), None)
+    settings = {"threshold": 0, "max_runs": 200, "gate": abreast.Gate(alpha=0.1)}
+    failures = sum(
+        not abreast.compare({name: on_machine(speeds) for name in "ab"}, seed=seed, **settings).passed
+        for seed in range(200)
+    )
+    assert 0 < failures <= 20
