@@ -141,9 +141,7 @@ class BaselineSearch:
         passing = [place for place, entry in enumerate(entries) if entry.passed]
         wanted = {*range(total - self.rule.runs, total), *passing[-_PASSING_RUNS_TRIED:]}
         if self.rule.kind == "last" and not self.rule.sigmas:
-            # Sample old runs too, to find the level from before an old regression.
-            wanted |= {*range(total - RUNS_FOR_NOISE, total), *range(_RUNS_AROUND)}
-            wanted |= set(np.linspace(0, max(0, total - RUNS_FOR_NOISE), _OLD_RUNS_SAMPLED, dtype=int).tolist())
+            wanted |= runs_for_level(total)
             wanted |= set([place for place, entry in enumerate(entries) if entry.state == "imported"][-_RUNS_AROUND:])
         for start in sorted(set(starts))[-_RUNS_AROUND:]:
             wanted |= set(range(start, start + RUNS_AT_THE_REFERENCE))
@@ -191,6 +189,12 @@ class BaselineSearch:
         if changed := differences(newest, self.head.context):
             text = f"Besides the code, this differs from the baseline: {', '.join(changed)}."
             self.archive.warn("context-differs", text)
+
+
+def runs_for_level(total: int) -> set[int]:
+    """Return the runs that `last:N` reads: the recent ones, and a sample to find the level before an old regression."""
+    old = np.linspace(0, max(0, total - RUNS_FOR_NOISE), _OLD_RUNS_SAMPLED, dtype=int).tolist()
+    return {*range(_RUNS_AROUND), *old, *range(total - RUNS_FOR_NOISE, total)}
 
 
 def _restricted_to(timeline: Timeline, places: Sequence[int]) -> Timeline:

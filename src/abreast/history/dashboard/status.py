@@ -1,17 +1,19 @@
 """The current state of each series. `decide` determines whether it is worse, as it does in `abreast check`."""
 
+from bisect import bisect_left
 from dataclasses import replace
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
+from abreast.history.baselines import runs_for_level
 from abreast.model.report import Row, Verdict
 from abreast.model.run import Run
 from abreast.model.timeline import StoredStep, Timeline, Trace
 from abreast.stats.ratios import ROUNDING
 from abreast.verdict.decide import decide
-from abreast.verdict.methods.history import Basis, DriftReference, History, HistoryRule
+from abreast.verdict.methods.history import RUNS_AT_THE_REFERENCE, Basis, DriftReference, History, HistoryRule
 from abreast.verdict.policy import Policy
 from abreast.verdict.samples import Samples
 
@@ -127,8 +129,13 @@ def statuses(timeline: Timeline, policy: Policy, first_recent: int, newest_commi
     earlier, latest = [], []
     for trace in timeline.traces:
         if len(places := trace.places()) > 1:
-            earlier.append(replace(trace, values=trace.values.copy(), failures={}))
-            earlier[-1].values[places[-1]] = np.nan
+            read = runs_for_level(len(places) - 1)
+            for start in (first_recent, timeline.imported, *trace.acceptances):
+                at = bisect_left(places, start)
+                read.update(range(at - RUNS_AT_THE_REFERENCE, at + RUNS_AT_THE_REFERENCE))
+            kept = [places[order] for order in read if 0 <= order < len(places) - 1]
+            earlier.append(replace(trace, values=np.full_like(trace.values, np.nan), failures={}))
+            earlier[-1].values[kept] = trace.values[kept]
             latest.append(trace.series_at(places[-1]))
     # `check` takes every step of an imported history as accepted, but the dashboard should show the recent ones.
     imported = min(timeline.imported, first_recent)
