@@ -122,7 +122,7 @@ def run(args: Sequence[str]) -> int:
         # Python would exit with 1, which here means that something got slower.
         if os.environ.get("ABREAST_TRACEBACK"):
             raise
-        message = f"a bug in abreast ({error!r}); please report it, with the output under ABREAST_TRACEBACK=1"
+        message = f"a fault in abreast itself ({error!r}); please report it, with the output under ABREAST_TRACEBACK=1"
         return _failed(args, message, EXIT_NOT_DONE)
 
 

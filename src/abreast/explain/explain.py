@@ -84,7 +84,7 @@ def explain_regressions(
     except Interrupted as stop:
         hint, signal = f"Interrupted by {stop}.", stop.number
     except Exception as error:  # Even a bug in abreast must not lose the verdict.
-        hint = str(error) if isinstance(error, AbreastError | OSError) else f"A bug in abreast: {error!r}."
+        hint = str(error) if isinstance(error, AbreastError | OSError) else f"A fault in abreast itself: {error!r}."
     explanations += [
         Explanation(benchmark=label, side=report.sides[head].name, hint=hint)
         for label, head in wanted[len(explanations) :]
