@@ -51,7 +51,7 @@ def compare(
         raise InputError(f"budget must be a number of seconds above zero, not {budget!r}")
     if not (isinstance(unit, str) and isinstance(seed, SupportsIndex | None)):
         raise InputError(f"unit must be text and seed a whole number, not {unit!r} and {seed!r}")
-    if max_runs is None and budget is None:
+    if was_chosen := max_runs is None and budget is None:
         max_runs = _DEFAULT_RUNS_PER_SAMPLER * len(names) * len(benchmarks)
 
     parsed = parse_unit(unit)
@@ -61,7 +61,7 @@ def compare(
         [_Functions(name, samplers, parsed) for name, samplers in benchmarks.items()],
         names,
         policy,
-        Budget(clock=time.monotonic if budget else None, limit=budget, max_runs=max_runs),
+        Budget(clock=time.monotonic if budget else None, limit=budget, max_runs=max_runs, was_chosen=was_chosen),
         seed=random.SystemRandom().randrange(2**31) if seed is None else int(seed),
     )
     scheduler.run()

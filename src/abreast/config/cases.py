@@ -33,6 +33,7 @@ class Case:
     from_command_line: bool = False
     # These are set when the settings are resolved.
     timeout: float | None = None
+    timeout_was_given: bool = False
     warmup: int = 0
     measure: Measure = "wall"
 

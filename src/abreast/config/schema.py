@@ -147,6 +147,7 @@ class GateTable(Table):
     geomean: Fraction | None = None
     min_regressions: _Positive = 1
     proof_suffices: bool = False
+    rule_out: Fraction | None = None
     fail_on_inconclusive: bool = False
     fail_on_removed: bool = True
     accept_removed: list[str] = []

@@ -147,8 +147,8 @@ def policy_of(config: Config, file: ConfigFile, flags: Flags = Flags()) -> Polic
     keys = {key: _plain(value) for key, value in structs.asdict(config.gate).items() if value is not None}
     with file.at("gate", "alpha"):
         gate = replace(Gate(**keys), enabled=config.gate.enabled and not flags.report_only)
-    threshold = next(one for one in (flags.threshold, config.threshold, DEFAULT_THRESHOLD) if one is not None)
-    return Policy(float(threshold), rules, gate)
+    given = config.threshold if flags.threshold is None else flags.threshold
+    return Policy(DEFAULT_THRESHOLD if given is None else float(given), rules, gate, given is not None)
 
 
 def _rule(table: TermsTable, match: str, metric: str, benchmark: str | None) -> Rule:
@@ -162,9 +162,11 @@ def _plain(value: Any) -> Any:
 
 def _with_defaults(case: Case, config: Config, flags: Flags) -> Case:
     table = case.table
+    timeout = flags.timeout or table.timeout or config.timeout
     return replace(
         case,
-        timeout=flags.timeout or table.timeout or config.timeout or _DEFAULT_TIMEOUT,
+        timeout=timeout or _DEFAULT_TIMEOUT,
+        timeout_was_given=timeout is not None,
         warmup=config.warmup if flags.warmup is not None or table.warmup is None else table.warmup,
         measure=config.measure if flags.measure else table.measure or config.measure,
     )

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from abreast.config.schema import Command
 from abreast.system.shell import PLACEHOLDER, STARTS_SCRIPT, fill, fill_script
+from abreast.system.strict_shell import strict_argv
 
 
 def placeholders(command: Command | None) -> set[str]:
@@ -13,8 +14,10 @@ def placeholders(command: Command | None) -> set[str]:
     return {name for part in parts for name in re.findall(PLACEHOLDER, part)}
 
 
-def to_argv(command: Command, values: Mapping[str, str]) -> list[str]:
-    """Return the arguments to run. A string goes to `sh`, and so does a list's script after `sh -c`."""
+def to_argv(command: Command, values: Mapping[str, str], *, strict: bool = False) -> list[str]:
+    """Return the arguments to run. A string goes to `sh`, and if `strict` it fails when any of its commands does."""
+    if strict and isinstance(command, str):
+        return strict_argv(fill_script(command, values))
     parts = ["sh", "-c", command] if isinstance(command, str) else command
     return [
         fill_script(part, values) if STARTS_SCRIPT.search(" ".join([*parts[:place], ""])) else fill(part, values)

@@ -23,7 +23,7 @@ from abreast.model.report import FEWEST_TO_JUDGE
 from abreast.model.run import Outcome
 from abreast.runner.command import CommandBenchmark
 from abreast.runner.meters import Meter
-from abreast.sampling.budget import Budget
+from abreast.sampling.budget import Budget, Need
 from abreast.sampling.executor import Measurement
 from abreast.system.process import Finished
 from abreast.system.spawn import Exit
@@ -134,7 +134,9 @@ class Session:
     def _has_room(self, rounds: int) -> bool:
         budget = self._budget
         seconds = 2 * budget.seconds / budget.runs
-        fits = budget.runs_left >= 2 and budget.within_limit(seconds, needed=rounds < FEWEST_TO_JUDGE)
+        fits = budget.runs_left >= 2 and budget.within_limit(
+            seconds, Need.JUDGING if rounds < FEWEST_TO_JUDGE else Need.SHARPER
+        )
         return fits and budget.within_deadline(1.5 * seconds)
 
     def _profile_diff(self, rounds: Sequence[_Round]) -> ProfileDiff:

@@ -1,5 +1,6 @@
 """The result of a comparison. It is frozen, `verdict.decide` alone makes one, and every output comes from one."""
 
+import math
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal
@@ -66,6 +67,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     benchmark: str | None = None
     pairs: int = 0
     pairs_to_settle: int | None = None  # A rough guess at how many more an inconclusive row needs.
+    could_hide: float | None = None  # Of an inconclusive row: the largest slowdown that is not ruled out, if any is.
     evidence: Evidence | None = None
     secondary: bool = False  # Reported with the primary metric, and not sampled for its own sake.
     fails: bool = False
@@ -80,6 +82,15 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def key(self) -> SeriesKey:
         return self.name, tuple(sorted(self.params.items())), self.metric
+
+    @property
+    def worst_case(self) -> float:
+        """The largest slowdown that is not ruled out. A rate that halves is a slowdown of 1."""
+        if self.could_hide is not None:
+            return self.could_hide
+        if self.interval is None or self.interval[0] <= -1:
+            return math.inf
+        return 1 / (1 + self.interval[0]) - 1 if self.better == "higher" else self.interval[1]
 
     @property
     def compared(self) -> bool:
@@ -168,7 +179,7 @@ class MeanShare(msgspec.Struct, frozen=True, kw_only=True):
 
 
 SHARED_GATE_KEYS = (
-    *("geomean", "min_regressions", "proof_suffices"),
+    *("geomean", "min_regressions", "proof_suffices", "rule_out"),
     *("fail_on_inconclusive", "fail_on_removed", "accept_removed"),
 )
 
@@ -186,6 +197,7 @@ class Shard(msgspec.Struct, frozen=True, kw_only=True):
     geomean: float | None = None
     min_regressions: int = 1
     proof_suffices: bool = False
+    rule_out: float | None = None
     fail_on_inconclusive: bool = False
     fail_on_removed: bool = True
     accept_removed: list[str] = []

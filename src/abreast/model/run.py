@@ -10,6 +10,7 @@ from abreast.model.units import Better
 SCHEMA = 1
 ANY_METRIC = "*"  # The metric of a series that failed or was skipped before it reported one.
 OVER_ANCHOR = "_vs_anchor"  # The suffix of the metric of a ratio to a pinned revision.
+PEAK_MEMORY = "peak_memory"
 
 SeriesKey = tuple[str, tuple[tuple[str, str], ...], str]
 
@@ -34,7 +35,7 @@ class Series(msgspec.Struct, kw_only=True):
     value: float | None = None
     samples: list[list[float]] = []
     reason: str | None = None
-    secondary: bool = False  # It is reported with the primary metric, and gates only if a rule names its metric.
+    secondary: bool = False  # It is reported with the primary metric, and, but for memory, gates only by a rule.
     benchmark: str | None = None  # The config's case that produced it.
 
     @property

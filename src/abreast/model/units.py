@@ -94,3 +94,12 @@ def parse_unit(spelling: str) -> Unit:
     if rate and rate[1].lower() in _SECONDS:  # Such as ms/token.
         return Unit("s", _SECONDS[rate[1].lower()], "lower")
     return Unit(own, 1.0, None)
+
+
+def is_speed(base: str) -> bool:
+    """Whether a base unit is a time or a rate."""
+    return base == "s" or is_rate(base)
+
+
+def is_rate(base: str) -> bool:
+    return parse_unit(base).better == "higher"

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from abreast.model.numbers import amounts, counted, duration, percent, share
-from abreast.model.report import FEWEST_TO_JUDGE, Contention, Geomean, Report, Row, Side, Verdict
+from abreast.model.report import Contention, Geomean, Report, Row, Side, Verdict
 from abreast.model.run import label
 from abreast.model.timeline import Trace
 
@@ -18,7 +18,14 @@ _WHAT_HAPPENED = {
     Verdict.NOT_MEASURED: "not measured",
     Verdict.STILL_BROKEN: "failed on both sides",
 }
-_NOTABLE_EXCESS = 0.5  # A judgement: noise alone seldom puts an estimate this far past its threshold.
+_WHY_IT_FAILS = {
+    Verdict.BROKEN: "is broken",
+    Verdict.REMOVED: "is gone",
+    Verdict.SKIPPED: "is now skipped",
+    Verdict.INCOMPARABLE: "can no longer be compared",
+}
+_ANY_SIZE = 9  # Ten times slower.
+_NOTABLE_EXCESS = 0.15  # A judgement: noise alone seldom puts an estimate this far past its threshold.
 _LONG_LABEL = 80  # A judgement.
 _UNITS_OF_SPEED = ("s", "1/s", "B/s", "FLOP/s")
 
@@ -56,24 +63,33 @@ def headline(report: Report, quote: Quote) -> str:
         return f"Failed: the geometric mean is {_mean_verdict(mean)} ({_tally(rows)})."
     if report.no_baseline and not any(row.compared for row in rows):
         return f"{'Nothing was compared' if report.passed else 'Failed'}: there is no baseline ({_tally(rows)})."
+    undecided = [row for row in report.rows if row.verdict == Verdict.INCONCLUSIVE and row.gates]
+    widest = max(undecided, key=lambda row: row.worst_case, default=None)
+    if widest and {one.code for one in report.diagnostics if one.severity == "problem"} == {"not-ruled-out"}:
+        return f"No verdict: {_hiding(widest)} in {quote(title(widest))} ({_tally(rows)})."
     if not report.passed:
         return "No verdict: the comparison could not be done in full."
     if report.shard and not rows:
         return f"Passed: shard {report.shard.index} of {report.shard.count} has no benchmark to run."
     if not any(row.gates for row in rows):
         return f"Reported only, as nothing here gates: {_tally(rows)}."
+    undecided = [row for row in undecided if not row.secondary and row.worst_case > (row.threshold or 0)]
+    widest = max(undecided, key=lambda row: row.worst_case, default=None)
+    ending = (f"; {_hiding(widest)}" if widest else "") + f" ({_tally(rows)})."
     if flaky := next((failure for failure in report.failures if failure.flaky), None):
         how = "failed in a duet" if flaky.in_duet else "is flaky"
-        return f"Passed, but {quote(flaky.benchmark or '')} {how} on {quote(flaky.side)} ({_tally(rows)})."
+        return f"Passed, but {quote(flaky.benchmark or '')} {how} on {quote(flaky.side)}{ending}"
     if any(row.verdict in _WHAT_HAPPENED or (row.verdict == Verdict.SKIPPED and row.base is not None) for row in rows):
-        return f"Passed by the gate's rules, but look below: {_tally(rows)}."
-    undecided = [row for row in rows if row.verdict == Verdict.INCONCLUSIVE and row.gates]
+        return f"Passed by the gate's rules, but look below{ending}"
     if worst := max((row for row in undecided if _worse_by(row) > _NOTABLE_EXCESS), key=_worse_by, default=None):
         looks = _how_much_worse(worst, quote).replace("is", "looks", 1)
-        return f"Passed, as nothing is proven, though {quote(title(worst))} {looks} ({_tally(rows)})."
-    if len(undecided) == len(rows) and all(0 < row.pairs < FEWEST_TO_JUDGE for row in rows):
-        return f"Passed, but with too few pairs to find anything ({_tally(rows)})."
-    return f"Passed: no regression found ({_tally(rows)})."
+        return f"Passed, as nothing is proven, though {quote(title(worst))} {looks}{ending}"
+    return f"Passed: no regression found{ending}"
+
+
+def _hiding(row: Row) -> str:
+    size = "any size" if row.worst_case > _ANY_SIZE else f"up to {row.worst_case:.1%}"
+    return f"a slowdown of {size} could hide"
 
 
 def _worse_by(row: Row) -> float:
@@ -92,10 +108,8 @@ def _what_failed(report: Report, failing: Sequence[Row], quote: Quote) -> str:
     name += f" on {quote(worst.testbed)}" if len(report.testbeds) > 1 and worst.testbed else ""
     if worst.verdict == Verdict.REGRESSED:
         first = f"{name} {_how_much_worse(worst, quote)}"
-    elif worst.verdict == Verdict.BROKEN:
-        first = f"{name} is broken"
     else:
-        first = f"{name} {'is gone' if worst.verdict == Verdict.REMOVED else 'could not be decided'}"
+        first = f"{name} {_WHY_IT_FAILS.get(worst.verdict, 'could not be decided')}"
     return first + (f", and {counted(len(failing) - 1, 'more series')} failed the gate" if len(failing) > 1 else "")
 
 
@@ -122,12 +136,12 @@ def undecided_line(report: Report, quote: Quote) -> str | None:
     rows = [row for row in report.rows if row.verdict == Verdict.INCONCLUSIVE and not row.secondary]
     if not (rows := [row for row in rows if row.better and not row.reason]):
         return None
-    widest = max(rows, key=_could_hide)
+    widest = max(rows, key=lambda row: row.worst_case)
     where = f" in {quote(title(widest))}" if len(rows) > 1 else ""
-    hiding = _could_hide(widest)
+    hiding = widest.worst_case
     if hiding <= (widest.threshold or 0):
         size = "a slowdown past its limit is ruled out, but an improvement is not"
-    elif hiding > 9:
+    elif hiding > _ANY_SIZE:
         size = f"with so few samples, a slowdown of any size could still hide{where}"
     else:
         size = f"a slowdown of up to {hiding:.1%} could still hide{where}"
@@ -160,12 +174,6 @@ def _duet_advice(report: Report, quote: Quote) -> str | None:
         return None
     which = quote(labels[0]) + (f" and {len(labels) - 1} more" if len(labels) > 1 else "")
     return f"For {which}, --measure duet should be far quicker; {quote('abreast doctor')} tries whether it is safe."
-
-
-def _could_hide(row: Row) -> float:
-    if row.interval is None:
-        return math.inf
-    return row.interval[1] if row.better == "lower" else -row.interval[0]
 
 
 def _what_would_settle(report: Report, rows: Sequence[Row]) -> str:

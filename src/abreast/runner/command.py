@@ -17,6 +17,7 @@ from abreast.runner.answers import Answer, ReferenceAnswer, answer_in
 from abreast.runner.filters import Selection, select, with_pytest_options
 from abreast.runner.meters import CounterMeter, Meter, ValgrindMeter
 from abreast.runner.output import FirstOutput, Spool, locate_results, read_file, read_streams
+from abreast.runner.timeouts import Timeouts
 from abreast.sampling.executor import Benchmark, Measurement
 from abreast.system.files import remove
 from abreast.system.process import ProcessHook
@@ -43,6 +44,7 @@ class CommandBenchmark(Benchmark):
         self.selection: Selection | None = None
         self.meter = Meter
         self.hooks = hooks
+        self.timeouts = Timeouts(is_enabled=False)
         self.unread_harness: str | None = None
         self._first_output = None if case.reading else FirstOutput()
         self._successes: Counter[int] = Counter()  # By side.
@@ -117,8 +119,9 @@ class CommandBenchmark(Benchmark):
             stack.enter_context(runner.fresh_result_file(file) if file else nullcontext())
             stack.enter_context(runner.keeping_artifacts())
             if self._table.setup:
-                finished = runner.environment.run(runner.step(self._table.setup), leave_to=left_by_setup)
-                if failure := runner.failure_in(finished, "setup"):
+                setup = self.timeouts.limited("setup", runner, runner.step(self._table.setup))
+                finished = runner.environment.run(setup, leave_to=left_by_setup)
+                if failure := self.timeouts.failure_in("setup", runner, finished):
                     return failure, None
             stdout = stack.enter_context(closing(Spool(runner.stdout, "its standard output")))
             stderr = stack.enter_context(closing(Spool(runner.stderr, "its standard error")))
@@ -152,7 +155,7 @@ class CommandBenchmark(Benchmark):
         )
         if first_output:
             self.unread_harness = first_output.harness()
-        failure = runner.failure_in(finished, "run")
+        failure = self.timeouts.failure_in("run", runner, finished)
         runner.environment.check_imports(self._environments)
         if failure:
             return failure, None
@@ -164,14 +167,17 @@ class CommandBenchmark(Benchmark):
         except InputError as error:
             return Measurement(Outcome.ERROR, message=f"gave no result: {error}", log=log), None
         if table.check:
-            checked = runner.environment.run(runner.step(table.check), stdin=runner.stdout)
-            if failure := runner.failure_in(checked, "check"):
+            check = self.timeouts.limited("check", runner, runner.step(table.check))
+            checked = runner.environment.run(check, stdin=runner.stdout)
+            if failure := self.timeouts.failure_in("check", runner, checked):
+                if checked.timed_out:
+                    return failure, None
                 message = f"gave a wrong answer: {failure.message}"
                 return Measurement(Outcome.WRONG, message=message, log=failure.log or log), None
         return result, answer
 
     def _run_step(self, runner: CaseRunner, meter: Meter, only: Selection | None) -> Invocation:
-        step = runner.step(self._table.run)
+        step = self.timeouts.limited("run", runner, runner.step(self._table.run))
         if only:
             step = only.applied(step, runner)
         if self._needs_pytest_json:

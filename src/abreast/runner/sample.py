@@ -24,6 +24,7 @@ from abreast.runner.depends import Fingerprints
 from abreast.runner.duets.executor import DuetExecutor
 from abreast.runner.duets.suitability import obstacle_in_advance, seems_to_suit
 from abreast.runner.meters import CounterMeter, CpuMeter, Meter, ValgrindMeter, instruction_meter
+from abreast.runner.timeouts import Timeouts
 from abreast.sampling.budget import Budget
 from abreast.sampling.results import samples_of
 from abreast.sampling.scheduler import Scheduler
@@ -130,6 +131,8 @@ class Runner:
             self._pinned = []
         hooks = [partial(pinned_to, self._pinned)] if self._pinned else []
         self.benchmarks = [CommandBenchmark(runners, hooks) for runners in sides.runners]
+        for benchmark, case in zip(self.benchmarks, settings.cases, strict=True):
+            benchmark.timeouts = Timeouts(is_enabled=len(sides.sides) > 1 and not case.timeout_was_given)
         self.unsuitable: dict[str, str] = {}  # By benchmark: why no duet of it is even tried.
         self.measures = {benchmark.label: self._choose_meter(benchmark) for benchmark in self.benchmarks}
         self.devices: Devices | None = None

@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 from abreast.model.run import ANY_METRIC, Outcome, Series, SeriesKey, label
+from abreast.sampling.budget import Need
 from abreast.sampling.executor import Benchmark, Measurement, Round
+from abreast.sampling.reliability import Reliability
 from abreast.sampling.series_state import SeriesState
 from abreast.stats.sequential import priorities
 from abreast.verdict.policy import Policy
@@ -14,9 +16,11 @@ from abreast.verdict.samples import BASE
 
 # These are judgements, and not fitted.
 MOST_ROUNDS = 1000  # The interval's cost grows with the pairs, and by then more hardly narrow it.
-_MOST_ROUNDS_LOST = 3  # To failures of a benchmark that is flaky on base too.
 _MOST_RERUNS_IN_A_ROW = 2  # Of throttled rounds.
 _PRIORITY_IF_NOT_GATING = 0.2
+_PRIORITY_FOR_A_VERDICT = 0.1  # About that of a series that is as likely as not to have regressed.
+_PRIORITY_OF_SPARE_ROUND = 1e-9
+_MOST_HANGS = 2  # Of a side that has never worked, while base has not either.
 _RUNS_RECALLED_IF_NARROWED = 3  # For its cost, as its runs get shorter while series are decided.
 
 
@@ -62,10 +66,9 @@ class BenchmarkState:
         self.throttling = Throttling()
         self.filter_failed = False
         self.ended: dict[int, Measurement] = {}  # The sides that failed for good, or asked to be skipped.
-        self.flakes: dict[int, list[Measurement]] = {}
+        self.failures: dict[int, list[Measurement]] = {}  # By side: each run that gave no result.
         self._policy = policy
         self._sides = sides
-        self._rounds_lost = 0
         self._may_narrow = policy.gate.geomean is None  # The suite's mean needs every series of every round.
         # A generator of its own, so that its order does not depend on what else is in the suite.
         self._random = random.Random(f"{seed} {self.label}")
@@ -76,8 +79,10 @@ class BenchmarkState:
         self.series: dict[SeriesKey, SeriesState] = {}
         self.rounds = 0
         self.is_warm = False
-        self.has_worked: set[int] = set()
-        self._undecided: dict[int, set[str]] = {}
+        self._has_carry_over = False
+        self.reliability = Reliability()
+        self.need = Need.JUDGING
+        self._undecided: dict[int, set[SeriesKey]] = {}
         self._seconds, self._runs = 0.0, 0
         self.benchmark.narrow(None, ())
 
@@ -86,10 +91,14 @@ class BenchmarkState:
         return self._seconds / max(self._runs, 1)
 
     def running_sides(self, heads: Sequence[int]) -> list[int]:
-        return [side for side in (BASE, *heads) if side not in self.ended]
+        return [side for side in (BASE, *heads) if side not in self.ended and side not in self.reliability.stopped]
 
     def can_pair(self, head: int) -> bool:
-        return BASE not in self.ended and head not in self.ended and self.rounds < MOST_ROUNDS
+        return len(self.running_sides([head])) == 2 and self.rounds < MOST_ROUNDS
+
+    def has_washout(self, heads: Sequence[int]) -> bool:
+        undecided = (self.series.get(key) for head in heads for key in self._undecided.get(head, ()))
+        return self._has_carry_over and any(one and one.needs_washout for one in undecided)
 
     def skip_identical(self, head: int, reason: str) -> None:
         """Note that this head needs no run. Base needs none if no head does."""
@@ -108,24 +117,29 @@ class BenchmarkState:
         self.rounds_begun += 1
         if not (self._may_narrow and self._undecided):
             return order, None
-        wanted, known = set().union(*(self._undecided.get(head, ()) for head in heads)), {key[0] for key in self.series}
+        wanted = {key[0] for head in heads for key in self._undecided.get(head, ())}
+        known = {key[0] for key in self.series}
         return order, wanted if self.benchmark.narrow(wanted if wanted and wanted < known else None, known) else None
 
-    def note_attempts(self, round_: Round) -> None:
+    def note_attempts(self, round_: Round, alpha: float) -> None:
         """Learn what the runs cost, and which sides work, are flaky or have failed for good."""
-        attempts = round_.attempts
-        for place, (side, result, seconds, is_retry) in enumerate(attempts):
+        for attempt in round_.attempts if round_.number else ():
             if round_.only and self._runs > _RUNS_RECALLED_IF_NARROWED:
-                self._seconds, self._runs = (
-                    self.seconds_per_run * _RUNS_RECALLED_IF_NARROWED,
-                    _RUNS_RECALLED_IF_NARROWED,
-                )
-            if round_.number:
-                self._seconds, self._runs = self._seconds + seconds, self._runs + 1
-            if not (round_.only or any(later.is_retry for later in attempts[place + 1 : place + 2])):
-                self._note_outcome(side, attempts[place - is_retry].result, result)
+                self._seconds = self.seconds_per_run * _RUNS_RECALLED_IF_NARROWED
+                self._runs = _RUNS_RECALLED_IF_NARROWED
+            self._seconds, self._runs = self._seconds + attempt.seconds, self._runs + 1
+        results = {attempt.side: attempt.result for attempt in round_.attempts}
+        if round_.only and any(result.outcome != Outcome.OK for result in results.values()):
+            return  # That may be the filter's fault.
+        self.reliability.add({side: result.outcome == Outcome.OK for side, result in results.items()}, alpha)
+        for side, result in results.items():
+            if result.outcome == Outcome.OK:
+                continue
+            self.failures.setdefault(side, []).append(result)
+            if side in self.reliability.broken or self._is_final(side, results):
+                self.ended[side] = result
 
-    def add_round(self, round_: Round, *, may_rerun: bool) -> bool:
+    def add_round(self, round_: Round, alpha: float, *, may_rerun: bool) -> bool:
         """Add the round's samples, and return whether it counts."""
         results, only = {attempt.side: attempt.result for attempt in round_.attempts}, round_.only
         if only and not all(only <= {series.name for series in result.series} for result in results.values()):
@@ -135,13 +149,13 @@ class BenchmarkState:
             return False
         if self.throttling.spoils(results, may_rerun=may_rerun and self.ended.keys().isdisjoint(results)):
             return False
-        self.rounds += 1
+        self.rounds += all(result.outcome == Outcome.OK for result in results.values())
         found = {side: self._by_key(results[side]) for side in sorted(results) if results[side].outcome == Outcome.OK}
         for key, state in self.series.items():
             if not only or key[0] in only or all(key in series for series in found.values()):
                 whole_case = (*key[:2], ANY_METRIC)
                 state.add_round(
-                    {side: own.get(key) or own.get(whole_case) for side, own in found.items()}, round_.order
+                    {side: own.get(key) or own.get(whole_case) for side, own in found.items()}, round_, alpha
                 )
         if any(key[2] == ANY_METRIC for key in self.series):
             measured = {key[:2] for key in self.series if key[2] != ANY_METRIC}
@@ -150,30 +164,49 @@ class BenchmarkState:
             }
         return True
 
-    def priority(self, head: int, alpha: Callable[[bool], float]) -> float:
-        """Return the sum of its series' priorities. `alpha` is told whether a series gates."""
+    def priorities(self, heads: Sequence[int], alpha: Callable[[bool], float], *, is_closing: bool) -> dict[int, float]:
+        """Return the priority of each head that needs a round, and set `need`. `alpha` is told if a series gates."""
+        found = {head: self._priority(head, alpha, is_closing=is_closing) for head in heads}
+        self.need = max(need for _, need in found.values())
+        return {head: priority for head, (priority, _) in found.items() if priority}
+
+    def _priority(self, head: int, alpha: Callable[[bool], float], *, is_closing: bool) -> tuple[float, Need]:
+        if self.running_sides([head]) and self.reliability.is_open(head) and self._is_worth_settling(head):
+            self._undecided[head] = set(self.series)
+            return math.inf, Need.JUDGING
         if not (self.can_pair(head) and self.series):
-            return math.inf if self.can_pair(head) else 0.0
-        found = {key: state.fixed_priority(head) for key, state in self.series.items()}
+            return (math.inf, Need.JUDGING) if self.can_pair(head) else (0.0, Need.SPARE)
+        found = {key: state.fixed_priority(head, is_closing=is_closing) for key, state in self.series.items()}
         tested = {key: self.series[key] for key, priority in found.items() if priority is None}
         alphas = {state.tests[head]: alpha(state.terms.counts) for state in tested.values()}
+        need = Need.SHARPER
         for (key, state), priority in zip(tested.items(), priorities(alphas), strict=True):
-            found[key] = priority * (1.0 if state.terms.counts else _PRIORITY_IF_NOT_GATING)
-        self._undecided[head] = {key[0] for key, priority in found.items() if priority}
-        return sum(filter(None, found.values()))
+            found[key] = 0.0 if state.terms.secondary else priority * (state.terms.counts or _PRIORITY_IF_NOT_GATING)
+            if priority and is_closing and state.holds_up_verdict(head, self._policy.gate, alpha(True)):
+                found[key], need = priority + _PRIORITY_FOR_A_VERDICT, Need.VERDICT
+            elif not (priority or state.terms.secondary) and state.shows_carry_over(head, alpha(True)):
+                state.start_washout()
+                found[key], self._has_carry_over = math.inf, True
+        self._undecided[head] = {key for key, priority in found.items() if priority}
+        if total := sum(filter(None, found.values())):
+            return total, Need.JUDGING if math.isinf(total) else need
+        self._undecided[head] = {key for key, state in self.series.items() if state.could_be_flaky(head)}
+        return _PRIORITY_OF_SPARE_ROUND if self._undecided[head] else 0.0, Need.SPARE
 
-    def _note_outcome(self, side: int, first: Measurement, last: Measurement) -> None:
-        # A benchmark that is flaky on base too will fail twice in a row sooner or later, which is not head's fault.
-        may_be_chance = (side == BASE or BASE in self.flakes) and side in self.has_worked
-        if last.outcome == Outcome.OK:
-            self.has_worked.add(side)
-        elif last.failed and may_be_chance and self._rounds_lost < _MOST_ROUNDS_LOST:
-            self._rounds_lost += 1
-        else:
-            self.ended[side] = last
-            return
-        if first.failed:
-            self.flakes.setdefault(side, []).append(first)
+    def _is_worth_settling(self, head: int) -> bool:
+        """Whether a side that is still running can change who is blamed."""
+        return head not in self.ended or not (self.reliability.has_worked(BASE) or self.ended[head].identical)
+
+    def _is_final(self, side: int, results: Mapping[int, Measurement]) -> bool:
+        """Whether a run's failure ends its side at once, with no more evidence."""
+        result, reliability = results[side], self.reliability
+        if result.final or (result.outcome == Outcome.WRONG and side != BASE):
+            return True
+        if reliability.has_worked(side) or reliability.has_worked(BASE):
+            return False
+        if result.outcome == Outcome.SKIPPED:
+            return side == BASE or results.get(BASE, result).outcome == Outcome.SKIPPED
+        return sum(one.outcome == Outcome.TIMEOUT for one in self.failures[side]) >= _MOST_HANGS
 
     def _by_key(self, result: Measurement) -> dict[SeriesKey, Series]:
         found = {series.key: series for series in result.series}

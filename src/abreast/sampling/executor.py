@@ -59,7 +59,7 @@ class Attempt(NamedTuple):
     side: int
     result: Measurement
     seconds: float
-    is_retry: bool = False
+    is_washout: bool = False  # It was run only so that the next run follows one of the same side.
 
 
 @dataclass(eq=False)
@@ -70,8 +70,10 @@ class Round:
     number: int
     order: list[int]  # Of the sides, drawn at random.
     only: set[str] | None  # The names of the series that are still wanted, if not all are.
-    retries: float  # How many failed runs may be tried again.
     announce: Callable[["Round", int | None], None]  # To be called as a side starts, or with None as all do.
+    has_washout: bool = False
+    follows: int | None = None  # The side of the run before this round.
+    is_concurrent: bool = False  # Its sides run at once, so their order means nothing.
     attempts: list[Attempt] = field(default_factory=list)  # Filled in by the executor, unless the round is unusable.
 
 
@@ -113,19 +115,14 @@ class InTurns:
     def finish(self) -> Round:
         round_, stopped = self._rounds.pop(), set()
         for side in round_.order * (1 if round_.number else round_.benchmark.warmup):
-            if side in stopped:
-                continue
-            result = self._run(round_, side, is_retry=False)
-            if result.failed and not result.final and round_.retries >= 1:
-                round_.retries -= 1
-                result = self._run(round_, side, is_retry=True)
-            if result.outcome != Outcome.OK:
-                stopped.add(side)
+            for is_washout in (True, False) if round_.has_washout else (False,):
+                if side not in stopped and self._run(round_, side, is_washout=is_washout).outcome != Outcome.OK:
+                    stopped.add(side)
         return round_
 
-    def _run(self, round_: Round, side: int, *, is_retry: bool) -> Measurement:
+    def _run(self, round_: Round, side: int, *, is_washout: bool) -> Measurement:
         round_.announce(round_, side)
         started = self._clock()
         result = round_.benchmark.measure(side)
-        round_.attempts.append(Attempt(side, result, self._clock() - started, is_retry))
+        round_.attempts.append(Attempt(side, result, self._clock() - started, is_washout))
         return result

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from abreast.model.diagnostics import warning
+from abreast.model.diagnostics import problem, warning
 from abreast.model.report import Failure, Sampling, Side
 from abreast.model.run import Context, Outcome, Run, Series
 from abreast.sampling.benchmark_state import BenchmarkState
+from abreast.sampling.executor import Measurement
 from abreast.sampling.scheduler import Scheduler
 from abreast.sampling.series_state import SeriesState
 from abreast.stats.confidence import CONFIDENCE
@@ -21,7 +22,9 @@ def samples_of(scheduler: Scheduler, sides: Sequence[Side], context: Context) ->
         for state in states
         for series in list(state.series.values()) or [_placeholder(state, scheduler)]
     ]
-    observations = [[_observation(state, series, side) for state, series in every] for side in range(len(sides))]
+    observations = [
+        [_observation(state, series, side, scheduler.alpha()) for state, series in every] for side in range(len(sides))
+    ]
     runs = [
         Run(
             context=structs.replace(context, commit=side.commit),
@@ -56,7 +59,8 @@ def samples_of(scheduler: Scheduler, sides: Sequence[Side], context: Context) ->
         sides,
         runs,
         observations,
-        [warning(code, text, state.label) for state in states for code, text in _warnings(state, scheduler.sides)],
+        [warning(code, text, state.label) for state in states for code, text in _warnings(state, scheduler.sides)]
+        + [problem("flaky", text, state.label) for state in states for text in _problems(state, scheduler.sides)],
         [failure for state in states for failure in _failures(state, scheduler.sides)],
         sampling,
         scheduler.order,
@@ -70,45 +74,73 @@ def _placeholder(state: BenchmarkState, scheduler: Scheduler) -> SeriesState:
     return SeriesState(series, scheduler.policy.terms(series, state.label), len(scheduler.sides))
 
 
-def _observation(state: BenchmarkState, series: SeriesState, side: int) -> Observation:
-    tally, ending = series.tallies[side], state.ended.get(side)
+def _observation(state: BenchmarkState, series: SeriesState, side: int, alpha: float) -> Observation:
+    tally, ending, own = series.tallies[side], _ending(state, side), series.reliability
     summary = structs.replace(
         tally.last_ok or series.first, value=tally.value, samples=tally.samples, benchmark=state.label
     )
-    found = Observation(
-        summary, None, test=series.tests.get(side), is_exact=side != BASE and series.is_exact(side), scope=state.label
-    )
+    found = Observation(summary, None, test=series.tests.get(side), scope=state.label)
+    if side != BASE:
+        found = found._replace(is_exact=series.is_exact(side), has_carry_over=series.shows_carry_over(side, alpha))
     if ending and ending.missing_file:
         return found._replace(reason=f"base has no {ending.missing_file}", missing_file=ending.missing_file)
     if ending:
         return found._replace(outcome=ending.outcome, reason=ending.message, is_identical=ending.identical)
-    if tally.values and not series.is_gone(side, BASE if side or not series.tests else 1):
+    if tally.values and side not in own.broken:
         return found._replace(outcome=Outcome.OK)
-    if tally.last_miss:
+    is_known = side in own.broken or own.is_plainly_broken(side)
+    if tally.last_miss and is_known:
+        reason = tally.last_miss.reason or "its harness gave no number"
         return found._replace(
-            outcome=tally.last_miss.outcome, reason=tally.last_miss.reason or "its harness gave no number"
+            outcome=tally.last_miss.outcome, reason=f"{reason}, {own.description(side)}" if tally.values else reason
         )
     # That base worked in the warm-up is enough to blame a head that failed.
-    is_telling = state.series or (side == BASE and any(one.failed for one in state.ended.values()))
-    return found._replace(was_reached=bool(tally.misses or (side in state.has_worked and is_telling)))
+    is_telling = side == BASE and any(_ending(state, head) for head in series.tests)
+    has_worked = state.reliability.has_worked(side)
+    return found._replace(
+        was_reached=is_known or (has_worked and not own.runs[side] and bool(state.series or is_telling))
+    )
+
+
+def _ending(state: BenchmarkState, side: int) -> Measurement | None:
+    """Return the failure or the skip that stands for a side, unless its failures are only chance."""
+    reliability = state.reliability
+    if side not in state.ended:
+        return state.failures[side][-1] if reliability.is_plainly_broken(side) else None
+    ending = state.ended[side]
+    if side in reliability.broken and reliability.has_worked(side):
+        return ending._replace(message=f"{ending.message}, {reliability.description(side)}")
+    return ending
 
 
 def _failures(state: BenchmarkState, sides: Sequence[str]) -> Iterator[Failure]:
     for side, name in enumerate(sides):
-        if (result := state.ended.get(side) or next(iter(state.flakes.get(side, ())), None)) and result.failed:
-            yield result.failure(state.label, name, flaky=side not in state.ended)
+        ending = _ending(state, side)
+        if (result := ending or next(iter(state.failures.get(side, ())), None)) and result.failed:
+            yield result.failure(state.label, name, flaky=ending is None)
+
+
+def _problems(state: BenchmarkState, sides: Sequence[str]) -> Iterator[str]:
+    """Describe each head that gave a gating result less often than base, with too few runs to be sure."""
+    gating = {one.first.label: one.reliability for one in state.series.values() if one.terms.counts}
+    for head, name in list(enumerate(sides))[1:] if gating else ():
+        for label, one in ((state.label, state.reliability), *gating.items()):
+            if one.has_worked(head) and one.is_suspect(head) and not _ending(state, head):
+                yield f"{label} failed on {name} {one.description(head)}, which is too few to be sure. Allow more runs."
+                break
 
 
 def _warnings(state: BenchmarkState, sides: Sequence[str]) -> Iterator[tuple[str, str]]:
     label = state.label
     for side, name in enumerate(sides):
-        if side in state.ended:
+        if _ending(state, side):
             continue
-        if flakes := state.flakes.get(side):
-            times = "once" if len(flakes) == 1 else f"{len(flakes)} times"
-            yield "flaky", f"{label} is flaky on {name}: it failed {times} ({flakes[0].message})."
-        if patchy := sum(bool(one.tallies[side].values and one.tallies[side].misses) for one in state.series.values()):
-            yield "flaky", f"{label} is flaky on {name}: some runs gave no number for {patchy} series."
+        if failures := state.failures.get(side):
+            times = "once" if len(failures) == 1 else f"{len(failures)} times"
+            yield "flaky", f"{label} is flaky on {name}: it failed {times} ({failures[0].message})."
+        patchy = [one.reliability for one in state.series.values() if one.reliability.failures[side]]
+        if count := sum(one.has_worked(side) and side not in one.broken for one in patchy):
+            yield "flaky", f"{label} is flaky on {name}: some runs gave no number for {count} series."
     if throttled := state.throttling.description(label, sides):
         yield "throttled", throttled
     if state.filter_failed and not state.ended:
@@ -117,7 +149,8 @@ def _warnings(state: BenchmarkState, sides: Sequence[str]) -> Iterator[tuple[str
             "filter-failed",
             f"A run of {label} under a filter failed or lacked a series, so later rounds ran all of it. {advice}",
         )
-    if (base := state.ended.get(BASE)) and base.failed and not base.missing_file and state.has_worked - {BASE}:
+    has_head = any(map(state.reliability.has_worked, range(1, len(sides))))
+    if (base := _ending(state, BASE)) and base.failed and not base.missing_file and has_head:
         yield (
             "head-alone",
             f"{label} ran on head alone. If it is new, use head's copy of its files on both sides (--head-files).",

@@ -10,7 +10,7 @@ from msgspec import structs
 from abreast.model.report import FEWEST_TO_JUDGE, Ending, Shard, Turn
 from abreast.model.run import Series
 from abreast.sampling.benchmark_state import BenchmarkState
-from abreast.sampling.budget import Budget
+from abreast.sampling.budget import Budget, Need
 from abreast.sampling.executor import Benchmark, Executor, InTurns, Round
 from abreast.sampling.series_state import SeriesState
 from abreast.stats.sequential import PairedTest, priorities
@@ -79,8 +79,9 @@ class Scheduler:
         self._under_way: dict[Round, BenchmarkState] = {}
         self._started: dict[Round, tuple[int | None, float]] = {}  # The side that is running, and since when.
         self._charged_until = 0.0
+        self._latest: int | None = None  # The side that ran last.
         self._places = {state: place for place, state in enumerate(self.states)}
-        self._is_choosing = False
+        self._is_choosing = self._is_closing = False
         self._queue: list[_Candidate] = []
         self._candidates = {place: _Candidate(0, 0, place, self.heads) for place in range(len(self.states))}
         self._counts = dict.fromkeys(self.states, (0, 0))  # Its series, and those of them that gate.
@@ -94,7 +95,12 @@ class Scheduler:
         self._queue_all()
         if self.budget.needs_limit:
             self.budget.choose_limit(sum(self._seconds(self.states[place], self.heads) for place in self._candidates))
-        while self._start_for_a_mean() or self._start_best() or self._finish_one():
+        while not self.budget.is_nearly_spent and self._advance():
+            pass
+        # Finding what a verdict still needs is costly, and most of it is settled by now.
+        self._is_closing = True
+        self._queue_all()
+        while self._advance():
             pass
 
     def repeat(self, rounds: int) -> None:
@@ -105,7 +111,8 @@ class Scheduler:
             has_started = False
             for state in self.states:
                 is_short = state.rounds_begun and state.rounds + state.rounds_under_way < rounds
-                if is_short and state.running_sides(self.heads) and self._fits(state, self.heads, needed=False):
+                need = Need.SHARPER if state.rounds else Need.JUDGING
+                if is_short and state.running_sides(self.heads) and self._fits(state, self.heads, need):
                     self._start(state, self.heads)
                     has_started = True
 
@@ -119,32 +126,36 @@ class Scheduler:
                 return f"{state.label} had run for {taken:.3g} s {where}, where it usually takes {usual:.3g} s"
         return None
 
-    def _alpha(self, gates: bool = True) -> float:
+    def alpha(self, gates: bool = True) -> float:
         share = self._shard.share_of_alpha if self._shard else 1
         return self.policy.alpha_for(self._gating_series if gates else self._series, len(self.heads), share)
 
     def _seconds(self, state: BenchmarkState, heads: Sequence[int]) -> float:
-        return state.seconds_per_run * len(state.running_sides(heads))
+        return state.seconds_per_run * self._runs(state, heads)
+
+    def _runs(self, state: BenchmarkState, heads: Sequence[int]) -> int:
+        return len(state.running_sides(heads)) * (2 if state.has_washout(heads) else 1)
 
     def _cost(self, state: BenchmarkState, heads: Sequence[int]) -> float:
-        return 1.0 + len(heads) if self.budget.counts_runs_only else max(self._seconds(state, heads), 1e-6)
+        return max(self._runs(state, heads) if self.budget.counts_runs_only else self._seconds(state, heads), 1e-6)
 
-    def _fits(self, state: BenchmarkState, heads: Sequence[int], *, needed: bool) -> bool:
+    def _fits(self, state: BenchmarkState, heads: Sequence[int], need: Need) -> bool:
         if self._is_choosing and state.rounds_under_way and not self._active.has_room(state.benchmark):
             return False  # It is queued again when its round ends.
         seconds = self._seconds(state, heads)
         if not self.budget.within_deadline(seconds):
-            self.ended = "deadline"
+            self.ended = self.ended if need == Need.SPARE else "deadline"
             return False
-        if len(state.running_sides(heads)) <= self.budget.runs_left and self.budget.within_limit(
-            seconds, needed=needed
-        ):
+        if self._runs(state, heads) <= self.budget.runs_left and self.budget.within_limit(seconds, need):
             return True
-        if self.ended == "decided":
+        if self.ended == "decided" and need != Need.SPARE:
             self.ended = "budget"
         return False
 
     # Choosing the next round.
+
+    def _advance(self) -> bool:
+        return self._start_for_a_mean() or self._start_best() or self._finish_one()
 
     def _run_first_rounds(self) -> None:
         for state in self.states:
@@ -154,7 +165,7 @@ class Scheduler:
         for state in sorted(self.states, key=lambda state: not self._executor_of[state].is_concurrent):
             if not self._executor_of[state].is_concurrent:
                 self._finish_all()
-            if state.running_sides(self.heads) and self._fits(state, self.heads, needed=True):
+            if state.running_sides(self.heads) and self._fits(state, self.heads, Need.JUDGING):
                 if not state.is_warm:
                     self._start(state, self.heads, is_warm_up=True)
                 self._start(state, self.heads)
@@ -167,7 +178,7 @@ class Scheduler:
 
     def _enqueue(self, state: BenchmarkState) -> None:
         place, begun = self._places[state], state.rounds + state.rounds_under_way
-        by_head = {head: priority for head in self.heads if (priority := state.priority(head, self._alpha))}
+        by_head = state.priorities(self.heads, self.alpha, is_closing=self._is_closing)
         if not by_head:
             self._candidates.pop(place, None)
             return
@@ -188,7 +199,7 @@ class Scheduler:
         if (best := self._best()) is None:
             return False
         heapq.heappop(self._queue)
-        if self._fits(self.states[best.place], best.heads, needed=best.turn < math.inf):
+        if self._fits(self.states[best.place], best.heads, self.states[best.place].need):
             self._start(self.states[best.place], best.heads)
         return True
 
@@ -201,9 +212,9 @@ class Scheduler:
                 best and priority / sum(self._cost(one, [head]) for one in states) < -best.negative_priority
             ):
                 continue
-            if all(self._fits(state, [head], needed=False) for state in states):
+            if all(self._fits(state, [head], Need.SHARPER) for state in states):
                 for state in states:
-                    if self._fits(state, [head], needed=False):
+                    if self._fits(state, [head], Need.SHARPER):
                         self._start(state, [head])
                 return True
         return False
@@ -232,7 +243,7 @@ class Scheduler:
         if not lagging or not all(state.can_pair(head) for state in lagging):
             return 0.0, []
         least = _PRIORITY_OF_THOSE_PAIRS if self._shard and len(test) < _PAIRS_FOR_A_SHARDS_MEAN else 0.0
-        priority = math.inf if len(test) < FEWEST_TO_JUDGE else max(least, *priorities({test: self._alpha()}))
+        priority = math.inf if len(test) < FEWEST_TO_JUDGE else max(least, *priorities({test: self.alpha()}))
         return priority, list(dict.fromkeys(lagging))
 
     # Running rounds.
@@ -249,14 +260,14 @@ class Scheduler:
         if not self._under_way:
             self._active, self._charged_until = self._executor_of[state], self.budget.now()
         if is_warm_up:
-            round_ = Round(state.benchmark, 0, state.running_sides(heads), None, math.inf, self._announce)
+            round_ = Round(state.benchmark, 0, state.running_sides(heads), None, self._announce)
         else:
             order, only = state.begin_round(heads)
             self.budget.runs_under_way += len(order)
             state.rounds_under_way += 1
-            round_ = Round(
-                state.benchmark, state.rounds_begun, order, only, 0 if only else self.budget.runs_left, self._announce
-            )
+            round_ = Round(state.benchmark, state.rounds_begun, order, only, self._announce, state.has_washout(heads))
+            round_.follows, round_.is_concurrent = self._latest, self._active.is_concurrent
+        self._latest = round_.order[-1] if round_.order else self._latest
         state.is_warm = True
         self._under_way[round_] = state
         self._active.start(round_)
@@ -299,7 +310,9 @@ class Scheduler:
                 structs.replace(one, discarded=True) if one.benchmark == state.label else one for one in self.order
             ]
         is_usable = turns and executor is self._active
-        counts = is_usable and state.add_round(round_, may_rerun=len(round_.order) <= self.budget.runs_left)
+        counts = is_usable and state.add_round(
+            round_, self.alpha(), may_rerun=len(round_.order) <= self.budget.runs_left
+        )
         self.order += turns if counts else [structs.replace(turn, discarded=True) for turn in turns]
         self._recount(state)
         if self._is_choosing and self._series == series_before:
@@ -311,7 +324,7 @@ class Scheduler:
     def _account(self, round_: Round, state: BenchmarkState) -> list[Turn]:
         """Charge a round to the budget, which counts time on the clock however many cores were busy."""
         if self._executor_of[state] is self._active:
-            state.note_attempts(round_)
+            state.note_attempts(round_, self.alpha())
         if not round_.number:
             return []
         now = self.budget.now()
@@ -328,8 +341,9 @@ class Scheduler:
                 outcome=result.outcome,
                 contention=result.contention,
                 throttled=result.throttled,
+                discarded=is_washout,
             )
-            for side, result, _, _ in round_.attempts
+            for side, result, _, is_washout in round_.attempts
         ]
 
     def _recount(self, state: BenchmarkState) -> None:
@@ -341,5 +355,5 @@ class Scheduler:
 
 def _is_in_mean(state: BenchmarkState, series: SeriesState, head: int) -> bool:
     values = series.tests[head].values
-    is_gone = state.ended.keys() & {BASE, head} or series.is_gone(head, BASE) or series.is_gone(BASE, head)
-    return bool(series.terms.counts and series.terms.better and values and not is_gone and min(map(min, values)) > 0)
+    is_gone = state.ended.keys() & {BASE, head} or series.is_gone(head)
+    return bool(series.terms.is_in_mean and values and not is_gone and min(map(min, values)) > 0)

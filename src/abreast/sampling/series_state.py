@@ -1,23 +1,23 @@
 """The state of one series during sampling: what each side gave, and the pairs made of it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from abreast.model.report import FEWEST_TO_JUDGE
 from abreast.model.run import Outcome, Series
-from abreast.sampling.executor import INSTRUCTIONS
+from abreast.sampling.executor import INSTRUCTIONS, Round
+from abreast.sampling.reliability import RUNS_TO_SEE_A_FAILURE, Reliability
+from abreast.stats.carryover import groups_differ
 from abreast.stats.ratios import Finding, median
-from abreast.stats.sequential import PairedTest
-from abreast.verdict.policy import Terms
+from abreast.stats.sequential import FEWEST_TO_CLEAR, PairedTest
+from abreast.verdict.policy import Gate, Terms
 from abreast.verdict.samples import BASE
 
 # These are judgements, and not fitted.
 MOST_REPEATS_KEPT = 200  # Enough for a plot of one process.
-# Runs in a row without a number before a series counts as gone: more if the other side drops it now and then too.
-_PATIENCE = 2
-_PATIENCE_IF_FLAKY = 6
 _STEADY_COUNT = 0.001  # Instruction counts that agree this well are exact.
 _COUNTS_TO_CONFIRM = 5  # A count that depends on memory layout takes a few values, so three can agree by chance.
+_CARRY_OVER_ALPHA = 0.02  # For a series about to be called changed. A false alarm only costs measuring it again.
 
 
 class Tally:
@@ -28,20 +28,15 @@ class Tally:
         self.last_miss: Series | None = None  # None if it was simply left out.
         self.values: list[float] = []
         self.samples: list[list[float]] = []
-        self.misses = 0
-        self.misses_in_a_row = 0
 
     def add(self, series: Series | None) -> float | None:
         if series is None or series.outcome != Outcome.OK or series.value is None:
             self.last_miss = series
-            self.misses += 1
-            self.misses_in_a_row += 1
             return None
         repeats = [repeat for process in series.samples for repeat in process] or [series.value]
         self.last_ok = series
         self.values.append(series.value)
         self.samples.append(repeats[:: math.ceil(len(repeats) / MOST_REPEATS_KEPT)])
-        self.misses_in_a_row = 0
         return series.value
 
     @property
@@ -54,29 +49,52 @@ class SeriesState:
         self.first = first
         self.terms = terms
         self.tallies = [Tally() for _ in range(sides)]
-        self.tests = {head: PairedTest(terms.threshold, terms.worse) for head in range(1, sides)}
+        self.reliability = Reliability()
+        self.needs_washout = False  # One run changes the next, so each must follow a run of its own side.
+        self.tests = self._new_tests()
+        self._washed: dict[int, PairedTest] = {}  # Each replaces a head's test, once it has enough pairs.
+        # For each pair that ran in turns, whether its first run followed a run of the same side.
+        self._repeats: dict[int, list[bool]] = {head: [] for head in self.tests}
 
-    def add_round(self, found: Mapping[int, Series | None], order: Sequence[int]) -> None:
+    def add_round(self, found: Mapping[int, Series | None], round_: Round, alpha: float) -> None:
         """Add what each side gave whose command succeeded."""
         values = {side: self.tallies[side].add(series) for side, series in found.items()}
-        if (base := values.pop(BASE, None)) is None:
+        self.reliability.add({side: value is not None for side, value in values.items()}, alpha)
+        if (base := values.pop(BASE, None)) is None or (self.needs_washout and not round_.has_washout):
             return
         for side, head in values.items():
             if head is None or not self._is_comparable(side):
                 continue
-            test = self.tests[side]
-            test.add(
-                base, head, head_first=order.index(side) < order.index(BASE), ratio=self.terms.log_ratio(base, head)
-            )
+            test = self._washed.get(side, self.tests[side])
+            head_first = round_.order.index(side) < round_.order.index(BASE)
+            test.add(base, head, head_first=head_first, ratio=self.terms.log_ratio(base, head))
+            if not round_.is_concurrent:
+                self._repeats[side].append(round_.follows == (side if head_first else BASE))
             threshold = self.terms.threshold_at(self.tallies[BASE].value if self.terms.absolute else None)
             if not math.isclose(threshold, test.threshold, rel_tol=0.02):  # Setting it replays every pair.
                 test.set_threshold(threshold)
+            if side in self._washed and len(test) >= FEWEST_TO_JUDGE:
+                self.tests[side] = self._washed.pop(side)
 
-    def is_gone(self, side: int, other: int) -> bool:
-        """Whether `side` has stopped giving a number for this series, as against missing a run."""
-        tally = self.tallies[side]
-        is_flaky = tally.values and (side == BASE or self.tallies[other].misses)
-        return tally.misses_in_a_row >= (_PATIENCE_IF_FLAKY if is_flaky else _PATIENCE)
+    def shows_carry_over(self, head: int, alpha: float) -> bool:
+        """Whether its ratios depend on which side ran first, or on which side ran before that."""
+        if self.needs_washout:
+            return head in self._washed
+        test = self.tests[head]
+        if self.is_exact(head) or len(self._repeats[head]) < FEWEST_TO_CLEAR:
+            return False
+        level = _CARRY_OVER_ALPHA if test.margin.is_reached_by(median(test.ratios)) else alpha
+        least = max(test.margin.up, test.margin.resolution)
+        return max(test.ratios) - min(test.ratios) >= least and any(
+            groups_differ(test.ratios, groups, least, level) for groups in (test.head_first, self._repeats[head])
+        )
+
+    def start_washout(self) -> None:
+        self.needs_washout, self._washed = True, self._new_tests()
+
+    def is_gone(self, head: int) -> bool:
+        """Whether base or this head has stopped giving a number, as against missing a run."""
+        return self.reliability.is_over(BASE) or self.reliability.is_over(head)
 
     def is_exact(self, head: int) -> bool:
         """Whether it is declared exact, or is a count of instructions that each side has repeated."""
@@ -88,20 +106,37 @@ class SeriesState:
             max(counts) - min(counts) <= tolerance * min(counts) for counts in zip(*test.values, strict=True)
         )
 
-    def fixed_priority(self, head: int) -> float | None:
+    def fixed_priority(self, head: int, *, is_closing: bool) -> float | None:
         """Return zero if no pair is wanted and infinity if one is needed, or None if that is for its test to say."""
-        if (
-            self.terms.secondary
-            or not self._is_comparable(head)
-            or self.is_gone(BASE, head)
-            or self.is_gone(head, BASE)
-        ):
+        if (self.terms.secondary and not (self.terms.counts and is_closing)) or not self._is_comparable(head):
+            return 0.0
+        if self.reliability.is_open(head) and not self.terms.secondary:
+            return math.inf
+        if self.is_gone(head):
             return 0.0
         test = self.tests[head]
         if self.is_exact(head) and test:
             is_settled = self.terms.exact or len(test) >= _COUNTS_TO_CONFIRM
             return 0.0 if is_settled or test.exact_conclusion().finding == Finding.EQUIVALENT else 1.0
-        return math.inf if len(test) < FEWEST_TO_JUDGE or self.tallies[head].misses_in_a_row else None
+        if len(test) < FEWEST_TO_JUDGE or head in self._washed:
+            return 0.0 if self.terms.secondary else math.inf
+        return None
+
+    def holds_up_verdict(self, head: int, gate: Gate, alpha: float) -> bool:
+        """Whether this undecided series would keep the gate from a verdict, or seems to have regressed."""
+        if not (self.terms.counts and self.terms.better):
+            return False
+        test = self.tests[head]
+        most = gate.most_hidden(test.threshold, test.worse)
+        return test.worst_case(most) >= most or test.looks_worse(alpha)
+
+    def could_be_flaky(self, head: int) -> bool:
+        """Whether head has had too few runs to show a failure that comes and goes."""
+        is_noisy = not (self.terms.secondary or self.is_exact(head) or self.is_gone(head))
+        return is_noisy and self._is_comparable(head) and self.reliability.runs[head] < RUNS_TO_SEE_A_FAILURE
+
+    def _new_tests(self) -> dict[int, PairedTest]:
+        return {head: PairedTest(self.terms.threshold, self.terms.worse) for head in range(1, len(self.tallies))}
 
     def _is_comparable(self, head: int) -> bool:
         old, new = self.tallies[BASE].last_ok, self.tallies[head].last_ok

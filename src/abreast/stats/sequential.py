@@ -13,6 +13,7 @@ from abreast.model.report import FEWEST_TO_JUDGE, Evidence
 from abreast.stats.betting import BettingModel, observe, posteriors
 from abreast.stats.confidence import LARGEST_ORDER_EFFECT, Estimate, estimates, may_be_equivalent
 from abreast.stats.eprocess import EProcess
+from abreast.stats.mean import MeanRatio
 from abreast.stats.ratios import ROUNDING, EquivalenceMargin, Finding, log_levels, log_ratio, median
 from abreast.stats.ttest import two_sample_p_value
 
@@ -20,6 +21,10 @@ FEWEST_TO_CLEAR = 4  # Two pairs in each order at best, so that one outlier cann
 
 # The share of alpha for the t-test at the end. It costs the e-process under a quarter of a pair's evidence.
 _T_TEST_SHARE = 0.15
+# A machine can have two speeds nearly this far apart, as when a core is shared. Recorded timings show such a machine.
+_SLOWEST_SPEED = math.log(1.9)
+# Outliers are taken to be one side's own, and not the machine's, from these odds: four on one side. A judgement.
+_LOG_ODDS_OF_OWN_OUTLIERS = math.log(10)
 # These guide the scheduler only, and are judged by the detection rates of benchmarks/verdicts.py.
 _LIKELY_EQUIVALENT = 0.97
 _PRIORITY_OF_IMPROVEMENT = 0.05
@@ -33,16 +38,18 @@ class Conclusion(NamedTuple):
     finding: Finding
     estimate: Estimate
     evidence: Evidence = "full"
+    mean: Estimate | None = None  # The ratio of the means, if the finding rests on it and not on the typical run.
 
 
 class PairedTest:
-    """`worse` is the sign of a regression, which only affects the priority."""
+    """`worse` is the sign of a regression."""
 
     def __init__(self, threshold: float, worse: int) -> None:
         self.worse = worse
         self.values: list[tuple[float, float]] = []
         self.ratios: list[float] = []
         self.head_first: list[bool] = []
+        self._extremes = (math.inf, -math.inf)  # Base's best value and head's worst, times `worse`.
         self.set_threshold(threshold)
 
     def __len__(self) -> int:
@@ -50,8 +57,9 @@ class PairedTest:
 
     def set_threshold(self, threshold: float) -> None:
         self.threshold = threshold
-        self._margin = EquivalenceMargin.around_zero(threshold)
-        self._model = BettingModel(self._margin)
+        self.margin = EquivalenceMargin.around_zero(threshold)
+        self._model = BettingModel(self.margin)
+        self._means = MeanRatio()
         self._eprocesses = {1: EProcess(), -1: EProcess()}
         self._observed = 0  # Pairs reach the model only when needed, which for a secondary series is once, at the end.
         self._estimate: Estimate | None = None
@@ -62,6 +70,7 @@ class PairedTest:
         self.values.append((base, head))
         self.ratios.append(log_ratio(base, head) if ratio is None else ratio)
         self.head_first.append(head_first)
+        self._extremes = min(self._extremes[0], self.worse * base), max(self._extremes[1], self.worse * head)
         self._estimate = None
 
     @property
@@ -74,20 +83,48 @@ class PairedTest:
     def conclusion(self, alpha: float) -> Conclusion:
         """Return the result once sampling has ended. The t-test is valid only if this is read once."""
         _observe([self])
+        if mean := self._proven_mean(alpha):
+            return Conclusion(Finding(1 if mean.value > 0 else -1), mean, mean=mean)
         value, low, high = self.estimate
         direction = 1 if value > 0 else -1
-        if self._margin.is_reached_by(value):
+        if mean := self._mean_apart(-direction):
+            return Conclusion(Finding.UNDECIDED, self.estimate, mean=mean)
+        if self.margin.is_reached_by(value):
             is_proven = self._evidence_missing(direction, alpha) <= 0
-            if is_proven or self._t_test_rejects(direction, alpha * _T_TEST_SHARE):
-                least = 0.0 if is_proven else self._margin.edge(direction) * ROUNDING
+            if is_proven or self._t_test_rejects(direction, alpha):
+                least = 0.0 if is_proven else self.margin.edge(direction) * ROUNDING
                 bounds = (max(low, least), high) if direction > 0 else (low, min(high, -least))
                 return Conclusion(Finding(direction), Estimate(value, *bounds), "full" if is_proven else "thin")
-        return Conclusion(Finding.EQUIVALENT if self._is_equivalent() else Finding.UNDECIDED, self.estimate)
+        if not self._is_typical_equivalent():
+            return Conclusion(Finding.UNDECIDED, self.estimate)
+        mean = self._unsettled_mean()
+        return Conclusion(Finding.UNDECIDED if mean else Finding.EQUIVALENT, self.estimate, mean=mean)
+
+    def worst_case(self, enough: float = -math.inf) -> float:
+        """Return the largest change for the worse that is not ruled out, or any bound on it that is under `enough`."""
+        bound = math.inf
+        if len(self) >= FEWEST_TO_JUDGE:
+            # By chance, all of one side's values lie below all of the other's at most once in 20, whatever the noise.
+            bound = self.worse * log_ratio(*(self.worse * one for one in self._extremes))
+        if bound < enough or len(self) < 2:
+            return bound
+        _observe([self])
+        estimates = filter(None, [self.estimate, self._mean_apart(self.worse)])
+        return min(bound, max(one.high if self.worse > 0 else -one.low for one in estimates))
+
+    def looks_worse(self, alpha: float) -> bool:
+        """Whether more pairs are likely to prove a regression."""
+        _observe([self])
+        return bool(self._mean_apart(self.worse)) or (
+            len(self) >= FEWEST_TO_JUDGE
+            and self.worse * median(self.ratios) >= self.margin.edge(self.worse)
+            and self._t_test(self.worse, 0.0) <= alpha
+        )
 
     def exact_conclusion(self) -> Conclusion:
         """Return the result for a quantity without noise."""
         ratio = median(self.ratios)
-        finding = Finding(1 if ratio > 0 else -1) if self._margin.is_reached_by(ratio) else Finding.EQUIVALENT
+        finding = Finding(1 if ratio > 0 else -1) if self.margin.is_reached_by(ratio) else Finding.EQUIVALENT
         return Conclusion(finding, Estimate(ratio, ratio, ratio), "exact")
 
     def pairs_to_settle(self) -> int | None:
@@ -96,7 +133,7 @@ class PairedTest:
         least = _USUAL_PAIRS_FOR_PROOF - len(self)
         if len(self) < FEWEST_TO_CLEAR or math.isinf(high - low):
             return max(least, FEWEST_TO_CLEAR)
-        edge = self._margin.edge(1 if value > 0 else -1)
+        edge = self.margin.edge(1 if value > 0 else -1)
         # A rough estimate near the threshold is most likely noise around no change.
         if not (wanted := abs(value) / 2 if abs(value) > 2 * edge else edge * 0.75):
             return None
@@ -105,28 +142,63 @@ class PairedTest:
     def _evidence_missing(self, direction: int, alpha: float) -> float:
         return -math.log(alpha * (1 - _T_TEST_SHARE)) - self._eprocesses[direction].log
 
-    def _is_equivalent(self) -> bool:
+    def _is_typical_equivalent(self) -> bool:
         if len(self) < FEWEST_TO_CLEAR or len(set(self.head_first)) < 2:
             return False
-        if not self.threshold:
-            return not any(self.ratios)
-        return self._margin.down < self.estimate.low and self.estimate.high < self._margin.up
+        return self._is_within_margin(self.estimate) if self.threshold else not any(self.ratios)
+
+    def _is_within_margin(self, estimate: Estimate) -> bool:
+        return self.margin.down < estimate.low and estimate.high < self.margin.up
+
+    def _unsettled_mean(self) -> Estimate | None:
+        mean = self._means.estimate() if self.threshold else None
+        return None if mean is None or self._is_within_margin(mean) else mean
+
+    def _mean_apart(self, direction: int) -> Estimate | None:
+        """Return the ratio of the means, if outliers that lean one way take it past the threshold that way."""
+        if self._eprocesses[direction].log_by_outliers < _LOG_ODDS_OF_OWN_OUTLIERS:
+            return None
+        mean = self._means.estimate()
+        return mean if mean and direction * mean.value >= self.margin.edge(direction) else None
+
+    def _proven_mean(self, alpha: float) -> Estimate | None:
+        """Return the ratio of the means, if it is shown to have changed where the typical run has not."""
+        for direction in (1, -1):
+            mean = self._mean_apart(direction)
+            if mean and direction * self.estimate.value < self.margin.edge(direction) and self._is_clear(mean, alpha):
+                return mean
+        return None
+
+    def _is_clear(self, estimate: Estimate, alpha: float) -> bool:
+        """Whether the e-process shows a change, and the interval shows that it is at least half the threshold."""
+        direction = 1 if estimate.value > 0 else -1
+        nearest = estimate.low if direction > 0 else -estimate.high
+        return self._evidence_missing(direction, alpha) <= 0 and (
+            nearest >= self.margin.edge(direction) / 2 or not self.threshold
+        )
 
     def _is_decided(self, alpha: float) -> bool:
-        value, low, high = self.estimate
-        direction = 1 if value > 0 else -1
-        if self._margin.is_reached_by(value) and self._evidence_missing(direction, alpha) <= 0:
-            # The e-process shows only that something changed. Go on until it is clearly half the threshold, too.
-            return (low if direction > 0 else -high) >= self._margin.edge(direction) / 2 or not self.threshold
-        return self._is_equivalent()
+        value = self.estimate.value
+        if self._proven_mean(alpha):
+            return True
+        if self._mean_apart(-1 if value > 0 else 1):
+            return False
+        if self.margin.is_reached_by(value):
+            return self._is_clear(self.estimate, alpha)
+        return self._is_typical_equivalent() and not self._unsettled_mean()
 
     def _t_test_rejects(self, direction: int, alpha: float) -> bool:
         if len(self) < FEWEST_TO_JUDGE:
             return False
-        margin = max(self._margin.edge(direction), LARGEST_ORDER_EFFECT if len(set(self.head_first)) < 2 else 0)
+        margin = max(self.margin.edge(direction), LARGEST_ORDER_EFFECT if len(set(self.head_first)) < 2 else 0)
+        if 0.25 ** len(self) > alpha:  # The chance that each side met only one of a machine's two speeds.
+            margin = max(margin, _SLOWEST_SPEED)
+        return self._t_test(direction, margin) <= alpha * _T_TEST_SHARE
+
+    def _t_test(self, direction: int, margin: float) -> float:
         origin = self.values[0][0]
         base, head = ([direction * log_ratio(origin, one) for one in side] for side in zip(*self.values, strict=True))
-        return two_sample_p_value(base, head, margin) <= alpha
+        return two_sample_p_value(base, head, margin)
 
 
 def priorities(alphas: dict[PairedTest, float]) -> list[float]:
@@ -154,7 +226,7 @@ def priorities(alphas: dict[PairedTest, float]) -> list[float]:
             elif count >= FEWEST_TO_CLEAR and posterior.within_margin > _LIKELY_EQUIVALENT:
                 screened.append(test)
     for batch in _batches(screened, len):
-        looks += compress(batch, may_be_equivalent([one.ratios for one in batch], batch[0]._margin))
+        looks += compress(batch, may_be_equivalent([one.ratios for one in batch], batch[0].margin))
     _compute_estimates(looks)
     for test in looks:
         if test._is_decided(alphas[test]):
@@ -175,14 +247,17 @@ def _observe(tests: Sequence[PairedTest]) -> None:
         for batch in _batches(tests, lambda test: test._observed):
             pairs = [log_levels(min(one.values[one._observed]), one.ratios[one._observed]) for one in batch]
             for test, (larger, smaller) in zip(batch, observe([one._model for one in batch], pairs), strict=True):
-                test._eprocesses[1].update(larger, test.ratios[test._observed])
-                test._eprocesses[-1].update(smaller, -test.ratios[test._observed])
+                ratio = test.ratios[test._observed]
+                is_outlier = test._means.is_outlier(ratio, test.margin.up)
+                test._eprocesses[1].update(larger, ratio, is_outlier=is_outlier)
+                test._eprocesses[-1].update(smaller, -ratio, is_outlier=is_outlier)
+                test._means.add(*test.values[test._observed], ratio)
                 test._observed += 1
 
 
 def _compute_estimates(tests: Sequence[PairedTest]) -> None:
     for batch in _batches((test for test in tests if test._estimate is None), len):
-        found = estimates([one.ratios for one in batch], [one.head_first for one in batch], batch[0]._margin)
+        found = estimates([one.ratios for one in batch], [one.head_first for one in batch], batch[0].margin)
         for test, estimate in zip(batch, found, strict=True):
             test._estimate = estimate
 

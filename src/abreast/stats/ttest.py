@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from statistics import fmean, pvariance
+from statistics import fmean
 from typing import NamedTuple
 
 from abreast.stats.ratios import log_ratio, median
@@ -56,9 +56,10 @@ def critical_value(tail: float, degrees: int) -> float:
 
 def two_sample_p_value(lower: list[float], higher: list[float], margin: float) -> float:
     """Return Student's one-sided p-value for a difference of means beyond `margin`, from samples of one size."""
-    gap = fmean(higher) - fmean(lower) - margin
-    error = StandardError(math.sqrt((pvariance(lower) + pvariance(higher)) / (len(lower) - 1)), 2 * len(lower) - 2)
-    return error.p_value(max(gap, 0))
+    count, low, high = len(lower), fmean(lower), fmean(higher)
+    squares = sum((one - low) ** 2 for one in lower) + sum((one - high) ** 2 for one in higher)
+    error = StandardError(math.sqrt(squares / count / (count - 1)), 2 * count - 2)
+    return error.p_value(max(high - low - margin, 0))
 
 
 def error_of_gap(base: Sequence[float], head: Sequence[float]) -> StandardError | None:

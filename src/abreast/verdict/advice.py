@@ -1,15 +1,16 @@
 """Diagnostics about a comparison's inputs: settings that had no effect, machines that differ, and thin evidence."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from abreast.model.amounts import parse_amount
 from abreast.model.diagnostics import Diagnostic, note, problem, warning
-from abreast.model.numbers import some_of
+from abreast.model.numbers import share, some_of
 from abreast.model.patterns import matches
-from abreast.model.report import FEWEST_TO_JUDGE, Evidence, Row, Side, Verdict
+from abreast.model.report import Evidence, Row, Side, Verdict
 from abreast.model.run import Context, Series
-from abreast.verdict.policy import Policy
+from abreast.verdict.policy import Gate, Policy
 from abreast.verdict.samples import BASE, Samples
 
 _FACTS_OF_A_KIND = ("cpu", "gpu", "arch", "cores", "caches")
@@ -92,34 +93,44 @@ def _differences(old: dict[str, str], new: dict[str, str], facts: Sequence[str])
     return "; ".join(f"{fact}: {old[fact]} against {new[fact]}" for fact in known if old[fact] != new[fact])
 
 
-def left_undone(rows: Sequence[Row], sides: Sequence[Side], remedy: str | None, *, is_shard: bool) -> list[Diagnostic]:
+def left_undone(
+    rows: Sequence[Row], sides: Sequence[Side], gate: Gate, remedy: str | None, *, is_shard: bool
+) -> list[Diagnostic]:
     """Return the problems that the rows show: what was not measured, or not well enough to pass."""
     if missed := [row for row in rows if row.verdict == Verdict.NOT_MEASURED]:
         names = some_of(list(dict.fromkeys(row.label for row in missed)))
         text = f"{names} could not be measured: {missed[0].reason}. Allow more time, or run fewer benchmarks."
         return [problem("not-measured", text)]
-    if suspect := next(filter(_is_untested_suspect, rows), None):
-        text = f"{suspect.label} looks at least twice as bad, but there are too few samples to be sure. Take more."
-        return [problem("too-few-samples", text, suspect.benchmark)]
-    problems = []
+    problems = list(_not_ruled_out(rows, gate))
     for side in sides[1:]:
         own = [row for row in rows if row.side == side.name]
         if is_shard and all(row.verdict == Verdict.SKIPPED for row in own):
             continue  # Whether the suite as a whole measured anything is for `merge` to say.
-        if not any(row.compared or row.verdict == Verdict.BROKEN or row.evidence == "identical" for row in own):
+        judged = [row for row in own if row.compared or row.verdict == Verdict.BROKEN or row.evidence == "identical"]
+        if not judged:
             text = f"No series had a number on both {sides[0].name} and {side.name}. {remedy or _remedy(own)}"
             problems.append(problem("nothing-compared", text))
+        elif gate.enabled and not is_shard and not any(row.gates or row.accepted for row in judged):
+            advice = "Give a series a direction" if any(row.better is None for row in judged) else "Let a series gate"
+            text = f"Nothing that was compared on {side.name} can fail the gate. {advice}, or pass --report-only."
+            problems.append(problem("nothing-gates", text))
     return problems
 
 
-def _is_untested_suspect(row: Row) -> bool:
-    """Whether a row looks far worse, with so few samples that nothing could have failed the gate."""
-    if not (row.gates and row.verdict == Verdict.INCONCLUSIVE and row.pairs < FEWEST_TO_JUDGE) or row.change is None:
-        return False
-    if not row.pairs and (row.interval is None or row.interval[0] <= 0 <= row.interval[1]):
-        return False  # Result files that scatter widely.
-    factor = max(2.0, 1 + (row.threshold or 0))
-    return row.change + 1 >= factor if row.better == "lower" else row.change + 1 <= 1 / factor
+def _not_ruled_out(rows: Sequence[Row], gate: Gate) -> Iterator[Diagnostic]:
+    """Yield a problem if a large slowdown could hide in a series that gates."""
+
+    def is_open(row: Row) -> bool:
+        most = gate.most_hidden(row.threshold or 0, -1 if row.better == "higher" else 1)
+        return row.worst_case > math.expm1(most)
+
+    if not (unsure := [row for row in rows if row.gates and row.verdict == Verdict.INCONCLUSIVE and is_open(row)]):
+        return
+    worst = max(unsure, key=lambda row: (row.worst_case, abs(row.change or 0)))
+    names = some_of(list(dict.fromkeys(row.label for row in [worst, *unsure])))
+    why = f"{worst.reason[0].upper()}{worst.reason[1:]}" if worst.reason else "Take more samples"
+    text = f"A slowdown of {share(gate.rule_out)} is not ruled out in {names}. {why}."
+    yield problem("not-ruled-out", text, worst.benchmark)
 
 
 def _remedy(rows: Sequence[Row]) -> str:

@@ -22,7 +22,7 @@ from abreast.verdict.advice import (
     missing_on_base,
 )
 from abreast.verdict.geomean import IDENTICAL, Mean, Member, geometric_mean
-from abreast.verdict.matching import matched, told_apart
+from abreast.verdict.matching import matched, told_apart, without_derived_rates
 from abreast.verdict.methods.method import Comparison, Match, Method
 from abreast.verdict.policy import Gate, Policy, Terms
 from abreast.verdict.samples import BASE, Adjustments, Confirmation, Samples
@@ -41,7 +41,7 @@ def decide(samples: Samples, method: Method, policy: Policy, adjustments: Adjust
     """Judge every series of every head against base, and apply the gate."""
     adjustments, shard, heads = adjustments or Adjustments(), samples.shard, range(1, len(samples.sides))
     method.prepare(samples)
-    by_head = {head: list(matched(samples, head, method, policy)) for head in heads}
+    by_head = {head: without_derived_rates(list(matched(samples, head, method, policy))) for head in heads}
     # Only a series with a value can raise a false alarm. One that does not gate is corrected for all that have one.
     tested = {
         (one.head.scope, one.series.key): one.terms.counts
@@ -203,7 +203,7 @@ class _Judge:
         row = _blank_row(series, terms, self._gate, side, benchmark, self._samples)
         if head.is_identical:
             row = structs.replace(row, verdict=Verdict.UNCHANGED, reason=head.reason, evidence="identical")
-            return None if terms.secondary else row, IDENTICAL if terms.counts else None
+            return None if terms.secondary else row, IDENTICAL if terms.counts and not terms.secondary else None
         if self._method.has_base_run:
             row = structs.replace(row, base=base.value, base_outcome=base.outcome)
         row = structs.replace(row, head=head.value, head_outcome=head.outcome)
@@ -213,13 +213,15 @@ class _Judge:
                 row, verdict=Verdict.INCOMPARABLE, reason=_other_quantity(base.series, head.series), head=None
             )
         elif has_values and self._is_other_machine and not terms.exact:
-            row = structs.replace(row, verdict=Verdict.INCOMPARABLE, reason="another machine")
+            row = structs.replace(row, verdict=Verdict.INCOMPARABLE, reason="another machine", gates=False)
         elif has_values and head.outcome == Outcome.OK and (comparison := self._method.compare(match, alpha)):
             return self._compared(row, match, comparison)
         elif base.outcome is None and head.outcome is None and base.was_reached and head.was_reached:
             return None, None
         else:
             row = self._uncompared(row, match)
+        if _has_left_gate(row) and (waiver := self._method.waiver(series, is_removed=True)):
+            row = structs.replace(row, gates=False, accepted=waiver)
         return None if terms.secondary else row, None
 
     def _uncompared(self, row: Row, match: Match) -> Row:
@@ -244,8 +246,6 @@ class _Judge:
             verdict, reason = Verdict.SKIPPED, head.reason or f"on base: {base.reason}"
         elif head.outcome is None:
             verdict, reason = Verdict.REMOVED, method.missing_reason
-            if waiver := method.waiver(match.series, is_removed=True):
-                row = structs.replace(row, gates=False, accepted=waiver)
         else:
             verdict, reason = (
                 (Verdict.FIXED, f"on base: {base.reason}") if base.failed else (Verdict.NEW, base.reason or "")
@@ -261,7 +261,7 @@ class _Judge:
         has_direction = terms.better is not None or not has_base_run
         if row.unit == "s" and head <= 0 and (base > 0 or not has_base_run) and not terms.secondary:
             verdict, reason = Verdict.BROKEN, f"it reported {'a negative time' if head else 'no time at all'}"
-        elif row.unit == "s" and head == 0:
+        elif row.unit == "s" and head == 0 and not terms.absolute:
             verdict, reason = Verdict.INCONCLUSIVE, "it takes no time at all: measure more work, or print more digits"
         elif not has_direction and verdict in (Verdict.REGRESSED, Verdict.IMPROVED):
             verdict, reason = Verdict.INCONCLUSIVE, "it changed, but which way is better is not known"
@@ -271,6 +271,9 @@ class _Judge:
             row,
             verdict=verdict,
             reason=reason,
+            could_hide=_could_hide(comparison, terms.worse)
+            if verdict == Verdict.INCONCLUSIVE and (head or row.unit != "s")
+            else None,
             gates=row.gates and has_direction and not waiver,
             accepted=waiver or comparison.accepted,
             base=base,
@@ -290,7 +293,7 @@ class _Judge:
         if confirmation := self._adjustments.confirmations.get(row.key):
             row, member = _confirmed(row, member, confirmation)
         is_positive = min(base, head, *map(min, member.values)) > 0 and match.base.outcome == Outcome.OK
-        return row, member if terms.counts and terms.better and has_base_run and is_positive and not waiver else None
+        return row, member if terms.is_in_mean and has_base_run and is_positive and not waiver else None
 
 
 def _blank_row(series: Series, terms: Terms, gate: Gate, side: str, benchmark: str | None, samples: Samples) -> Row:
@@ -321,6 +324,13 @@ def _interval(log_interval: tuple[float, float] | None, change: float | None) ->
         return None
     low, high = (rounded(math.expm1(bound)) for bound in log_interval)
     return min(low, change), max(high, change)
+
+
+def _could_hide(comparison: Comparison, worse: int) -> float | None:
+    bound = comparison.worst_case
+    if bound is None and comparison.interval:
+        bound = max(worse * one for one in comparison.interval)
+    return None if bound is None or bound >= UNBOUNDED / 2 else rounded(math.expm1(bound))
 
 
 def _other_quantity(*sides: Series | Row) -> str:
@@ -373,10 +383,8 @@ def _confirmed(row: Row, member: Member, confirmation: Confirmation) -> tuple[Ro
 
 def _gated(report: Report, means: dict[str, Mean | None], gate: Gate, remedy: str | None) -> Report:
     regressions = Counter(row.side for row in report.rows if row.gates and row.verdict == Verdict.REGRESSED)
-    rows = [
-        structs.replace(row, fails=row.gates and _fails(row, gate, regressions[row.side]))
-        for row in worst_first(report.rows)
-    ]
+    rows = [structs.replace(row, fails=row.gates and _fails(row, gate, regressions[row.side])) for row in report.rows]
+    rows = worst_first([structs.replace(row, secondary=False) if row.fails else row for row in rows])
     geomeans = [_geomean(mean, side, gate, is_shard=report.shard is not None) for side, mean in means.items() if mean]
     diagnostics = [
         warning(
@@ -388,7 +396,7 @@ def _gated(report: Report, means: dict[str, Mean | None], gate: Gate, remedy: st
         )
     ]
     if not (report.problems or report.no_baseline):
-        diagnostics += left_undone(rows, report.sides, remedy, is_shard=report.shard is not None)
+        diagnostics += left_undone(rows, report.sides, gate, remedy, is_shard=report.shard is not None)
     return concluded(structs.replace(report, rows=rows, geomeans=geomeans), *diagnostics)
 
 
@@ -410,13 +418,17 @@ def _geomean(mean: Mean, side: str, gate: Gate, *, is_shard: bool) -> Geomean:
 
 
 def _fails(row: Row, gate: Gate, regressions: int) -> bool:
-    match row.verdict:
-        case Verdict.REGRESSED:
-            return regressions >= gate.min_regressions or (gate.proof_suffices and row.evidence in ("full", "exact"))
-        case Verdict.REMOVED:
-            return gate.fail_on_removed and not any(
-                matches(pattern, row.name, row.label) for pattern in gate.accept_removed
-            )
-        case Verdict.INCONCLUSIVE:
-            return gate.fail_on_inconclusive
+    if _has_left_gate(row):
+        return gate.fail_on_removed and not any(matches(one, row.name, row.label) for one in gate.accept_removed)
+    if row.verdict == Verdict.REGRESSED:
+        return regressions >= gate.min_regressions or (gate.proof_suffices and row.evidence in ("full", "exact"))
+    if row.verdict == Verdict.INCONCLUSIVE:
+        return gate.fail_on_inconclusive and not row.secondary
     return row.verdict == Verdict.BROKEN
+
+
+def _has_left_gate(row: Row) -> bool:
+    """Whether base has a series that head no longer lets the gate judge."""
+    if row.verdict == Verdict.SKIPPED:
+        return row.head_outcome == Outcome.SKIPPED and row.base_outcome == Outcome.OK
+    return row.verdict == Verdict.REMOVED or (row.verdict == Verdict.INCOMPARABLE and row.better is not None)

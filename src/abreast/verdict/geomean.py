@@ -44,7 +44,7 @@ def geometric_mean(members: Sequence[Member], threshold: float | None, alpha: fl
     noisy = [member for member in members if not member.is_exact]
     if all(member.values for member in members):
         add_mean_pairs(test, members)
-        finding, (_, low, high), _ = test.conclusion(alpha) if noisy else test.exact_conclusion()
+        finding, (_, low, high), *_ = test.conclusion(alpha) if noisy else test.exact_conclusion()
         # The members' estimates use all their pairs, so a regression must show in those too.
         is_doubtful = finding == Finding.LARGER and math.expm1(ratio) < test.threshold * ROUNDING
         interval = (low, high) if len(test) > 1 or not noisy else None

@@ -1,18 +1,22 @@
 """Matching the series of base with those of a head, and keeping apart different series that share a name."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from msgspec import structs
 
 from abreast.model.report import Row
 from abreast.model.run import ANY_METRIC, Run, Series
+from abreast.model.units import is_rate
+from abreast.stats.ratios import median
 from abreast.verdict.methods.method import Match, Method
 from abreast.verdict.policy import Policy
 from abreast.verdict.samples import BASE, Observation, Samples
 
 T = TypeVar("T", Row, Series)
+_PRINTING_ERROR = 0.01  # Of a product of two figures with three digits each.
 
 
 def matched(samples: Samples, head: int, method: Method, policy: Policy) -> Iterator[Match]:
@@ -39,6 +43,38 @@ def matched(samples: Samples, head: int, method: Method, policy: Policy) -> Iter
         absent = Observation(Series(name=series.name), None)
         terms = method.terms(series, policy.terms(series, benchmark))
         yield Match(series, before or absent, after or absent, terms, benchmark)
+
+
+def without_derived_rates(matches: Sequence[Match]) -> list[Match]:
+    """Make each rate secondary that was computed from a time of the same case, and is held to the same terms."""
+    times = defaultdict(list)
+    for one in matches:
+        if one.series.unit == "s":
+            times[one.head.scope, *one.series.key[:2]].append(one)
+
+    def is_derived(rate: Match) -> bool:
+        return is_rate(rate.series.unit) and any(
+            replace(time.terms, better="higher") == rate.terms and _has_constant_product(time, rate)
+            for time in times.get((rate.head.scope, *rate.series.key[:2]), ())
+        )
+
+    return [
+        one._replace(terms=replace(one.terms, secondary=True, counts=False)) if is_derived(one) else one
+        for one in matches
+    ]
+
+
+def _has_constant_product(time: Match, rate: Match) -> bool:
+    products = []
+    for seconds, speed in ((time.base, rate.base), (time.head, rate.head)):
+        if seconds.value is None or speed.value is None:
+            return False
+        processes = seconds.series.samples, speed.series.samples
+        if 1 < len(processes[0]) == len(processes[1]):
+            products += [median(one) * median(other) for one, other in zip(*processes, strict=True)]
+        else:
+            products.append(seconds.value * speed.value)
+    return 0 < max(products) <= min(products) * (1 + _PRINTING_ERROR)
 
 
 def told_apart(rows: Sequence[Row], runs: Sequence[Run]) -> tuple[list[Row], list[Run]]:

@@ -173,7 +173,10 @@ def _join_shards(parts: Sequence[Part], sides: Sequence[Side]) -> Part:
     suite = decide_suite(
         replace(suite, rows=rows, runs=runs, diagnostics=diagnostics),
         {side.name: _mean_of_shards(parts, side.name) for side in sides[1:]},
-        Gate(enabled=shard.gate_enabled, **{key: getattr(shard, key) for key in SHARED_GATE_KEYS}),
+        Gate(
+            enabled=shard.gate_enabled,
+            **{key: getattr(shard, key) for key in SHARED_GATE_KEYS if getattr(shard, key) is not None},
+        ),
     )
     machines = {one.name: one.machine for report in reports for one in report.testbeds}
     is_mean_passing = not any(mean.fails for mean in suite.geomeans)

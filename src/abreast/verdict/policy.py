@@ -1,5 +1,6 @@
 """What counts as a regression, and what fails the gate."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -7,12 +8,15 @@ from dataclasses import dataclass, field, replace
 from abreast.errors import InputError
 from abreast.model.amounts import parse_amount
 from abreast.model.patterns import matches
-from abreast.model.run import OVER_ANCHOR, Series
+from abreast.model.run import OVER_ANCHOR, PEAK_MEMORY, Series
 from abreast.model.units import Better
-from abreast.stats.ratios import log_ratio
+from abreast.stats.ratios import EquivalenceMargin, log_ratio
 
 DEFAULT_THRESHOLD = 0.03
 DEFAULT_ALPHA = 0.01
+DEFAULT_RULE_OUT = 0.5
+# Peak memory must grow by both. They are judgements: allocators take memory in steps, and huge pages are 2 MiB each.
+_MEMORY_THRESHOLD, _MEMORY_ABSOLUTE = 0.25, 8e6
 
 
 def _require(holds: bool, message: str) -> None:
@@ -69,11 +73,17 @@ class Gate:
     fail_on_removed: bool = True
     accept_removed: Sequence[str] = ()
     proof_suffices: bool = False
+    rule_out: float = DEFAULT_RULE_OUT
 
     def __post_init__(self) -> None:
         _require_threshold("geomean", self.geomean)
+        _require_threshold("rule_out", self.rule_out)
         _require(0 < self.alpha <= 0.5, f"alpha must be above 0 and at most 50%, not {self.alpha:.0%}")
         _require(self.min_regressions >= 1, f"min_regressions must be 1 or more, not {self.min_regressions}")
+
+    def most_hidden(self, threshold: float, worse: int) -> float:
+        """Return the log ratio that a pass must rule out in a series with this threshold."""
+        return max(math.log1p(self.rule_out), EquivalenceMargin.around_zero(threshold).edge(worse))
 
 
 @dataclass(frozen=True)
@@ -86,11 +96,16 @@ class Terms:
     exact: bool = False
     secondary: bool = False
     counts: bool = True  # Would gate, if the suite's gate is on.
+    threshold_was_given: bool = True
 
     @property
     def worse(self) -> int:
         """The sign of a regression."""
         return -1 if self.better == "higher" else 1
+
+    @property
+    def is_in_mean(self) -> bool:
+        return self.counts and self.better is not None and not self.secondary
 
     def threshold_at(self, base: float | None) -> float:
         """Return the relative threshold with the absolute one worked in, since a change must pass both."""
@@ -106,6 +121,7 @@ class Policy:
     threshold: float = DEFAULT_THRESHOLD
     rules: Sequence[Rule] = ()
     gate: Gate = field(default_factory=Gate)
+    threshold_was_given: bool = True
 
     def __post_init__(self) -> None:
         _require_threshold("threshold", self.threshold)
@@ -129,16 +145,32 @@ class Policy:
     def terms(self, series: Series, case: str | None) -> Terms:
         """Return what a series is held to. `case` is the label of the case that gave it."""
         benchmark_names = self.names_of(case) if self.rules else []
-        terms = Terms(self.threshold, series.better, secondary=series.secondary, counts=not series.secondary)
-        for rule in self.rules:
-            if rule.covers(series, benchmark_names):
-                terms = _amended(terms, rule, series)
+        rules = [rule for rule in self.rules if rule.covers(series, benchmark_names)]
+        terms = Terms(
+            self.threshold,
+            series.better,
+            secondary=series.secondary,
+            counts=not series.secondary,
+            threshold_was_given=self.threshold_was_given,
+        )
+        if series.secondary and series.metric == PEAK_MEMORY:
+            terms, rules = _for_memory(terms, rules)
+        for rule in rules:
+            terms = _amended(terms, rule, series)
         return terms
+
+
+def _for_memory(terms: Terms, rules: Sequence[Rule]) -> tuple[Terms, list[Rule]]:
+    """Return the terms of a process's peak memory, and the rules that name it. It gates if the process's time does."""
+    general, own = [rule for rule in rules if rule.metric == "*"], [rule for rule in rules if rule.metric != "*"]
+    counts = [True, *(rule.gate for rule in general if rule.gate is not None)][-1]
+    absolute = 0.0 if any(rule.threshold is not None for rule in own) else _MEMORY_ABSOLUTE
+    return replace(terms, threshold=_MEMORY_THRESHOLD, absolute=absolute, counts=counts, threshold_was_given=True), own
 
 
 def _amended(terms: Terms, rule: Rule, series: Series) -> Terms:
     if rule.threshold is not None:
-        terms = replace(terms, threshold=rule.threshold)
+        terms = replace(terms, threshold=rule.threshold, threshold_was_given=True)
     if rule.absolute is not None and (amount := parse_amount(rule.absolute)).unit in (None, series.unit):
         terms = replace(terms, absolute=amount.value)
     # For the rest, a rule that names no metric speaks of the measured figure, not of those that came along with it.

@@ -24,6 +24,7 @@ class Observation(NamedTuple):
     missing_file: str | None = None  # Base could not run it, for lack of this file of head's.
     test: PairedTest | None = None  # A head's pairs with base.
     is_exact: bool = False  # The pairs have shown that it has no noise.
+    has_carry_over: bool = False  # One run changed the next, and sampling ended before that could be prevented.
     scope: str = ""  # Series of one name match only within one scope.
 
     @classmethod

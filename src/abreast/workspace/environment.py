@@ -103,7 +103,7 @@ class SideEnvironment:
             launch["env_file"] = self._write_env_file(env, {*self.recipe.env, *step.env}, launch["run_id"])
         try:
             return run(
-                [*to_argv(self.recipe.launcher, launch), *step.wrapper, *self._argv(step)],
+                [*to_argv(self.recipe.launcher, launch), *step.wrapper, *self._argv(step, strict=not cleanup)],
                 cwd=cwd,
                 env=env,
                 stdin=stdin,
@@ -139,7 +139,7 @@ class SideEnvironment:
         query = ("ls-files", "--recurse-submodules", "--", f":(literal){path}")
         return (self.root / path).exists() and (not self.is_checkout or bool(Git(self.root).maybe(*query)))
 
-    def _argv(self, step: Invocation) -> list[str]:
+    def _argv(self, step: Invocation, *, strict: bool) -> list[str]:
         command, values = step.command, step.values
         if self.tree:
             parts, paths = self.tree.command_for(self.root, [command] if isinstance(command, str) else command)
@@ -148,7 +148,7 @@ class SideEnvironment:
                 command = parts[0]
             else:
                 command = [self.tree.tool_at(Path(step.folder), parts[0]), *parts[1:]]
-        return to_argv(command, values)
+        return to_argv(command, values, strict=strict)
 
     def _write_env_file(self, env: Mapping[str, str], declared: set[str], run_id: str) -> str:
         """Write abreast's variables to a file, for a launcher that passes none on, such as `docker run --env-file`."""

@@ -31,6 +31,7 @@ class Comparison(NamedTuple):
     interval: tuple[float, float] | None = None  # On the log scale.
     error: StandardError | None = None
     reason: str | None = None
+    worst_case: float | None = None  # The largest change for the worse that is not ruled out, if not the interval's.
     accepted: str | None = None  # The reason that was given for the level that it is held to.
 
 

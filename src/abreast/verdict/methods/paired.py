@@ -2,9 +2,9 @@
 
 import math
 
-from abreast.model.report import FEWEST_TO_JUDGE
+from abreast.model.numbers import percent
 from abreast.model.run import Outcome
-from abreast.stats.ratios import UNBOUNDED
+from abreast.stats.ratios import UNBOUNDED, Finding
 from abreast.stats.sequential import prepare_conclusions
 from abreast.verdict.methods.method import Comparison, Match, Method
 from abreast.verdict.samples import Samples
@@ -19,10 +19,9 @@ class Paired(Method):
         prepare_conclusions([one.test for one in observations if one.test and not one.is_exact])
 
     def compare(self, match: Match, alpha: float) -> Comparison | None:
-        test, has_base = match.head.test, match.base.outcome == Outcome.OK
-        if not test or not (has_base or len(test) >= FEWEST_TO_JUDGE):
+        if not (test := match.head.test) or match.base.outcome != Outcome.OK:
             return None
-        finding, (value, low, high), evidence = (
+        finding, (value, low, high), evidence, mean = (
             test.exact_conclusion() if match.head.is_exact else test.conclusion(alpha)
         )
         base, head = match.base.series.value or 0.0, match.head.series.value or 0.0
@@ -30,13 +29,22 @@ class Paired(Method):
         if (
             min(base, head) > 0
             and abs(value) < UNBOUNDED / 2
-            and not math.isclose(head, base * math.exp(value), rel_tol=1e-12)
+            and not math.isclose(head, moved := base * math.exp(value))
         ):
-            head = base * math.exp(value)
-        reason = (
-            f"thinner evidence: only {len(test)} pairs fit, so this rests on a t-test" if evidence == "thin" else None
-        )
-        if not has_base:
-            reason = f"base stopped giving it after {len(test)} pairs: {match.base.reason or 'it was left out'}"
+            head = moved
+        reason = None
+        if match.head.has_carry_over:
+            finding, reason = Finding.UNDECIDED, "each run changes the time of the next; more runs would undo that"
+        elif evidence == "thin":
+            reason = f"thinner evidence: only {len(test)} pairs fit, so this rests on a t-test"
+        elif mean and finding != Finding.UNDECIDED:
+            reason = f"this is the mean, as only some runs differ; the typical one is {_change(test.estimate.value)}"
+        elif mean:
+            reason = f"some runs differ from the typical one, and the mean is {_change(mean.value)}"
         interval = (low, high) if len(test) > 1 or evidence == "exact" else None
-        return Comparison(base, head, finding, evidence, test.threshold, value, interval, reason=reason)
+        worst_case = test.worst_case() if finding == Finding.UNDECIDED else None
+        return Comparison(base, head, finding, evidence, test.threshold, value, interval, None, reason, worst_case)
+
+
+def _change(ratio: float) -> str:
+    return percent(math.expm1(ratio))

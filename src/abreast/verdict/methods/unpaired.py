@@ -1,12 +1,19 @@
 """The method for two runs that were recorded apart, which has only their own scatter to go by."""
 
+from dataclasses import replace
+
 from abreast.model.report import Evidence
 from abreast.model.run import Series
+from abreast.model.units import is_speed
 from abreast.stats.confidence import CONFIDENCE
 from abreast.stats.ratios import EquivalenceMargin, Finding, median
 from abreast.stats.ttest import StandardError, error_of_gap
 from abreast.verdict.methods.method import Comparison, Match, Method
 from abreast.verdict.policy import Terms
+
+# The threshold for one process a side. On a shared machine, three in four pairs of processes of each of eight workloads
+# were closer than this.
+_BETWEEN_PROCESSES = 0.25
 
 
 class Unpaired(Method):
@@ -23,6 +30,8 @@ def by_own_scatter(old: Series, new: Series, terms: Terms, alpha: float) -> Comp
     if not (terms.exact or error):
         error = error_of_gap(*([value for own in one.samples for value in own] for one in (old, new)))
         evidence = "repeats" if error else "threshold"
+        if not terms.threshold_was_given and is_speed(old.unit):
+            terms = replace(terms, threshold=max(terms.threshold, _BETWEEN_PROCESSES))
     return by_error(old.value or 0.0, new.value or 0.0, error, evidence, terms, alpha)
 
 
