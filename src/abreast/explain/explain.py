@@ -105,7 +105,7 @@ def _worst_benchmarks(report: Report) -> list[str]:
         raise Interrupted(report.signal)
     if labels := list(dict.fromkeys(row.benchmark for row in report.rows if _is_slower(row) and row.benchmark)):
         return labels[:MOST_EXPLAINED]
-    if report.problems:
+    if report.problems and not any(row.compared for row in report.rows):
         raise JobError(report.problems[0], report.failures[0].log if report.failures else "")
     raise InputError("no benchmark was shown to be slower; name one to profile all the same, with --only")
 

@@ -8,6 +8,7 @@ from abreast.model.numbers import amounts, counted, duration, percent, share
 from abreast.model.report import Contention, Geomean, Report, Row, Side, Verdict
 from abreast.model.run import label
 from abreast.model.timeline import Trace
+from abreast.verdict.policy import DEFAULT_RULE_OUT
 
 Quote = Callable[[str], str]  # Makes a user's text safe in the format at hand.
 
@@ -65,7 +66,7 @@ def headline(report: Report, quote: Quote) -> str:
         return f"{'Nothing was compared' if report.passed else 'Failed'}: there is no baseline ({_tally(rows)})."
     undecided = [row for row in report.rows if row.verdict == Verdict.INCONCLUSIVE and row.gates]
     widest = max(undecided, key=lambda row: row.worst_case, default=None)
-    if widest and {one.code for one in report.diagnostics if one.severity == "problem"} == {"not-ruled-out"}:
+    if widest and len(report.problems) == 1 and widest.worst_case > max(DEFAULT_RULE_OUT, widest.threshold or 0):
         return f"No verdict: {_hiding(widest)} in {quote(title(widest))} ({_tally(rows)})."
     if not report.passed:
         return "No verdict: the comparison could not be done in full."

@@ -65,6 +65,7 @@ class BenchmarkState:
         self.rounds_under_way = 0
         self.throttling = Throttling()
         self.filter_failed = False
+        self.most_series = 0  # That any run gave, the warm-up included.
         self.ended: dict[int, Measurement] = {}  # The sides that failed for good, or asked to be skipped.
         self.failures: dict[int, list[Measurement]] = {}  # By side: each run that gave no result.
         self._policy = policy
@@ -129,6 +130,7 @@ class BenchmarkState:
                 self._runs = _RUNS_RECALLED_IF_NARROWED
             self._seconds, self._runs = self._seconds + attempt.seconds, self._runs + 1
         results = {attempt.side: attempt.result for attempt in round_.attempts}
+        self.most_series = max([self.most_series, *(len(result.series) for result in results.values())])
         if round_.only and any(result.outcome != Outcome.OK for result in results.values()):
             return  # That may be the filter's fault.
         self.reliability.add({side: result.outcome == Outcome.OK for side, result in results.items()}, alpha)

@@ -22,6 +22,7 @@ from abreast.verdict.samples import BASE
 _OVERDUE = 5  # A run may have hung if it has taken this many times as long as usual, and a second longer.
 _PAIRS_FOR_A_SHARDS_MEAN = 20  # Whatever its own mean says, since the whole suite's needs them.
 _PRIORITY_OF_THOSE_PAIRS = 0.001
+_SECONDS_TO_REPORT = 0.0005  # To decide and write one series of one side: about twice what a cloud core needs.
 
 
 class Status(NamedTuple):
@@ -143,7 +144,8 @@ class Scheduler:
         if self._is_choosing and state.rounds_under_way and not self._active.has_room(state.benchmark):
             return False  # It is queued again when its round ends.
         seconds = self._seconds(state, heads)
-        if not self.budget.within_deadline(seconds):
+        series = self._series + (0 if state.series else state.most_series)
+        if not self.budget.within_deadline(seconds + series * len(self.sides) * _SECONDS_TO_REPORT):
             self.ended = self.ended if need == Need.SPARE else "deadline"
             return False
         if self._runs(state, heads) <= self.budget.runs_left and self.budget.within_limit(seconds, need):
@@ -165,10 +167,9 @@ class Scheduler:
         for state in sorted(self.states, key=lambda state: not self._executor_of[state].is_concurrent):
             if not self._executor_of[state].is_concurrent:
                 self._finish_all()
-            if state.running_sides(self.heads) and self._fits(state, self.heads, Need.JUDGING):
-                if not state.is_warm:
-                    self._start(state, self.heads, is_warm_up=True)
-                self._start(state, self.heads)
+            for is_warm_up in (False,) if state.is_warm else (True, False):
+                if state.running_sides(self.heads) and self._fits(state, self.heads, Need.JUDGING):
+                    self._start(state, self.heads, is_warm_up=is_warm_up)
         self._finish_all()
 
     def _queue_all(self) -> None:

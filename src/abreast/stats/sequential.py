@@ -140,7 +140,7 @@ class PairedTest:
         return max(math.ceil(len(self) * ((high - low) / 2 / wanted) ** 2) - len(self), len(self) // 2, least)
 
     def _evidence_missing(self, direction: int, alpha: float) -> float:
-        return -math.log(alpha * (1 - _T_TEST_SHARE)) - self._eprocesses[direction].log
+        return self._eprocesses[direction].shortfall(alpha * (1 - _T_TEST_SHARE))
 
     def _is_typical_equivalent(self) -> bool:
         if len(self) < FEWEST_TO_CLEAR or len(set(self.head_first)) < 2:

@@ -28,6 +28,7 @@ from abreast.verdict.policy import Gate, Policy, Terms
 from abreast.verdict.samples import BASE, Adjustments, Confirmation, Samples
 
 _RANK = {verdict: rank for rank, verdict in enumerate(Verdict)}
+_NO_TIME = 1e-15  # Seconds. Less than this is no measurement, but a value that was never set.
 _BLAMING = (Verdict.REGRESSED, Verdict.BROKEN, Verdict.REMOVED, Verdict.NOT_MEASURED)
 _WHY_NOT_REACHED = {
     "budget": "the budget was spent first",
@@ -251,7 +252,8 @@ class _Judge:
                 (Verdict.FIXED, f"on base: {base.reason}") if base.failed else (Verdict.NEW, base.reason or "")
             )
         if not method.has_base_run:
-            row = structs.replace(row, threshold=None, evidence="limits" if verdict == Verdict.NEW else None)
+            is_by_limits = verdict == Verdict.NEW or (verdict == Verdict.SKIPPED and base.outcome == Outcome.OK)
+            row = structs.replace(row, threshold=None, evidence="limits" if is_by_limits else None)
         return structs.replace(row, verdict=verdict, reason=reason or None)
 
     def _compared(self, row: Row, match: Match, comparison: Comparison) -> tuple[Row, Member | None]:
@@ -259,8 +261,8 @@ class _Judge:
         base, head = comparison.base, comparison.head
         verdict, reason = _verdict_of(comparison.finding, terms.worse), comparison.reason
         has_direction = terms.better is not None or not has_base_run
-        if row.unit == "s" and head <= 0 and (base > 0 or not has_base_run) and not terms.secondary:
-            verdict, reason = Verdict.BROKEN, f"it reported {'a negative time' if head else 'no time at all'}"
+        if row.unit == "s" and head < _NO_TIME and (base >= _NO_TIME or not has_base_run) and not terms.secondary:
+            verdict, reason = Verdict.BROKEN, f"it reported {'a negative time' if head < 0 else 'no time at all'}"
         elif row.unit == "s" and head == 0 and not terms.absolute:
             verdict, reason = Verdict.INCONCLUSIVE, "it takes no time at all: measure more work, or print more digits"
         elif not has_direction and verdict in (Verdict.REGRESSED, Verdict.IMPROVED):
@@ -430,5 +432,5 @@ def _fails(row: Row, gate: Gate, regressions: int) -> bool:
 def _has_left_gate(row: Row) -> bool:
     """Whether base has a series that head no longer lets the gate judge."""
     if row.verdict == Verdict.SKIPPED:
-        return row.head_outcome == Outcome.SKIPPED and row.base_outcome == Outcome.OK
+        return row.head_outcome == Outcome.SKIPPED and (row.base_outcome == Outcome.OK or row.evidence == "limits")
     return row.verdict == Verdict.REMOVED or (row.verdict == Verdict.INCOMPARABLE and row.better is not None)

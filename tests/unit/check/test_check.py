@@ -41,7 +41,7 @@ def test_false_alarms_and_intervals_where_the_processes_are_alike(old_count, new
     reports = [
         judge_runs((run(old_count), run(new_count)), ("a", "b"), Policy(gate=Gate(alpha=0.05))) for _ in range(200)
     ]
-    assert sum(not report.passed for report in reports) <= 10
+    assert sum(report.exit_code == 1 for report in reports) <= 10
     assert sum(row.interval[0] <= 0 <= row.interval[1] for report in reports for row in report.rows) >= 1900
 
 

@@ -57,8 +57,20 @@ def test_a_budget_is_chosen_from_the_first_runs():
 
 
 def test_a_chosen_budget_always_allows_three_pairs():
-    report, _ = sampled(Sleeper("slow", 3600, change=0.3, noise=0.01))
-    assert (report.rows[0].verdict, report.rows[0].pairs, report.rows[0].evidence) == ("regressed", 3, "thin")
+    report, _ = sampled(Sleeper("slow", 3600, noise=0.01))
+    assert (report.rows[0].pairs, report.passed) == (3, True)
+
+
+@pytest.mark.parametrize("change", [0.1, 0.3, 2.0])
+def test_a_chosen_budget_stretches_to_settle_what_looks_worse(change):
+    report, _ = sampled(Sleeper("slow", 3600, change=change, noise=0.005), Sleeper("same", 3600, noise=0.005))
+    assert [(row.verdict, row.pairs > 3) for row in report.rows] == [("regressed", True), ("inconclusive", False)]
+
+
+def test_a_chosen_budget_stretches_to_rule_out_a_large_slowdown_and_a_given_one_does_not():
+    assert sampled(Sleeper("noisy", 3600, noise=0.25), budget=6 * 3600)[0].exit_code == 3
+    report, _ = sampled(Sleeper("noisy", 3600, noise=0.25))
+    assert (report.exit_code, report.rows[0].pairs > 3, report.rows[0].could_hide < 0.5) == (0, True, True)
 
 
 def test_a_round_that_would_pass_the_deadline_is_not_started():

@@ -64,8 +64,8 @@ CASES = {
     "missing on head": (series(1.0), None, "removed", 1),
     "missing on base": (None, series(1.0), "new", 0),
     "failed on head": (series(1.0), series(None, outcome=Outcome.ERROR, reason="it crashed"), "broken", 1),
-    "skipped on head": (series(1.0), series(None, outcome=Outcome.SKIPPED, reason="no GPU"), "skipped", 0),
-    "another unit": (series(1.0), series(1.0, "B"), "incomparable", 0),
+    "skipped on head": (series(1.0), series(None, outcome=Outcome.SKIPPED, reason="no GPU"), "skipped", 1),
+    "another unit": (series(1.0), series(1.0, "B"), "incomparable", 1),
 }
 
 

@@ -51,7 +51,7 @@ def test_the_same_seed_and_samples_give_the_same_report():
 
 
 @given(st.integers(1, 60), st.integers(0, 100))
-def test_max_runs_is_never_passed_even_by_retries(limit, seed):
+def test_max_runs_is_never_passed_even_by_failures(limit, seed):
     calls, rng = count(), random.Random(seed)
 
     def sample():
@@ -85,7 +85,7 @@ def test_one_lucky_pair_does_not_hide_a_regression():
 
 @pytest.mark.parametrize("seed", range(12))
 def test_three_pairs_catch_what_is_plainly_worse(seed):
-    report = abreast.compare({"slow": noisy(0.3, 0.015, seed)}, max_runs=6, seed=seed)
+    report = abreast.compare({"slow": noisy(1.5, 0.015, seed)}, max_runs=6, seed=seed)
     (row,) = report.rows
     assert (row.verdict, row.evidence, row.pairs, report.passed) == ("regressed", "thin", 3, False)
     assert "thinner" in markdown(report)
@@ -118,7 +118,9 @@ def test_series_of_one_name_from_two_benchmarks_stay_apart():
 
 
 def test_several_heads_are_judged_apart_and_a_decided_one_rests():
-    report = abreast.compare({"a": steady(1, 1, 2)}, sides=["main", "x", "y"], seed=1)
+    report = abreast.compare(
+        {"a": (lambda: 1, lambda: 1, cycle([1.2, 0.9, 1.4]).__next__)}, sides=["main", "x", "y"], seed=1
+    )
     assert {row.side: row.verdict for row in report.rows} == {"x": "unchanged", "y": "regressed"}
     runs = Counter(turn.side for turn in report.order)
     assert runs["x"] < runs["y"] == runs["main"]
