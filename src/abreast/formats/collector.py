@@ -3,8 +3,10 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
 
+from abreast.formats.identity import OCCURRENCE, Facts, Part, joined
 from abreast.formats.read_options import ReadOptions
 from abreast.model.run import ANY_METRIC, Context, Outcome, Run, Series, SeriesKey
 from abreast.model.units import Better, parse_unit
@@ -36,9 +38,34 @@ class Collector:
         self.warnings: list[str] = []
         self.logs: dict[str, str] = {}
         self.problems: list[str] = []  # Signs that results are missing, though it is not known which.
+        self._parts: list[Part] = []  # The earlier ones.
+        self._origin: Facts = {}
+        self._occurrences: Counter[Hashable] = Counter()
         self._series: dict[SeriesKey, Series] = {}
         self._processes: dict[SeriesKey, dict[int, list[float]]] = {}
-        self._values = 0
+        self._values = self._earlier_series = 0
+
+    def begin(self, **origin: str) -> None:
+        """Start the results of another execution of a program. `origin` is whatever identifies the program."""
+        for key, series in self._series.items():
+            series.samples = [process for process in self._processes.get(key, {}).values() if process]
+        if self._series:
+            self._parts.append(Part(list(self._series.values()), self._origin))
+        self._earlier_series += len(self._series)
+        self._origin = {fact: param_text(value) for fact, value in origin.items() if value}
+        self._series, self._processes, self._occurrences = {}, {}, Counter()
+
+    def distinct(self, name: str | None, params: Params | None = None) -> dict[str, object]:
+        """Return a case's params, for a harness that reports each case once: a name's next use is another case."""
+        key = name, param_text(params or {})
+        self._occurrences[key] += 1
+        return {**(params or {}), **({OCCURRENCE: count} if (count := self._occurrences[key]) > 1 else {})}
+
+    @property
+    def origin(self) -> Facts:
+        """The origin of all the results of the finished run, if they have one."""
+        origins = [part.origin for part in self._parts]
+        return origins[0] if origins and origins.count(origins[0]) == len(origins) else {}
 
     def add(
         self,
@@ -89,7 +116,8 @@ class Collector:
     ) -> None:
         """Mark a series as failed, or without a `metric` every series of the case."""
         series, _ = self._find(name, params, metric or ANY_METRIC)
-        series.outcome, series.reason = outcome, param_text(reason)[:500]
+        if series.outcome in (Outcome.OK, Outcome.SKIPPED):  # The first failure stands.
+            series.outcome, series.reason = outcome, param_text(reason)[:500]
 
     def skip(self, name: str | None, reason: str, *, params: Params | None = None, metric: str | None = None) -> None:
         self.fail(name, reason, params=params, metric=metric, outcome=Outcome.SKIPPED)
@@ -104,18 +132,17 @@ class Collector:
             self.context.commit = commit
 
     def run(self) -> Run:
-        for key, series in self._series.items():
-            series.samples = [process for process in self._processes.get(key, {}).values() if process]
+        self.begin()
         return Run(
             context=self.context,
-            series=finalized(self._series.values(), self.options),
+            series=finalized(joined(self._parts), self.options),
             warnings=self.warnings,
             problems=self.problems,
             logs=self.logs,
         )
 
     def _find(self, name: str | None, params: Params | None, metric: str) -> tuple[Series, SeriesKey]:
-        if len(self._series) > MOST_SERIES:
+        if self._earlier_series + len(self._series) > MOST_SERIES:
             raise ValueError(f"there are more than {MOST_SERIES:,} series, which is the limit; split the file")
         texts = {param_text(key): param_text(value) for key, value in params.items()} if params else {}
         series = Series(name=param_text(name or self.default_name), params=texts, metric=param_text(metric))

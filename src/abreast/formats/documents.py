@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
@@ -29,6 +30,21 @@ def documents(source: Source, shaped: Callable[[Any], object] = lambda _: True) 
 
 def fault_in_json(source: Source) -> InputError | None:
     return source.once(_find)[1]
+
+
+def reject_repeated_keys(source: Source) -> None:
+    """Raise if an object has a key twice, for formats whose keys are names. A parser keeps only the last."""
+    repeated: list[str] = []
+
+    def noted(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            repeated.append(Counter(key for key, _ in pairs).most_common(1)[0][0])
+        return found
+
+    if documents(source):
+        _parse_among_text(source, source.text(), json.JSONDecoder(strict=False, object_pairs_hook=noted))
+    if repeated:
+        raise source.error(f"has the key {repeated[0]!r:.80} twice in one object; give each result a name of its own")
 
 
 def with_keys(*keys: str) -> Callable[[Any], bool]:
@@ -60,7 +76,11 @@ def _find(source: Source) -> tuple[list[Document], InputError | None]:
     try:
         return [Document(1, msgspec.json.decode(text))], None
     except (msgspec.DecodeError, RecursionError):
-        pass  # The slower parser below accepts the NaN that Python writes, and gives the line of an error.
+        # The slower parser accepts the NaN that Python writes, and gives the line of an error.
+        return _parse_among_text(source, text, _DECODER)
+
+
+def _parse_among_text(source: Source, text: str, decoder: json.JSONDecoder) -> tuple[list[Document], InputError | None]:
     found: list[Document] = []
     position = counted_to = 0
     line = 1
@@ -74,10 +94,10 @@ def _find(source: Source) -> tuple[list[Document], InputError | None]:
             position = len(text) if end < 0 else end
             if text[start.start() : position].strip() not in ("{", "[", "[{"):
                 with suppress(ValueError, RecursionError):
-                    found.append(Document(line, _DECODER.raw_decode(text[start.start() : position])[0]))
+                    found.append(Document(line, decoder.raw_decode(text[start.start() : position])[0]))
                 continue
         try:
-            value, position = _DECODER.raw_decode(text, start.start())
+            value, position = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
             return found, _fault(source, error)
         except (RecursionError, ValueError):

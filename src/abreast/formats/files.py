@@ -15,11 +15,12 @@ from msgspec.structs import replace
 from abreast.errors import InputError
 from abreast.formats.collector import Collector, finalized
 from abreast.formats.harnesses.criterion import is_leftover
+from abreast.formats.identity import Facts, Part, about_order, joined
 from abreast.formats.read_options import ReadOptions
-from abreast.formats.registry import read_run
+from abreast.formats.registry import read_with_origin
 from abreast.formats.text import NoResults, Source
 from abreast.model.numbers import some_of
-from abreast.model.run import Outcome, Run, Series, SeriesKey
+from abreast.model.run import Run
 
 # The limits are judgements.
 LARGEST_FILE = 4 * 2**30
@@ -39,18 +40,18 @@ _UNSUPPORTED_BY_MAGIC = {
 
 def read_files(paths: Sequence[Path], options: ReadOptions, default_name: str = "benchmark") -> Run:
     """Read files and folders into one run, with separate processes for each file. Ignore a folder's unrelated files."""
-    runs = []
+    runs: list[tuple[Run, Facts]] = []
     ignored: dict[Path, NoResults] = {}
     files = list(_files_in(paths, options.file))
     for path, title, is_named in files:
         name = title if options.name_from_file else default_name
         try:
             with opened(path, title if len(files) > 1 or not is_named else "") as source:
-                runs.append(read_run(source, options, name))
+                runs.append(read_with_origin(source, options, name))
         except NoResults as nothing:
             if options.name_from_file and len(files) > 1:
                 (results := Collector(options)).fail(name, str(nothing))
-                runs.append(results.run())
+                runs.append((results.run(), {}))
             elif is_named or options.file or path.suffix.lower() in _RESULT_SUFFIXES:
                 raise
             else:
@@ -61,7 +62,7 @@ def read_files(paths: Sequence[Path], options: ReadOptions, default_name: str = 
     for path, reason in ignored.items():
         if path.suffix in suffixes_read and not path.name.lower().startswith(("readme", "notes")):
             raise reason  # Its siblings hold results, so it is most likely from a run that crashed.
-    run = _merged(runs, options)
+    run = merged_runs(runs, options)
     if ignored:
         run.warnings.append(f"Passed over, as they hold no result: {some_of(list(map(str, ignored)))}.")
     return run
@@ -122,21 +123,11 @@ def _may_hold_results(path: Path, inner: Path, pattern: str | None) -> bool:
     return not (hidden or inner.suffix in _IGNORED_SUFFIXES or inner.name in _IGNORED_NAMES or is_leftover(path))
 
 
-def _merged(runs: Sequence[Run], options: ReadOptions) -> Run:
+def merged_runs(found: Sequence[tuple[Run, Facts]], options: ReadOptions) -> Run:
+    runs = [run for run, _ in found]
     if len(runs) == 1:
         return runs[0]
-    merged: dict[SeriesKey, Series] = {}
-    for series in (series for run in runs for series in run.series):
-        if (first := merged.setdefault(series.key, series)) is series:
-            continue
-        if first.samples and series.samples and first.unit != series.unit:
-            units = f"in {first.unit!r} in one file and in {series.unit!r} in another"
-            raise InputError(f"{series.name} is {units}; read them separately")
-        if not first.samples:
-            first.unit, first.better = series.unit, series.better
-        first.samples, first.value = first.samples + series.samples, None
-        if series.outcome not in (Outcome.OK, Outcome.SKIPPED):
-            first.outcome, first.reason = series.outcome, series.reason
+    merged = joined([Part(run.series, origin) for run, origin in found])
     contexts = [run.context for run in runs]
     facts = {fact for context in contexts for fact in context.machine}
     commits = {context.commit for context in contexts} - {None}
@@ -147,6 +138,7 @@ def _merged(runs: Sequence[Run], options: ReadOptions) -> Run:
         machine={fact: _distinct([context.machine.get(fact) for context in contexts]) for fact in sorted(facts)},
     )
     warnings = [warning for run in runs for warning in run.warnings]
+    warnings += about_order(merged)
     files_with = Counter(series.key for run in runs for series in run.series)
     for run in runs:
         most = max(files_with[series.key] for series in run.series)
@@ -160,7 +152,7 @@ def _merged(runs: Sequence[Run], options: ReadOptions) -> Run:
         warnings.append(f"The files are from different machines: {context.machine['cpu']}.")
     return Run(
         context=context,
-        series=finalized(merged.values(), options),
+        series=finalized(merged, options),
         warnings=list(dict.fromkeys(warnings)),
         problems=[problem for run in runs for problem in run.problems],
         logs={name: log for run in runs for name, log in run.logs.items()},

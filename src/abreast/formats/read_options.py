@@ -29,6 +29,7 @@ class ReadOptions(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     name_from_file: bool = False
     params: str | list[str] = []
     values: str | list[str] | dict[str, str] = []
+    ignore: str | list[str] = []
     metric: str | None = None
     passes: dict[str, str] = {}
     columns: list[str] = []
@@ -61,6 +62,11 @@ class ReadOptions(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     @property
     def describes_records(self) -> bool:
         return bool(self.fields or self.columns or self.records or self.sheet)
+
+    @property
+    def describes_output(self) -> bool:
+        """Whether they are for home-made output, and not for a harness's."""
+        return bool(self.regex or self.marker or self.describes_records)
 
 
 def listed(one_or_more: str | list[str]) -> list[str]:

@@ -12,7 +12,9 @@ from abreast.formats import regex
 from abreast.formats.collector import Collector
 from abreast.formats.derive import add_derived
 from abreast.formats.documents import fault_in_json
+from abreast.formats.endings import fatal_ending
 from abreast.formats.events import log as events
+from abreast.formats.identity import Facts, about_order
 from abreast.formats.read_options import ReadOptions, listed
 from abreast.formats.tables import json_lines, nested
 from abreast.formats.tables.grids import is_workbook
@@ -23,6 +25,7 @@ from abreast.model.run import ANY_METRIC, Run, Series
 from abreast.model.spelling import did_you_mean
 
 AUTO = "auto"
+NONE = "none"  # For a command: time it, whatever it prints.
 ENTRY_POINTS = "abreast.formats"
 _MOST_SHOWN, _LONGEST_SHOWN = 10, 300  # Lines for `show`, and their characters. They are judgements.
 
@@ -93,13 +96,13 @@ def _plugins() -> dict[str, Format]:
 
 
 def format_names() -> list[str]:
-    return [AUTO, *_BUILT_IN, *_plugins()]
+    return [AUTO, NONE, *_BUILT_IN, *_plugins()]
 
 
 def format_named(name: str) -> str:
     spelling = name.lower().replace("_", "-")
     spelling = _ALIASES.get(spelling, spelling)
-    if spelling == AUTO or spelling in _BUILT_IN:
+    if spelling in (AUTO, NONE) or spelling in _BUILT_IN:
         return spelling
     if name not in _plugins():
         raise InputError(f"there is no format {name!r}; {did_you_mean(name, format_names())}")
@@ -110,6 +113,13 @@ def read_run(
     source: Source, options: ReadOptions, default_name: str = "benchmark", params: Mapping[str, str] | None = None
 ) -> Run:
     """Read a source into a run, and add `params` to every series."""
+    return read_with_origin(source, options, default_name, params)[0]
+
+
+def read_with_origin(
+    source: Source, options: ReadOptions, default_name: str, params: Mapping[str, str] | None = None
+) -> tuple[Run, Facts]:
+    """Return the run, and what the source says of the program that wrote it."""
     if not re.search(r"[^\s\ufeff]", source.head) and not source.has(re.compile(r"\S")):
         raise source.no_results("it is empty; check that the benchmark ran to its end")
     results = Collector(options, default_name)
@@ -126,6 +136,9 @@ def read_run(
     run = results.run()
     if not run.series:
         raise source.no_results(f"it reads as {name}, but holds no result; check that any benchmark ran")
+    if ending := fatal_ending(source):
+        run.problems.append(f"{source.name} ends in {ending!r}, so results may be missing.")
+    run.warnings += about_order(run.series) if name != "abreast" else []
     for series in run.series if params else ():
         series.params = {**(params or {}), **series.params}
     add_derived(run, options, source, may_exist=name == "abreast")
@@ -138,7 +151,7 @@ def read_run(
         pattern = users_regex(options.show)
         shown = (line.strip()[:_LONGEST_SHOWN] for _, line in source.lines() if pattern.search(line))
         run.shown = list(islice(shown, _MOST_SHOWN))
-    return run
+    return run, results.origin
 
 
 def _selected(series: list[Series], options: ReadOptions, source: Source) -> list[Series]:
@@ -162,7 +175,7 @@ def harness_of(source: Source) -> str | None:
 
 
 def _choose(source: Source, options: ReadOptions) -> str:
-    if (named := format_named(options.format or AUTO)) != AUTO:
+    if (named := format_named(options.format or AUTO)) not in (AUTO, NONE):
         return named
     if is_workbook(source):
         return "xlsx"

@@ -58,6 +58,7 @@ class Source:
         self.path = path
         self.title = title
         self.keeps_timestamps = False
+        self.log: Source | None = None  # The command's standard error, where this is its standard output.
         self._derived: dict[object, Any] = {}
 
     @property
@@ -72,6 +73,16 @@ class Source:
     def head(self) -> str:
         """The first quarter of a million characters or so."""
         return next(self.blocks(), "")
+
+    def start(self, size: int) -> "Source":
+        """Return the first bytes as a source of their own."""
+        self.stream.seek(0)
+        return Source(self.name, io.BytesIO(self.stream.read(size)))
+
+    def end(self, size: int) -> "Source":
+        """Return the last bytes as a source of their own."""
+        self.stream.seek(max(0, self.size - size) // 4 * 4)  # Which starts a character in UTF-16 and UTF-32.
+        return Source(self.name, io.BytesIO(self.stream.read()))
 
     @cached_property
     def has_timestamps(self) -> bool:
@@ -122,6 +133,10 @@ class Source:
 
     def no_results(self, message: str, line: int = 1) -> NoResults:
         return NoResults(str(self.error(message, line)))
+
+    def unreadable(self, line: int, text: str) -> InputError:
+        remedy = "keep other output off the lines of results, and run the benchmark again"
+        return self.error(f"the result {text.strip()[:80]!r} is cut off or cannot be read; {remedy}", line)
 
     def cut_off(self, line: int, what: str) -> InputError:
         return self.error(f"{what} is cut off; run the benchmark again, and keep all of its output", line)

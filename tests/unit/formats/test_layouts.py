@@ -215,10 +215,10 @@ def test_a_crashed_run_does_not_take_rows_from_the_one_before():
 
 @pytest.mark.parametrize(
     ("how", "warning"),
-    [({"values": "time"}, "differ in 'n'"), ({"params": "n", "better": {"tme": "lower"}}, "did you mean 'time'")],
+    [({"values": "time"}, "differ in 'nnz'"), ({"params": "nnz", "better": {"tme": "lower"}}, "did you mean 'time'")],
 )
 def test_a_description_that_misses_something_gives_a_warning(tmp_path, how, warning):
-    (tmp_path / "out").write_text("name,n,time\na,1,1.5\na,2,2.5\n")
+    (tmp_path / "out").write_text("name,nnz,time\na,4711,1.5\na,4873,2.5\n")
     assert warning in abreast.read(tmp_path / "out", **how).warnings[0]
 
 

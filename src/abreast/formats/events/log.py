@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 from abreast.formats.collector import Collector
+from abreast.formats.identity import distinguishing
 from abreast.formats.read_options import Events
 from abreast.formats.tables.grids import csv_rows
 from abreast.formats.tables.table import has_headings, plain
@@ -31,6 +32,7 @@ class _Columns:
     chip: list[int]
     thread: list[int]
     launch: list[int]
+    file: list[int]
 
 
 def detect(source: Source) -> bool:
@@ -52,8 +54,13 @@ def read(source: Source, results: Collector) -> None:
 
     zones = []
     places = [*columns.chip, *columns.thread]
-    for key, (times, launches) in _gather(source, rows, columns).items():
+    gathered = _gather(source, rows, columns)
+    keys = list(gathered)
+    # Zones in different source files can share a name. Folders and line numbers change from build to build.
+    files = distinguishing([key[: 2 + len(places)] for key in keys], lambda n: {"file": keys[n][-1].rpartition("/")[2]})
+    for number, (key, (times, launches)) in enumerate(gathered.items()):
         params = {_PARAM_NAMES.get(columns.headings[c], columns.headings[c]): key[n + 2] for n, c in enumerate(places)}
+        params |= files.get(number, {})
         zones.append(Zone(key[0], params, dict(list(params.items())[: len(columns.chip)]), times, launches))
     if not zones:
         raise source.no_results("the log has no begin or end row; check that the profiler was on")
@@ -63,7 +70,7 @@ def read(source: Source, results: Collector) -> None:
     try:
         report_zones(zones, _TT_SPANS if spec.spans is None else spec.spans, mhz, results)
     except Unpaired as fault:
-        line = _line_of(source, spec, fault.zone.name, list(fault.zone.params.values()), fault.time)
+        line = _line_of(source, spec, fault.zone.name, list(fault.zone.params.values())[: len(places)], fault.time)
         where = ", ".join(f"{key} {value}" for key, value in fault.zone.params.items()) or "only thread"
         remedy = "run the program again, to its end"
         raise source.error(f"the zone {fault.zone.name} ({where}) {fault}; {remedy}", line) from None
@@ -93,7 +100,8 @@ def _find_columns(source: Source, rows: Iterator[tuple[int, list[str]]], spec: E
     launch = find(spec.launch, "run id", "run host id", "trace id", "trace id counter")
     width = max(place for place, heading in enumerate(headings) if heading) + 1
     zone = find(spec.zone, "zone name")[0]
-    return title, _Columns(width, headings, zone, phase[0], time[0], find(spec.chip, "pcie slot"), thread, launch)
+    chip, file = find(spec.chip, "pcie slot"), find(None, "source file")
+    return title, _Columns(width, headings, zone, phase[0], time[0], chip, thread, launch, file)
 
 
 def _gather(
@@ -101,7 +109,7 @@ def _gather(
 ) -> dict[tuple[str, ...], tuple["array[int]", "array[int]"]]:
     """Return two arrays for each zone and thread: each row's time, doubled and plus one for an end, and its launch."""
     # One column is taken twice, so that there is a tuple even with no other.
-    key_of = itemgetter(columns.zone, *[columns.zone, *columns.chip, *columns.thread])
+    key_of = itemgetter(columns.zone, *[columns.zone, *columns.chip, *columns.thread, *columns.file])
     launch_of = itemgetter(columns.launch[0], *columns.launch) if columns.launch else None
     zones: dict[tuple[str, ...], tuple[array[int], array[int]]] = {}
     as_written: dict[tuple[str, ...], tuple[array[int], array[int]]] = {}

@@ -41,6 +41,7 @@ def detect(source: Source) -> bool:
 def read(source: Source, results: Collector) -> None:
     descriptions = _descriptions(source)
     for file in each_as(source, _SHAPE, _File, "a result of asv's"):
+        results.begin()
         results.machine(cpu=file.params.get("cpu"), arch=file.params.get("arch"), cores=file.params.get("num_cpu"))
         results.commit(file.commit_hash)
         for name, entry in file.results.items():
@@ -65,7 +66,7 @@ def _add(name: str, result: _Result, described: _Described, results: Collector) 
         names = [f"param{n + 1}" for n in range(len(axes))]
     for place, cell in enumerate(product(*axes)):
         unquoted = (text[1:-1] if text[:1] == text[-1:] == "'" else text for text in cell)
-        params = dict(zip(names, unquoted, strict=True))
+        params = results.distinct(name, dict(zip(names, unquoted, strict=True)))
         value = None if result.result is None else values[place]
         if value is None:
             results.fail(name, "asv recorded a failure", params=params)

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from abreast.formats.collector import Collector, param_text
-from abreast.formats.documents import documents, each_as, with_keys
+from abreast.formats.collector import Collector
+from abreast.formats.documents import documents, each_as, reject_repeated_keys, with_keys
 from abreast.formats.text import Source
 
 _UNITS = {"latency": "ns", "build-time": "s", "file-size": "B", "throughput": "1/s"}
@@ -34,19 +34,21 @@ def detect(source: Source) -> bool:
 
 def read(source: Source, results: Collector) -> None:
     shape = dict[str, dict[str, _Metric] | list[_Variant]]
-    for process, file in enumerate(each_as(source, _shaped, shape, "Bencher's metric format")):
+    reject_repeated_keys(source)
+    for file in each_as(source, _shaped, shape, "Bencher's metric format"):
+        results.begin()
         for name, given in file.items():
             if isinstance(given, dict):
                 given = [_Variant({measure: {"value": metric.value} for measure, metric in given.items()})]
             for variant in given or [_Variant({})]:
-                params = {key: param_text(value) for key, value in variant.parameters.items()}
+                params = results.distinct(name, variant.parameters)
                 if not any(variant.measures.values()):
                     results.fail(name, "it has no measure", params=params)
                 for measure, figures in variant.measures.items():
                     slug = measure.lower().replace(" ", "-")
                     for suffix, value in _by_suffix(figures).items():
                         metric, unit = (slug if slug in _UNITS else measure) + suffix, _UNITS.get(slug)
-                        results.add(name, [value], params=params, metric=metric, unit=unit, process=process)
+                        results.add(name, [value], params=params, metric=metric, unit=unit)
 
 
 def _by_suffix(figures: Mapping[str, float]) -> dict[str, float]:

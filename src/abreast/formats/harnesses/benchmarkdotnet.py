@@ -48,6 +48,7 @@ def detect(source: Source) -> bool:
 
 def read(source: Source, results: Collector) -> None:
     for file in each_as(source, _SHAPE, _File, "BenchmarkDotNet's JSON"):
+        results.begin()
         host = file.host_environment_info
         cpu = host.get("ProcessorName")
         cpu = cpu.get("Value") if isinstance(cpu, dict) else cpu
@@ -58,11 +59,14 @@ def read(source: Source, results: Collector) -> None:
 
 def _add(benchmark: _Benchmark, results: Collector) -> None:
     name = ".".join(filter(None, [benchmark.namespace, benchmark.type, benchmark.method]))
-    params = dict(pair.partition("=")[::2] for pair in (benchmark.parameters or "").split("&") if pair)
+    params: dict[str, object] = dict(
+        pair.partition("=")[::2] for pair in (benchmark.parameters or "").split("&") if pair
+    )
     # "Type.Method: Job-ABCDEF(Runtime=.NET 8) [N=10]". Such a job's name is generated, so its settings identify it.
     job = benchmark.display_info.partition(": ")[2].partition(" [")[0]
     if job and job != "DefaultJob":
         params["job"] = job.partition("(")[2].removesuffix(")") if job.startswith("Job-") and "(" in job else job
+    params = results.distinct(name, params)
     if benchmark.statistics is None:
         results.fail(name, "it has no statistics", params=params)
         return

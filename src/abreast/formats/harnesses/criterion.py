@@ -15,6 +15,7 @@ from abreast.formats.text import Source
 _ESTIMATE = r"\[ *[\d.]+ [^\s%]+ +([\d.]+) +([^\s%]+) +[\d.]+ +[^\s%]+\]"
 _TIME = re.compile(rf"(.*?)\s*time: +{_ESTIMATE}\s*")
 _THROUGHPUT = re.compile(rf"\s*thrpt: +{_ESTIMATE}\s*")
+_LIKE_A_RESULT = re.compile(r"(?:time:   |thrpt:  )\[[^%]*$|(?:time|thrpt): +\[[^\]]*$")
 _ANY = re.compile(r"time: +\[ *[\d.]+ \S{0,2}s |^Benchmarking .*: Warming up", re.MULTILINE)
 _SAMPLES = with_keys("iters", "times")
 _HEADINGS = ("group", "function", "value", "iteration_count")
@@ -45,6 +46,7 @@ def read(source: Source, results: Collector) -> None:
     else:
         _read_console(source, results)
         if cargo_libtest.detect(source):  # One `cargo bench` can run both.
+            results.begin(target="libtest")
             cargo_libtest.read(source, results)
 
 
@@ -65,23 +67,36 @@ def _read_csv(source: Source, results: Collector) -> None:
 
 
 def _read_console(source: Source, results: Collector) -> None:
-    name, previous, started = "", "", None
+    name = previous = ""
+    params: dict[str, object] = {}
+    # Progress goes to standard error and results to standard output, so a log may hold them out of order.
+    started: dict[str, int] = {}
+    ended: set[str] = set()
+    targets = cargo_libtest.Targets()
     for number, line in source.lines():
         if begun := re.fullmatch(r"Benchmarking (.*): Warming up .*", line):
-            started = (number, begun[1])
+            started[begun[1].strip()] = number
+        elif target := targets.named_in(line):
+            results.begin(target=target)
         elif "time:" in line and (timed := _TIME.fullmatch(line[:2000])):
-            name, started = timed[1].strip() or previous, None  # A long name stands alone on the line above.
-            results.add(name, [float(timed[2])], unit=timed[3])
+            name = timed[1].strip() or previous  # A long name stands alone on the line above.
+            if name not in started:  # Output without a line end may come before it.
+                name = next((one for one in started if one not in ended and name.endswith(one)), name)
+            ended.add(name)
+            started.pop(name, None)
+            params = results.distinct(name)
+            results.add(name, [float(timed[2])], params=params, unit=timed[3])
         elif name and (rate := _THROUGHPUT.fullmatch(line)):
-            results.add(name, [float(rate[1])], unit=rate[2])
-        elif re.search(r"(?:time|thrpt): +\[[^\]]*$", line):
-            raise source.cut_off(number, "the result")
+            results.add(name, [float(rate[1])], params=params, unit=rate[2])
+        elif _LIKE_A_RESULT.search(line[:2000]):
+            raise source.unreadable(number, line)
         elif " panicked at " in line and started:
-            results.fail(started[1], line.strip())
-            started = None
-        elif " panicked at " in line:
+            failed, _ = started.popitem()
+            results.fail(failed, line.strip(), params=results.distinct(failed))
+        elif " panicked at " in line or line.startswith(cargo_libtest.FAILURES):
             place = f"{source.name}, line {number}"
-            results.problems.append(f"{place}: the run ended in a panic, so benchmarks may be missing.")
-        previous = line.strip() or previous
-    if started:
-        raise source.cut_off(started[0], f"the result of {started[1]}")
+            results.problems.append(f"{place}: the run ended in a failure, so benchmarks may be missing.")
+        if not line.startswith("Benchmarking "):
+            previous = line.strip() or previous
+    for lost in started.keys() - ended:
+        raise source.cut_off(started[lost], f"the result of {lost}")

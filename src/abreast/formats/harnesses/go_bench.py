@@ -13,7 +13,11 @@ from abreast.model.run import Outcome
 _NAME = r"Benchmark(?![a-z])\S*"
 _FIGURES = re.compile(r"\s*\d+((?:\s+(?:[-+]?[\d.]+(?:e[-+]?\d+)?|NaN|[-+]Inf)\s+[^\s\d]\S*)+)\s*")
 _STARTED = re.compile(rf"({_NAME})(?:\s(.*))?")
+# What a benchmark prints without a line end comes right before its name or its figures, which have tabs in them.
+_GLUED_NAME = re.compile(rf"\S.*?({_NAME}) *\t(.*)")
+_GLUED_FIGURES = re.compile(r"\d\t *[\d.]+(?:e[-+]?\d+)? ns/op")
 _ENDED = re.compile(rf"\s*--- (FAIL|SKIP): ({_NAME})")
+_FATAL = re.compile(r"\t?(?:panic|fatal error): ")
 _SETTING = re.compile(r"([a-z][^\sA-Z:]*):[ \t]+(.*)")
 _ANY = re.compile(rf"^{_NAME}\s+\d+\s+[\d.]+ \S+/|^goos: |^[ \t]*+--- (?:FAIL|SKIP): Benchmark", re.MULTILINE)
 _EVENT = with_keys("Action", "Package")
@@ -40,7 +44,7 @@ def read(source: Source, results: Collector) -> None:
             raise fault
         printed = "".join(str(event.get("Output", "")) for _, event in events)
         source = Source(source.name, io.BytesIO(printed.encode(errors="replace")))
-    found = _results(source)
+    found = _results(source, results.problems)
     # A setting such as `note: before` is a parameter only if one name appears under several values of it.
     seen = defaultdict(set)
     for result in found:
@@ -64,37 +68,84 @@ def read(source: Source, results: Collector) -> None:
             results.add(result.name, [float(value)], params=params, metric=metric, unit=unit, process=result.process)
 
 
-def _results(source: Source) -> list[_Result]:
-    found: list[_Result] = []
-    settings: dict[str, str] = {}
-    process, waiting, last_message = 0, None, ""
-    for _, line in source.lines():
-        if started := _STARTED.fullmatch(line):
-            waiting, line = started[1], started[2] or ""
+class _Parser:
+    def __init__(self, source: Source, problems: list[str]) -> None:
+        self.found: list[_Result] = []
+        self.waiting: str | None = None  # The name that the next figures belong to.
+        self._source, self._problems = source, problems
+        self._settings: dict[str, str] = {}
+        self._process, self._has_failed, self._last_message = 0, False, ""
+        self._owed: tuple[int, str] | None = None  # The line that began a result. With -v, a bare name is a heading.
+
+    def feed(self, number: int, line: str) -> None:
+        started = self._start(number, line)
+        is_untabbed = bool(started) and "\t" not in line  # As when it was pasted.
+        line = (started[2] or "") if started else line
+        if self.waiting and (glued := _GLUED_FIGURES.search(line)):
+            line = line[glued.start() :]
         # What a benchmark prints can come between its name and its figures.
-        if waiting and (figures := _FIGURES.fullmatch(line)):
-            found.append(_Result(waiting, settings, process, figures[1].split()))
-            waiting = None
-        elif ended := _ENDED.match(line):
-            outcome = Outcome.ERROR if ended[1] == "FAIL" else Outcome.SKIPPED
-            found.append(_Result(ended[2], settings, process, [], outcome, last_message or f"go test says {ended[1]}"))
-            waiting = None
+        is_laid_out = is_untabbed or "\t" in line.strip() or "/op" in line
+        if self.waiting and is_laid_out and (figures := _FIGURES.fullmatch(line)):
+            self._end(_Result(self.waiting, self._settings, self._process, figures[1].split()))
+        elif re.match(r" *\d+\t *\S+ ns/op", line):
+            raise self._source.unreadable(number, line)
         elif re.match(r"\s+\S+\.go:\d+: ", line):
-            last_message = line.strip()
-            if found and found[-1].reason.startswith("go test says"):
-                found[-1].reason, last_message = last_message, ""
-            continue
-        elif line.startswith(("panic: ", "fatal error: ")) or re.match(r"FAIL\t\S+ \[\w+ failed\]", line):
-            name = waiting or (line.split()[1] if line.startswith("FAIL") else "go test")
-            found.append(_Result(name, {} if line.startswith("FAIL") else settings, process, [], Outcome.ERROR, line))
-            waiting = None
-        elif line.startswith(("ok ", "FAIL\t", "PASS")):
-            process, waiting = process + 1, None
-        elif not started and not waiting and (setting := _SETTING.fullmatch(line)):
-            settings = settings | {setting[1]: setting[2].strip()}
-        last_message = ""
-    _refuse_cut_off(source, found, waiting)
-    return found
+            self._last_message = line.strip()
+            if self.found and self.found[-1].reason.startswith("go test says"):
+                self.found[-1].reason, self._last_message = self._last_message, ""
+            return
+        elif not self.waiting and (setting := _SETTING.fullmatch(line)) and not _FATAL.match(line):
+            self._settings = self._settings | {setting[1]: setting[2].strip()}
+        else:
+            self._feed_ending(number, line)
+        self._last_message = ""
+
+    def _start(self, number: int, line: str) -> re.Match[str] | None:
+        started = _STARTED.fullmatch(line)
+        if not (started or self._owed) and "\t" in line:
+            started = _GLUED_NAME.fullmatch(line[:2000])
+        if started and ("\t" in line or re.match(r"\s*\d+\s+\d", started[2] or "")):
+            self._refuse_owed()
+            self._owed = number, line
+        elif not started or self._owed:
+            return None
+        self.waiting = started[1]
+        return started
+
+    def _feed_ending(self, number: int, line: str) -> None:
+        if ended := _ENDED.match(line):
+            reason = self._last_message or f"go test says {ended[1]}"
+            self._fail(ended[2], self._settings, reason, Outcome.ERROR if ended[1] == "FAIL" else Outcome.SKIPPED)
+        elif _FATAL.match(line) or (self._owed and re.match(r"\s*(?:signal: |exit status \d|\*\*\* Test killed)", line)):
+            self._fail(self.waiting or "go test", self._settings, line)
+        elif re.match(r"FAIL\t\S+ \[\w+ failed\]", line):
+            self._fail(self.waiting or line.split()[1], {}, line)
+        elif re.match(r"ok\s+\S+\s+[\d(]|FAIL\t|PASS\s*$", line):
+            self._refuse_owed()
+            if line.startswith("FAIL") and not self._has_failed:
+                place = f"{self._source.name}, line {number}"
+                self._problems.append(f"{place}: go test says FAIL, so results may be missing.")
+            self._process, self._has_failed, self.waiting = self._process + 1, False, None
+
+    def _fail(self, name: str, settings: dict[str, str], reason: str, outcome: Outcome = Outcome.ERROR) -> None:
+        self._has_failed |= outcome == Outcome.ERROR
+        self._end(_Result(name, settings, self._process, [], outcome, reason))
+
+    def _end(self, result: _Result) -> None:
+        self.found.append(result)
+        self.waiting = self._owed = None
+
+    def _refuse_owed(self) -> None:
+        if self._owed:
+            raise self._source.unreadable(*self._owed)
+
+
+def _results(source: Source, problems: list[str]) -> list[_Result]:
+    parser = _Parser(source, problems)
+    for number, line in source.lines():
+        parser.feed(number, line)
+    _refuse_cut_off(source, parser.found, parser.waiting)
+    return parser.found
 
 
 def _refuse_cut_off(source: Source, found: list[_Result], waiting: str | None) -> None:

@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from functools import partial
+from pathlib import PureWindowsPath
 from typing import Any
 
 import msgspec
 
 from abreast.formats.collector import Collector
 from abreast.formats.documents import documents, each_as, with_keys
+from abreast.formats.identity import OCCURRENCE
 from abreast.formats.tables.table import Table, has_headings
 from abreast.formats.text import Source
 
@@ -23,6 +24,8 @@ _AGGREGATE = re.compile(r"(.*)_(mean|median|stddev|cv|BigO|RMS)")
 _CONSOLE = re.compile(r"^Benchmark +Time +CPU +Iterations", re.MULTILINE)
 _FIGURE = r"\d[\d.]*(?:e[-+]?\d+)?"
 _ROW = re.compile(rf"(\S.*?) +({_FIGURE}) (ns|us|ms|s) +({_FIGURE}) (?:ns|us|ms|s) +\d+(?: +(.*))?")
+_LIKE_A_ROW = re.compile(r"\S +\S+ (?:ns|us|ms|s) +\S+ (?:ns|us|ms|s)\b {2,}|^BM_\S+ {2,}\d|^ +\S+ \w?s +\S+ \w?s +\d")
+_RUNNING = re.compile(r"^Running (.+)\nRun on \(", re.MULTILINE)
 _NO_RESULT = re.compile(r"(\S.*?) +(ERROR OCCURRED|SKIPPED): '(.*)'")
 _COUNTER = re.compile(rf"(?:(\S+)=)?(-?{_FIGURE})([munpkKMGTP]?)(i?)(B?/s| items/s|s)?(?= |$)")
 
@@ -34,6 +37,9 @@ class _File(msgspec.Struct):
 
 class _Row(msgspec.Struct):
     name: str
+    family_index: int | None = None
+    per_family_instance_index: int | None = None
+    repetition_index: int | None = None
     run_name: str | None = None
     run_type: str | None = None
     aggregate_name: str | None = None
@@ -51,8 +57,9 @@ def detect(source: Source) -> bool:
 
 
 def read(source: Source, results: Collector) -> None:
+    programs: list[str] = []
     if has_headings(source, *_HEADINGS):
-        tables = [list(_from_csv(source))]
+        tables = _from_csv(source)
     elif not documents(source, _SHAPE) and source.has(_CONSOLE):
         tables = _from_console(source)
     else:
@@ -62,33 +69,70 @@ def read(source: Source, results: Collector) -> None:
             sizes = [one.get("size") for one in caches if isinstance(one, dict)] if isinstance(caches, list) else []
             results.machine(cores=context.get("num_cpus"), caches=sizes or None, mhz=context.get("mhz_per_cpu"))
             tables.append(file.benchmarks)
-    for process, entries in enumerate(tables):
+            programs.append(str(context.get("executable") or ""))
+    programs = programs or _announced(source) or (_announced(source.log) if source.log else [])
+    for entries, program in zip(tables, programs if len(programs) == len(tables) else [""] * len(tables), strict=True):
+        # Folders further up differ between repeats, as with each checkout.
+        path = PureWindowsPath(program)
+        results.begin(program=path.name, folder=path.parent.name)
         try:
-            _add(entries, process, results)
+            _add(entries, results)
         except msgspec.ValidationError as error:
             raise source.error(f"an entry is not as Google Benchmark writes it ({error}); correct it", line=1) from None
 
 
-def _add(entries: list[Entry], process: int, results: Collector) -> None:
+def _announced(source: Source) -> list[str]:
+    """Return the programs that name themselves, which they do on standard error."""
+    return [program for block in source.blocks() for program in _RUNNING.findall(block)]
+
+
+class _Cases:
+    """Numbers the benchmarks of one name in a table. The indexes themselves change with a filter or a new benchmark."""
+
+    def __init__(self) -> None:
+        self._seen: dict[str, list[object]] = {}
+        self._ended: Counter[str] = Counter()
+
+    def params(self, name: str, row: _Row, *, is_repeated: bool) -> dict[str, int]:
+        seen = self._seen.setdefault(name, [])
+        if row.family_index is not None:
+            case: object = row.family_index, row.per_family_instance_index
+        elif seen and (row.repetition_index or (row.repetition_index is None and row.error_occurred)):
+            case = seen[-1]
+        else:
+            case = self._ended[name] if is_repeated else len(seen)
+        seen += [] if case in seen else [case]
+        return {OCCURRENCE: place + 1} if (place := seen.index(case)) else {}
+
+    def end(self, name: str) -> None:
+        """Note an aggregate, which follows all the repetitions of a benchmark."""
+        self._ended[name] += 1
+
+
+def _add(entries: list[Entry], results: Collector) -> None:
     rows = [(msgspec.convert(entry, _Row, strict=False), entry) for entry in entries]
     names = Counter(row.name for row, _ in rows)
+    cases = _Cases()
     for row, entry in rows:
         name, aggregate = row.run_name or row.name, row.aggregate_name
         # Old files, the CSV and the console do not say which rows are aggregates.
         if row.run_type is None and (found := _AGGREGATE.fullmatch(row.name)):
             is_aggregate = found[2] in ("BigO", "RMS", "cv") or names[found[1]] > 1 or f"{found[1]}_stddev" in names
             name, aggregate = (found[1], found[2]) if is_aggregate else (name, None)
+        if aggregate == "mean":
+            cases.end(name)
         representative = "median" if f"{name}_median" in names else "mean"
         if aggregate and (aggregate != representative or name in names):
             continue
+        params = cases.params(name, row, is_repeated=not aggregate and f"{name}_mean" in names)
         if row.error_occurred:
-            results.fail(name, row.error_message or "an error occurred")
+            results.fail(name, row.error_message or "an error occurred", params=params)
         elif row.skipped:
-            results.skip(name, row.skip_message or "it was skipped")
+            results.skip(name, row.skip_message or "it was skipped", params=params)
         elif row.real_time is None:
-            results.fail(name, "it has no time")
+            results.fail(name, "it has no time", params=params)
         else:
-            add = partial(results.add, name, process=process)
+            add = partial(results.add, name, params=params)
             add([row.real_time], unit=row.time_unit)
             if row.cpu_time is not None:
                 # With a manual timer, as for a GPU, the host's CPU time is not what is being measured.
@@ -98,7 +142,8 @@ def _add(entries: list[Entry], process: int, results: Collector) -> None:
                     add([float(value)], metric=key, unit=_RATES.get(key))
 
 
-def _from_csv(source: Source) -> Iterator[Entry]:
+def _from_csv(source: Source) -> list[list[Entry]]:
+    tables: dict[int, list[Entry]] = {}
     table = Table(source, "csv", _HEADINGS, fewest_cells=10)  # A row for an error has no cells for the counters.
     for record in table.records:
         entry: Entry = {key.lower() if key.lower() in _HEADINGS else key: v for key, v in record.fields.items() if v}
@@ -106,19 +151,29 @@ def _from_csv(source: Source) -> Iterator[Entry]:
         if entry.get("error_occurred", "").lower() == "false":  # The column is filled only for errors and skips.
             entry |= {"skipped": True, "skip_message": entry.get("error_message", "")}
         if not entry.get("name", "").endswith(("_BigO", "_RMS")):
-            yield entry | {key: table.number(record, key) for key in entry if key not in texts}
+            numbers = {key: table.number(record, key) for key in entry if key not in texts}
+            tables.setdefault(record.process, []).append(entry | numbers)
+    return list(tables.values())
 
 
 def _from_console(source: Source) -> list[list[Entry]]:
     tables: list[list[Entry]] = []
     columns: list[str] = []  # Counters have columns of their own under --benchmark_counters_tabular.
-    last = source.unfinished_line()
+    last, is_announced, has_columns = source.unfinished_line(), False, False
     for number, line in source.lines():
         if header := _CONSOLE.match(line):
             columns = [word for word in line[header.end() :].split() if word != "UserCounters..."]
-            tables += [] if tables and columns else [[]]
-        elif not tables or len(line) > 5000:
+            # The headings are printed again whenever the columns change.
+            is_new = is_announced or not tables or not (columns or has_columns)
+            tables += [[]] if is_new else []
+            has_columns, is_announced = bool(columns), False
+        elif line.startswith("Run on ("):
+            is_announced = True
+        elif not tables:
             continue
+        elif len(line) > 5000:
+            if _ROW.fullmatch(line[:1000]):
+                raise source.error("the row is past the limit of 5,000 characters; use --benchmark_format=json", number)
         elif found := _NO_RESULT.match(line):
             keys = ("error_occurred", "error_message") if found[2] != "SKIPPED" else ("skipped", "skip_message")
             tables[-1].append({"name": found[1], keys[0]: True, keys[1]: found[3]})
@@ -129,6 +184,8 @@ def _from_console(source: Source) -> list[list[Entry]]:
             tables[-1].append({"name": line.split("  ")[0].strip()})
         elif last and last[0] == number and re.match(r"\S+ {2,}\d", line):
             raise source.cut_off(number, "the last row")
+        elif _LIKE_A_ROW.search(line[:1000]):
+            raise source.unreadable(number, line)
     return tables
 
 

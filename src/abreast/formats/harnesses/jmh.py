@@ -43,13 +43,14 @@ def detect(source: Source) -> bool:
 
 def read(source: Source, results: Collector) -> None:
     for file in each_as(source, _SHAPE, list[_Result], "JMH's JSON"):
+        results.begin()
         for result in file:
             params = {**result.params, "mode": result.mode}
             if result.threads != 1:
                 params["threads"] = result.threads
             if "mode" in result.params:
                 params["params.mode"] = result.params["mode"]
-            add = partial(results.add, result.benchmark, params=params)
+            add = partial(results.add, result.benchmark, params=results.distinct(result.benchmark, params))
             for fork, values in enumerate(result.primary_metric.forks()):
                 add(values, unit=result.primary_metric.score_unit, process=fork)
             for key, metric in result.secondary_metrics.items():

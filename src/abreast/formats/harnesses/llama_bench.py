@@ -8,6 +8,7 @@ import msgspec
 
 from abreast.formats.collector import Collector, param_text
 from abreast.formats.documents import documents, each_as, list_with_keys, with_keys
+from abreast.formats.identity import distinguishing
 from abreast.formats.tables.table import Table, has_headings
 from abreast.formats.text import Source
 
@@ -45,7 +46,7 @@ def read(source: Source, results: Collector) -> None:
         return
     entries = list(_entries(source))
     settings = [{k: _setting(v) for k, v in entry.items() if not _NOT_A_SETTING.fullmatch(k)} for entry in entries]
-    varying = {key for one in settings for key, value in one.items() if value != settings[0].get(key)}
+    varying = {key for one in settings for key in one | settings[0] if one.get(key) != settings[0].get(key)}
     for entry, own in zip(entries, settings, strict=True):
         try:
             test = msgspec.convert(entry, _Test, strict=False)
@@ -79,7 +80,11 @@ def _entries(source: Source) -> Iterator[dict[str, Any]]:
 
 def _read_markdown(source: Source, results: Collector) -> None:
     table = Table(source, "table", ["model", "test", "t/s"])
-    for record in table.records:
-        params = {key: value for key, value in record.fields.items() if key not in ("model", "size", "params", "t/s")}
+    rows = [record.fields for record in table.records]
+    settings = [{k: v for k, v in row.items() if k not in ("size", "params", "t/s")} for row in rows]
+    # Two files can hold models of one type.
+    added = distinguishing(list(map(ascii, settings)), lambda place: {"size": rows[place].get("size", "")})
+    for place, (record, own) in enumerate(zip(table.records, settings, strict=True)):
+        params = {key: value for key, value in own.items() if key != "model"} | added.get(place, {})
         params["test"] = re.sub(r"(pp|tg) ", r"\1", table.text(record, "test"))
         results.add(table.text(record, "model"), [table.number(record, "t/s")], params=params, unit="t/s")

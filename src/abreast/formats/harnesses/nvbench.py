@@ -59,6 +59,7 @@ def detect(source: Source) -> bool:
 
 def read(source: Source, results: Collector) -> None:
     for file in each_as(source, _SHAPE, _File, "nvbench's JSON"):
+        results.begin()
         results.machine(gpu=", ".join(str(device.get("name")).removeprefix("NVIDIA ") for device in file.devices))
         for benchmark in file.benchmarks:
             states = benchmark.states or []
@@ -70,6 +71,7 @@ def _add(name: str, state: _State, results: Collector) -> None:
     axes, summaries = state.axis_values or [], state.summaries or []
     params: dict[str, object] = {"device": state.device}
     params |= {k: one.value for k, one in axes.items()} if isinstance(axes, dict) else {a.name: a.value for a in axes}
+    params = results.distinct(name, params)
     if state.is_skipped:
         # nvbench also marks a benchmark that threw as skipped.
         report = results.fail if state.skip_reason.startswith("Unexpected error") else results.skip

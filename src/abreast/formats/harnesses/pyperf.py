@@ -44,19 +44,24 @@ def _is_printed(source: Source) -> bool:
 
 def read(source: Source, results: Collector) -> None:
     if not documents(source, _shaped) and _is_printed(source):
-        for _, line in source.lines():
+        for number, line in source.lines():
             if found := _PRINTED.match(line):
                 # Its kB and MB are binary.
                 unit = {"kB": "KiB", "MB": "MiB", "sec": "s"}.get(found[3], found[3])
-                results.add(found[1], [float(found[2])], unit=unit)
+                # `pyperf timeit` names none of its benchmarks.
+                results.add(found[1], [float(found[2])], params=None if found[1] else results.distinct(None), unit=unit)
+            elif re.search(r"(?:^|: )(?:Mean|Median) \+- (?:std dev|MAD): (?!.* -> )", line[:2000]):
+                raise source.unreadable(number, line)
         return
     for file in each_as(source, _shaped, _File, "pyperf's JSON"):
+        results.begin()
         for benchmark in file.benchmarks:
             facts = file.metadata | benchmark.metadata
             results.machine(cpu=facts.get("cpu_model_name"), cores=facts.get("cpu_count"))
             results.commit(facts.get("commit_id"))
             name = str(facts.get("name") or results.default_name)
             unit = _UNITS.get(str(facts.get("unit", "second")), str(facts.get("unit")))
-            results.add(name, [], unit=unit)
+            params = results.distinct(name)
+            results.add(name, [], params=params, unit=unit)
             for process, run in enumerate(benchmark.runs):
-                results.add(name, run.values, unit=unit, process=process)
+                results.add(name, run.values, params=params, unit=unit, process=process)

@@ -72,4 +72,4 @@ def _add(title: str, headings: list[str], rows: Rows, results: Collector) -> Non
         params = dict(zip(headings[:first], texts, strict=False))
         for (line, unit), cell in zip(lines[first:], row[first:], strict=True):
             value = cell if isinstance(cell, float) else math.nan
-            results.add(title, [value], params=params | {"line": line}, unit=unit)
+            results.add(title, [value], params=results.distinct(title, params | {"line": line}), unit=unit)

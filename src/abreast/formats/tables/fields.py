@@ -1,7 +1,7 @@
 """Looking up the fields of records, and inferring which hold names, parameters and results."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +31,7 @@ class Roles:
     unit: str | None
     guess: str | None = None
     unused: Sequence[str] = ()  # Fields that could be parameters, and are not.
+    taken: Collection[str] = ()  # The fields that the config names, in lower case.
 
     def identity(self, record: Record) -> str:
         """Return a key that is equal for the records of one series."""
@@ -95,10 +96,11 @@ def roles_of(source: Source, records: Sequence[Record], options: ReadOptions) ->
         listed(options.name), listed(options.params), options.value_fields, options.metric, called("unit", "units")
     )
     taken = set(map(plain, options.fields))
+    roles.taken = taken | set(map(plain, listed(options.ignore)))
     free = [field for field in known if plain(field) not in taken and plain(field.partition(".")[0]) not in taken]
     if not roles.names and (name := called(*_NAMES)) in free and name:
         roles.names = [name]
-    free = [field for field in free if field not in roles.names and not is_bookkeeping(field)]
+    free = [one for one in free if one not in roles.names and not is_bookkeeping(one) and plain(one) not in roles.taken]
     if roles.values or options.passes:
         roles.unused = sorted(set(free) - set(_likely_values(records, free)))
         return roles
@@ -121,6 +123,11 @@ def is_bookkeeping(field: str) -> bool:
     return bool(_BOOKKEEPING.fullmatch(plain(field)))
 
 
+def is_named_like_a_result(field: str) -> bool:
+    words = re.split(r"[._ ]", plain(field))
+    return bool(words[-1] in MEASURES or words[0] in ("time", "latency") or split_unit(field)[1] or unit_named(field))
+
+
 def _likely_values(records: Sequence[Record], fields: Sequence[str]) -> list[str]:
     """Return the fields whose name or unit marks a result, and those with fractions, which parameters seldom have."""
     likely = []
@@ -128,8 +135,7 @@ def _likely_values(records: Sequence[Record], fields: Sequence[str]) -> list[str
         cells = [param_text(cell) for record in records[:1000] for cell in each(lookup(record, field))]
         figures = [figure for cell in cells if (figure := figure_in(cell))]
         is_numeric = 2 * len(figures) >= sum(not FAILURES.fullmatch(cell) for cell in cells)
-        words = re.split(r"[._ ]", plain(field))
-        by_name = words[-1] in MEASURES or words[0] in ("time", "latency") or split_unit(field)[1] or unit_named(field)
+        by_name = is_named_like_a_result(field)
         timed = any(parse_unit(unit).base in ("s", "1/s", "B/s", "FLOP/s") for _, unit in figures)
         if is_numeric and (by_name or timed or any(re.search(r"[.,](?!000$)\d*[1-9]", text) for text, _ in figures)):
             likely.append(field)

@@ -2,22 +2,27 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
 
 from abreast.formats.collector import Collector, param_text
 from abreast.formats.documents import documents
 from abreast.formats.headings import split_unit
-from abreast.formats.numbers import parse_number
+from abreast.formats.numbers import is_number, parse_number
+from abreast.formats.read_options import listed
 from abreast.formats.tables.fields import find_field, is_bookkeeping
 from abreast.formats.tables.records import read_records
+from abreast.formats.tables.separation import further_params
+from abreast.formats.tables.statuses import outcome_in, reported_failure
 from abreast.formats.tables.table import Record
 from abreast.formats.text import Source
 from abreast.model.run import Outcome
 
 _LABELS = {"name", "params", "metric", "unit", "better", "error", "skipped"}
 _NOT_PARAMS = _LABELS | {"value", "samples"}
+# A result right after progress that was printed without a line end.
+_GLUED = re.compile(r'^[^{\[]*[.%#](?=\{ ?"name" ?:)')
 _RESULT = re.compile(r'^[ \t]*\[?\{(?>.*?"(?:name|value|samples)" *:).*\}\]?[ \t]*$', re.MULTILINE)
 
 
@@ -35,7 +40,7 @@ def detect(source: Source) -> bool:
 
 def read(source: Source, results: Collector) -> None:
     options = results.options
-    records = [Record(number, fields) for number, fields in _records(source, options.marker)]
+    records = [Record(number, fields) for number, fields in _records(source, options.marker, options.fields)]
     if options.value_fields:
         records = [
             record for record in records if any(find_field(record.fields, f) is not None for f in options.fields)
@@ -46,23 +51,37 @@ def read(source: Source, results: Collector) -> None:
     if options.fields:
         read_records(source, records, results)
         return
+    ignored = listed(options.ignore)
+    params = []
     for record in records:
+        if not isinstance(record.fields.get("params") or {}, dict):
+            raise source.error('"params" must be an object, such as {"size": 1000}', record.line)
+        params.append(_params(record.fields, ignored))
+    keys = [
+        param_text([one.fields.get("name"), one.fields.get("metric"), own]) if _is_one_case(one.fields) else place
+        for place, (one, own) in enumerate(zip(records, params, strict=True))
+    ]
+    added = further_params(records, keys, [*_NOT_PARAMS, *ignored])
+    for place, record in enumerate(records):
         try:
-            _collect(record.fields, results, marked=bool(options.marker))
+            fields = {key: value for key, value in record.fields.items() if key not in ignored}
+            _collect(fields, params[place] | added.get(place, {}), added.get(place, {}), results)
         except (ValueError, OverflowError) as error:
             raise source.error(str(error), record.line) from None
 
 
-def _records(source: Source, marker: str) -> Iterator[tuple[int, dict[str, Any]]]:
+def _records(source: Source, marker: str, fields: Collection[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    keys = [f'"{key}"' for key in ("name", "value", "samples", *(field.partition(".")[0] for field in fields))]
     for number, line in source.lines():
-        text = line.strip()
+        # An indented marker is in a log that was quoted.
+        text = line.rstrip() if marker else _GLUED.sub("", line.strip())
         if not text.startswith(marker or ("{", "[{")):
             continue
         try:
             parsed = json.loads(text.removeprefix(marker))
         except (ValueError, RecursionError):
             # Other output may have braces too, but a result that was cut off must not just go missing.
-            if marker or (text.lstrip("[{ ").startswith('"') and ('"name"' in text or '"value"' in text)):
+            if marker or (text.lstrip("[{ ").startswith('"') and any(key in text for key in keys)):
                 remedy = "print each result whole, on one line"
                 raise source.error(f"the JSON is cut off or not valid; {remedy}", number) from None
             continue
@@ -70,34 +89,43 @@ def _records(source: Source, marker: str) -> Iterator[tuple[int, dict[str, Any]]
         yield from ((number, item) for item in items if isinstance(item, dict))
 
 
-def _collect(record: dict[str, Any], results: Collector, *, marked: bool) -> None:
-    name, metric, unit = (_text(record, key) for key in ("name", "metric", "unit"))
-    if not (name or marked or record.keys() & {"value", "samples"}):
-        return  # Some other line of a structured log.
-    better, given = record.get("better"), record.get("params") or {}
-    if better not in (None, "lower", "higher"):
-        raise ValueError(f'"better" must be "lower" or "higher", not {better!r:.40}')
-    if not isinstance(given, dict):
-        raise ValueError('"params" must be an object, such as {"size": 1000}')
-    params = dict(given)
-    if has_values := "value" in record or "samples" in record:  # Its other fields are parameters.
-        others = (key for key in record if key not in _NOT_PARAMS and not is_bookkeeping(key))
+def _is_one_case(record: dict[str, Any]) -> bool:
+    return bool(record.get("name") or record.keys() & {"value", "samples"})
+
+
+def _params(record: dict[str, Any], ignored: Collection[str]) -> dict[str, Any]:
+    params = dict(record.get("params") or {})
+    if "value" in record or "samples" in record:  # Its other fields are parameters.
+        others = (key for key in record if key not in _NOT_PARAMS and key not in ignored and not is_bookkeeping(key))
         params |= {key: record[key] for key in others if not isinstance(record[key], float | list | dict)}
+    return params
+
+
+def _collect(record: dict[str, Any], params: dict[str, Any], further: Collection[str], results: Collector) -> None:
+    name, metric, unit = (_text(record, key) for key in ("name", "metric", "unit"))
+    if not (_is_one_case(record) or results.options.marker):
+        return  # Some other line of a structured log.
+    if (better := record.get("better")) not in (None, "lower", "higher"):
+        raise ValueError(f'"better" must be "lower" or "higher", not {better!r:.40}')
     add = partial(results.add, params=params, better=better)
 
     if problem := record.get("error") or record.get("skipped"):
         outcome = Outcome.ERROR if record.get("error") else Outcome.SKIPPED
         reason = problem if isinstance(problem, str) else "it gave no reason"
         results.fail(name, reason, params=params, metric=metric, outcome=outcome)
-    elif has_values:
+    elif _is_one_case(record) and (reported := reported_failure(record)):
+        results.fail(name, reported[1], params=params, metric=metric, outcome=reported[0])
+    elif "value" in record or "samples" in record:
         samples = record.get("samples")
         values = samples if isinstance(samples, list) and samples else [record.get("value")]
         add(name, map(_number, values), metric=metric, unit=unit)
     else:
         for field, value in record.items():
-            is_number = isinstance(value, int | float) and not isinstance(value, bool)
-            if field not in _LABELS and (is_number or value is None):
-                own_metric, own_unit = split_unit(field)
+            own_metric, own_unit = split_unit(field)
+            # Text where a result belongs is a quoted number, or else an error.
+            is_result_text = isinstance(value, str) and (own_unit if name else is_number(value) or outcome_in(value))
+            is_figure = value is None or is_result_text or type(value) in (int, float)
+            if is_figure and field not in _LABELS and field not in further:
                 if name:
                     add(name, [_number(value)], metric=own_metric, unit=own_unit or unit)
                 else:  # Behind a marker, {"parse": 1.5, "dump": 2.5} maps names to values.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from abreast.formats.collector import Collector
-from abreast.formats.documents import Document, documents, fault_in_json
+from abreast.formats.documents import Document, documents, fault_in_json, reject_repeated_keys
 from abreast.formats.tables.fields import find_field
 from abreast.formats.tables.records import read_records
 from abreast.formats.tables.table import Record
@@ -24,6 +24,7 @@ _YAML_START = re.compile(
 def _json(source: Source) -> list[Document]:
     if fault := fault_in_json(source):
         raise fault
+    reject_repeated_keys(source)
     return documents(source)
 
 
@@ -42,9 +43,9 @@ class Nested:
         options = results.options
         wanted = list(options.value_fields) or list(options.passes)
         records = [
-            Record(getattr(fields, "line", line), fields)
+            Record(getattr(fields, "line", line), fields, title=title)
             for line, value in self.parse(source)
-            for fields in _records_in(find_field(value, options.records) if options.records else value, wanted)
+            for title, fields in _records_in(find_field(value, options.records) if options.records else value, wanted)
         ]
         if not records:
             where = f" under {options.records!r}" if options.records else ""
@@ -53,22 +54,25 @@ class Nested:
         read_records(source, records, results)
 
 
-def _records_in(value: Any, wanted: list[str]) -> list[dict[str, Any]]:
-    """Find the records: a list, a single one, a mapping from names to records or numbers, or a wrapped list."""
+def _records_in(value: Any, wanted: list[str]) -> list[tuple[str, dict[str, Any]]]:
+    """Find the records: a list, a single one, a mapping from names to records or numbers, or a wrapped list.
+
+    Each comes with a title, which is its key if it has both a key and a name.
+    """
     if isinstance(value, list):
-        return [item for item in value if isinstance(item, dict)]
+        return [("", item) for item in value if isinstance(item, dict)]
     if not isinstance(value, dict) or not value:
         return []
     if any(find_field(value, field) is not None for field in wanted):
-        return [value]
+        return [("", value)]
     lists = [item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)]
     if len(lists) == 1:
         return _records_in(lists[0], wanted)
     if all(isinstance(item, dict) for item in value.values()):
-        return [{KEY: key, **item} for key, item in value.items()]
+        return [(str(key) if KEY in item else "", {KEY: key, **item}) for key, item in value.items()]
     if not wanted and all(item is None or isinstance(item, int | float | list) for item in value.values()):
-        return [{KEY: key, "value": item} for key, item in value.items()]
-    return [value] if KEY in value else []
+        return [("", {KEY: key, "value": item}) for key, item in value.items()]
+    return [("", value)] if KEY in value else []
 
 
 JSON = Nested(lambda source: bool(documents(source) or fault_in_json(source)), _json)

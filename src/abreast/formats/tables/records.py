@@ -4,13 +4,17 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from abreast.formats.collector import Collector, param_text
 from abreast.formats.headings import is_unit, split_unit
 from abreast.formats.numbers import Mark, ambiguity, decimal_mark, is_ambiguous, is_number, parse_number
-from abreast.formats.read_options import ReadOptions
+from abreast.formats.parameters import is_chosen
+from abreast.formats.read_options import ReadOptions, listed
 from abreast.formats.tables.fields import FAILURES, MEASURES, Roles, each, flattened, lookup, roles_of, unit_named
 from abreast.formats.tables.grids import Kind, delimiter_of, kind_of
+from abreast.formats.tables.separation import further_params
+from abreast.formats.tables.statuses import reported_failure
 from abreast.formats.tables.table import Record, Table, figure_in, plain
 from abreast.formats.text import Source, tidy_text
 from abreast.model.patterns import users_regex
@@ -32,6 +36,12 @@ class Tabular:
         read_records(source, Table(source, self.kind, options.fields, options.columns, options.sheet).records, results)
 
 
+class _Row(NamedTuple):
+    key: str  # Equal for the repeats of a series.
+    record: Record
+    further: dict[str, str]  # The parameters that it needs beyond those of every record.
+
+
 def read_records(source: Source, records: Sequence[Record], results: Collector) -> None:
     options = results.options
     roles = roles_of(source, records, options)
@@ -47,31 +57,44 @@ def read_records(source: Source, records: Sequence[Record], results: Collector) 
         for record, cell in ((record, lookup(record, field)) for record in records for field in roles.values):
             if isinstance(cell, str) and is_ambiguous(cell, mark, "."):
                 raise source.error(ambiguity(cell), record.line)
-    results.warnings += _suspect_repeats(records, roles)
+    keys = list(map(roles.identity, records))
+    # Among fields that were only guessed to be results may be a parameter, such as `size (MB)` or `density`.
+    values = [field for field in roles.values if options.values or len(roles.values) == 1 or not is_chosen(field)]
+    added = further_params(records, keys, [*options.fields, *listed(options.ignore), *roles.params, *values])
+    rows = [
+        _Row(f"{key}{added.get(n, '')}", one, added.get(n, {}))
+        for n, (key, one) in enumerate(zip(keys, records, strict=True))
+    ]
+    results.warnings += _suspect_repeats(rows, roles)
     if options.keep == "last":
         # Keep the last process under the last title. Where nothing separates runs, keep each series' last row.
         last = records[-1]
-        latest = (record for record in records if record.process == last.process or record.title != last.title)
-        records = list({roles.identity(record): record for record in latest}.values())
-    for record in records:
+        latest = (row for row in rows if row.record.process == last.process or row.record.title != last.title)
+        rows = list({row.key: row for row in latest}.values())
+    for _, record, further in rows:
         try:
-            _collect(record, roles, mark, results)
+            _collect(record, roles, further, mark, results)
         except (ValueError, OverflowError) as error:
             raise source.error(str(error), record.line) from None
 
 
-def _collect(record: Record, roles: Roles, mark: Mark | None, results: Collector) -> None:
+def _collect(record: Record, roles: Roles, further: dict[str, str], mark: Mark | None, results: Collector) -> None:
     options = results.options
     name = "/".join(_label(lookup(record, field), mark) for field in roles.names)
     if roles.names and not name.strip("/"):
         raise ValueError(f"{roles.names[0]!r} is empty, so the result has no name; fill it in")
-    params = _params(record, roles, mark)
+    params = _params(record, roles, mark) | {field: _label(text, mark) for field, text in further.items()}
+    if reported := reported_failure(record.fields, roles.taken):
+        results.fail(name, reported[1], params=params, outcome=reported[0])
+        return
     for field, pattern in options.passes.items():
         if users_regex(pattern).search(text := _label(lookup(record, field), mark)):
             results.add(name, [1.0], params=params, metric="passed", unit="count", better="higher")
         else:
             results.fail(name, text or f"{field} is empty", params=params, metric="passed", outcome=Outcome.WRONG)
     for field, given in roles.values.items():
+        if field in further:
+            continue
         own, unit = split_unit(field)
         own = field if roles.shares_name(own) else own
         default = given or (own.lower() if own.lower() in MEASURES else own)
@@ -91,14 +114,14 @@ def _collect(record: Record, roles: Roles, mark: Mark | None, results: Collector
                 results.add(name, [number], params=params, metric=chosen, unit=in_cell or unit, process=record.process)
 
 
-def _suspect_repeats(records: Sequence[Record], roles: Roles) -> list[str]:
+def _suspect_repeats(rows: Sequence[_Row], roles: Roles) -> list[str]:
     """Warn if rows of one series differ in a field that looks like a parameter."""
     first_of: dict[str, Record] = {}
-    for record in records[:1000]:
-        first = first_of.setdefault(roles.identity(record), record)
+    for key, record, _ in rows[:1000]:
+        first = first_of.setdefault(key, record)
         for field in roles.unused if first is not record else ():
             if lookup(first, field) != lookup(record, field):
-                remedy = "If it distinguishes cases, add it to `params`."
+                remedy = "If it distinguishes cases, add it to `params`, and otherwise to `ignore`."
                 return [f"Rows that differ in {field!r} were taken as repeats. {remedy}"]
     return []
 

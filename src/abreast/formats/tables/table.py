@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from abreast.formats.headings import is_unit
 from abreast.formats.numbers import NUMBER, Mark, clock_seconds, decimal_mark, parse_number
 from abreast.formats.tables.grids import GridRow, Kind, grid
+from abreast.formats.tables.statuses import outcome_in
 from abreast.formats.text import NoResults, Source, tidy_text
 from abreast.model.spelling import did_you_mean
 
@@ -138,16 +139,19 @@ class Table:
         above: list[str] = []
         units: dict[str, str] = {}
         after_gap = False
+        interrupted: list[str] | None = None  # The headings of a table that only lines of a log have followed.
         for row in rows:
             texts = [cell for cell in row.cells if cell]
             if texts and after_gap and above and not self._is_named and not self._continues(row, headings):
-                headings = None
+                headings, interrupted = None, headings or interrupted
+            if not headings and interrupted and len(texts) > 1:
+                headings, interrupted = interrupted if self._is_like(row, above) else None, None
             after_gap = not texts
             if texts and self._is_heading_row(row):
                 headings = self.headings if self._is_named or self._has_heading_words(row) else self._trimmed(row.cells)
                 self._reject_duplicates(headings, row.line)
                 title, process, above = row.sheet or last_text.strip("#: "), process + 1, []
-                units = {}
+                units, interrupted = {}, None
             elif headings and not above and _is_units_row(row):
                 units = {key: cell.strip("()[]-") for key, cell in zip(headings, row.cells, strict=False)}
             elif headings and texts and (cells := self._fitted(row, headings, above)):
@@ -161,7 +165,15 @@ class Table:
     def _continues(self, row: GridRow, headings: Sequence[str] | None) -> bool:
         """Return whether a row after a blank line still belongs to the table."""
         is_as_wide = headings is not None and len(self._trimmed(row.cells)) == len(headings)
-        return is_as_wide and any(map(figure_in, row.cells))
+        return is_as_wide and (any(map(figure_in, row.cells)) or _reports_failure(row.cells))
+
+    def _is_like(self, row: GridRow, above: Sequence[str]) -> bool:
+        """Return whether a row has numbers and units where the row above has them."""
+        own, other = (
+            [(found := figure_in(cell)) and is_unit(found[1]) for cell in cells]
+            for cells in (self._trimmed(row.cells), above)
+        )
+        return own == other and set(own) != {None}
 
     def _reject_duplicates(self, headings: Sequence[str], line: int) -> None:
         for heading, count in Counter(map(plain, headings)).items():
@@ -182,7 +194,8 @@ class Table:
             cells = (cells + [""] * width)[:width]
         if len(cells) == width:
             return cells
-        if self._kind == "table" and (len(cells) == 1 or not any(map(figure_in, cells))) and not self._is_cut(row):
+        is_result = any(map(figure_in, cells)) or (bool(above) and _reports_failure(cells))
+        if self._kind == "table" and (len(cells) == 1 or not is_result) and not self._is_cut(row):
             return None
         raise self._source.error(
             f"the row has {len(cells)} cell{'s' * (len(cells) != 1)} under {width} headings, so it is cut off or its "
@@ -206,6 +219,11 @@ class Table:
         if not cells[0] and above and 1 < len(rest) < width:
             return [*above[: width - len(rest)], *rest]
         return rest if len(rest) == width or len(cells) != width else cells
+
+
+def _reports_failure(cells: Sequence[str]) -> bool:
+    """Return whether the cells are a name and a word such as `failed`, and not a sentence of a log."""
+    return len(cells) > 1 and bool(cells[0]) and len(cells[-1].split()) <= 2 and outcome_in(cells[-1]) is not None
 
 
 def _is_units_row(row: GridRow) -> bool:
