@@ -209,6 +209,27 @@ SAMPLES = {
         ),
         {"send[mode=thrpt] throughput": "2500 1/s higher", "send[mode=sample] time": "0.002 s lower"},
     ),
+    "jmh csv": (
+        '"Benchmark","Mode","Threads","Samples","Score","Score Error (99.9%)","Unit","Param: n"\n'
+        '"a.B.send","avgt",2,1,2.500000,NaN,"us/op",8\n"a.B.send:gc.alloc.rate.norm","avgt",2,1,16.000000,NaN,"B/op",8\n',
+        {
+            "a.B.send[n=8,mode=avgt,threads=2] time": "2.5e-06 s lower",
+            "a.B.send[n=8,mode=avgt,threads=2] gc.alloc.rate.norm": "16 B lower",
+        },
+    ),
+    "jmh console": (
+        "# Benchmark: a.B.bad\n<failure>\n\nBenchmark  (text)   Mode  Cnt  Score   Error   Units\n"
+        "B.send        a b   avgt    5  2,500 ± 0,100   us/op\nB.poll        N/A  thrpt       4.000          ops/ms\n",
+        {
+            "a.B.bad *": "error",
+            "B.send[text=a b,mode=avgt] time": "2.5e-06 s lower",
+            "B.poll[mode=thrpt] throughput": "4000 1/s higher",
+        },
+    ),
+    "benchmark-js": (
+        "join x 2 x 1,250 ops/sec ±0.61% (91 runs sampled)\nFastest is join x 2\n",
+        {"join x 2 throughput": "1250 1/s higher"},
+    ),
     "benchmarkdotnet": (
         _json(
             {

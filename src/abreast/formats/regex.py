@@ -52,12 +52,11 @@ def read(source: Source, results: Collector) -> None:
         if not source.has_timestamps or next(_matches(source, patterns), None) is None:
             wanted = " or ".join(listed(results.options.regex))
             raise source.no_results(f"nothing from here on matches {wanted}; check the output and the regex")
-    matches = list(_matches(source, patterns))
-    _reject_near_misses(source, patterns, {one.line for one in matches})
-    figures = (one.found[group] for one in matches for group in _number_groups(one.found))
+    _reject_near_misses(source, patterns)
+    figures = (one.found[group] for one in _matches(source, patterns) for group in _number_groups(one.found))
     mark = results.options.decimal or decimal_mark(figures)
-    labels = _labels(matches, listed(results.options.ignore))
-    for place, (line, found, _, _) in enumerate(matches):
+    labels = _labels(_matches(source, patterns), listed(results.options.ignore))
+    for place, (line, found, _, _) in enumerate(_matches(source, patterns)):
         try:
             _collect(found, labels.get(place, {}), mark or ".", results)
         except ValueError as error:
@@ -94,20 +93,20 @@ def _matches(source: Source, patterns: list[re.Pattern[str]]) -> Iterator[_Match
             yield _Match(number, found, text.rfind("\n", 0, counted_to) + 1)
 
 
-def _labels(matches: list[_Match], ignored: list[str]) -> dict[int, dict[str, str]]:
+def _labels(matches: Iterator[_Match], ignored: list[str]) -> dict[int, dict[str, str]]:
     """Return, by place, a parameter for the matches that the groups do not separate, but the text around them does."""
-    groups: dict[object, list[int]] = {}
-    for place, (_, found, _, _) in enumerate(matches):
-        numbers = _number_groups(found)
-        named = [text for group, text in found.groupdict().items() if group not in numbers and group != "unit"]
-        quantity = parse_unit(found.groupdict().get("unit") or "").base
-        groups.setdefault((*numbers, *named, quantity), []).append(place)
+    groups: dict[object, list[tuple[int, str, str, str]]] = {}
+    for place, match in enumerate(matches):
+        numbers, captured = _number_groups(match.found), match.found.groupdict()
+        named = [text for group, text in captured.items() if group not in numbers and group != "unit"]
+        key = *numbers, *named, parse_unit(captured.get("unit") or "").base
+        groups.setdefault(key, []).append((place, *_around(match), match.heading))
     labels: dict[int, dict[str, str]] = {}
-    for places in (places for places in groups.values() if len(places) > 1):
-        before, after = map(labels_of, zip(*(_around(matches[place]) for place in places), strict=True))
+    for group in (group for group in groups.values() if len({one[1:] for one in group}) > 1):
+        places, *around = zip(*group, strict=True)
+        before, after, headings = map(labels_of, around)
         # Text after a number or above it may be a remark that only some runs get, so it must be there evenly.
         lines = before if len(set(before)) > 1 or not is_balanced(after) else after
-        headings = labels_of([matches[place].heading for place in places])
         facts = {"line": lines} | ({"heading": headings} if is_balanced(headings) else {})
         for fact, texts in facts.items():
             known = [ascii(labels.get(place)) for place in places]
@@ -124,12 +123,12 @@ def _around(match: _Match) -> tuple[str, str]:
     return text[max(match.start, first - 300) : first], text[found.end() : found.end() + 300].partition("\n")[0]
 
 
-def _reject_near_misses(source: Source, patterns: list[re.Pattern[str]], matched: set[int]) -> None:
+def _reject_near_misses(source: Source, patterns: list[re.Pattern[str]]) -> None:
     """Raise for a line that would match, but for what stands in place of its number, such as `nan` or `1e-05`."""
     for pattern in patterns:
         if not _spans_lines(pattern) and (relaxed := _relaxed(pattern)):
             for number, line in source.lines():
-                if number not in matched and relaxed.search(line):
+                if relaxed.search(line) and not any(one.search(line) for one in patterns):
                     remedy = "fix the benchmark, or widen the regex if this is a number"
                     raise source.error(f"the result {line.strip()[:80]!r} cannot be read; {remedy}", number)
 

@@ -1,6 +1,5 @@
 """Choosing the format of a text, and reading it into a run."""
 
-import re
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
@@ -57,6 +56,7 @@ _HARNESSES: dict[str, Format] = {
         "cargo-libtest",
         "go-bench",
         "catch2",
+        "benchmark-js",
         "triton-perf-report",
     ]
 }
@@ -96,7 +96,7 @@ def _plugins() -> dict[str, Format]:
 
 
 def format_names() -> list[str]:
-    return [AUTO, NONE, *_BUILT_IN, *_plugins()]
+    return [AUTO, *_BUILT_IN, *_plugins()]
 
 
 def format_named(name: str) -> str:
@@ -120,7 +120,7 @@ def read_with_origin(
     source: Source, options: ReadOptions, default_name: str, params: Mapping[str, str] | None = None
 ) -> tuple[Run, Facts]:
     """Return the run, and what the source says of the program that wrote it."""
-    if not re.search(r"[^\s\ufeff]", source.head) and not source.has(re.compile(r"\S")):
+    if source.is_empty:
         raise source.no_results("it is empty; check that the benchmark ran to its end")
     results = Collector(options, default_name)
     name = None

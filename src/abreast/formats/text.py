@@ -65,6 +65,10 @@ class Source:
     def size(self) -> int:
         return self.stream.seek(0, io.SEEK_END)
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.has(re.compile(r"[^\s\ufeff]"))
+
     def starts_with(self, magic: bytes) -> bool:
         self.stream.seek(0)
         return self.stream.read(len(magic)) == magic

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from abreast.config.cases import Case
 from abreast.config.schema import Command
 from abreast.config.templates import words
+from abreast.formats.identity import OCCURRENCE
 from abreast.model.run import Series
 from abreast.system.shell import fill
 from abreast.workspace.case_runner import CaseRunner
@@ -51,7 +52,8 @@ def select(case: Case, sample: Sequence[Series], names: Collection[str], known: 
     `sample` is an earlier run's series, from which the harness is recognised.
     """
     run, template = case.table.run, case.table.filter
-    if not template:
+    # Where only order separates benchmarks of one name, a filter could change which is which.
+    if not template or any(OCCURRENCE in series.params for series in sample):
         return None
     wanted, has_both_times = sorted(names), {"time", "cpu_time"} <= {series.metric for series in sample}
     if template is not True:

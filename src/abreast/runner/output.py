@@ -1,9 +1,6 @@
 """Capturing a run's output, and reading its results from there or from a file."""
 
-import re
 from collections.abc import Mapping
-from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,7 +8,7 @@ from msgspec.structs import replace
 from abreast.errors import InputError
 from abreast.formats.files import opened
 from abreast.formats.read_options import ReadOptions
-from abreast.formats.registry import AUTO, harness_of, read_run
+from abreast.formats.registry import AUTO, read_run
 from abreast.formats.text import NoResults, Source
 from abreast.model.run import Run
 
@@ -19,10 +16,7 @@ from abreast.model.run import Run
 _FILE_FLAGS = ("--benchmark-json", "--benchmark_out", "--export-json", "-rff")
 _FILE_FLAGS_BY_FORMAT = {"pyperf": ("-o", "--output"), "nvbench": ("--json",)}
 
-# Both limits are judgements.
-LARGEST_OUTPUT = 2**30
-_BYTES_KEPT = 2**18
-_PYTEST_TABLE = re.compile(r"^-+ benchmark\b.*: \d+ tests -+$", re.MULTILINE)
+LARGEST_OUTPUT = 2**30  # A judgement.
 
 
 class Spool:
@@ -56,7 +50,7 @@ def locate_results(options: ReadOptions, words: list[str]) -> tuple[ReadOptions,
         return replace(options, file=None if options.file in ("-", "/dev/stdout") else options.file), False
     if any("{output}" in word for word in words):
         return replace(options, file="{output}"), False
-    if options.regex or options.marker or options.describes_records:
+    if options.describes_output:
         return options, False
     for word, following in zip(words, [*words[1:], ""], strict=True):
         flag, _, value = word.partition("=")
@@ -77,27 +71,12 @@ def read_file(path: Path, options: ReadOptions, name: str, params: Mapping[str, 
 
 def read_streams(stdout: Spool, stderr: Spool, options: ReadOptions, name: str, params: Mapping[str, str]) -> Run:
     """Read the results from standard output, or from standard error if that has none."""
+    source = stdout.source()
+    source.log = Source(source.name, stderr.file)
     try:
-        return read_run(stdout.source(), options, name, params)
+        return read_run(source, options, name, params)
     except NoResults as nothing:
         try:
             return read_run(stderr.source(), options, name, params)
         except InputError:
             raise nothing from None
-
-
-class FirstOutput:
-    """The start of one run's output, from which a harness can be recognised."""
-
-    def __init__(self) -> None:
-        self._start = bytearray()
-
-    def write(self, chunk: bytes) -> None:
-        self._start += chunk[: _BYTES_KEPT - len(self._start)]
-
-    def harness(self) -> str | None:
-        source = Source("its standard output", BytesIO(self._start))
-        with suppress(InputError, ValueError, RecursionError):
-            if self._start.strip():
-                return "pytest-benchmark" if source.has(_PYTEST_TABLE) else harness_of(source)
-        return None

@@ -215,7 +215,7 @@ def test_a_name_that_is_a_key_twice_is_an_error():
         ("goos: linux\nBenchmarkA-2 \tsignal: killed\nFAIL\tshop\t1.0s\n", {}, "error"),
         ('<Catch2TestRun name="t"><TestCase name="A"><Skip/></TestCase></Catch2TestRun>', {}, "skipped"),
         (
-            "Benchmark 1: false\n  Time (mean ± σ):   1.0 ms ±   0.1 ms    [User: 0.5 ms, System: 0.1 ms]\n"
+            "Benchmark 1: false\n  Time (mean ± \u03c3):   1.0 ms ±   0.1 ms    [User: 0.5 ms, System: 0.1 ms]\n"
             "  Warning: Ignoring non-zero exit code.\n",
             {},
             "error",

@@ -116,8 +116,10 @@ class _Parser:
         if ended := _ENDED.match(line):
             reason = self._last_message or f"go test says {ended[1]}"
             self._fail(ended[2], self._settings, reason, Outcome.ERROR if ended[1] == "FAIL" else Outcome.SKIPPED)
-        elif _FATAL.match(line) or (self._owed and re.match(r"\s*(?:signal: |exit status \d|\*\*\* Test killed)", line)):
-            self._fail(self.waiting or "go test", self._settings, line)
+        elif _FATAL.match(line) or (
+            self.waiting and re.match(r"\s*(?:signal: |exit status \d|\*\*\* Test killed)", line)
+        ):
+            self._fail(self.waiting or "go test", self._settings, line.strip())
         elif re.match(r"FAIL\t\S+ \[\w+ failed\]", line):
             self._fail(self.waiting or line.split()[1], {}, line)
         elif re.match(r"ok\s+\S+\s+[\d(]|FAIL\t|PASS\s*$", line):

@@ -11,13 +11,14 @@ from abreast.formats.documents import documents
 from abreast.formats.headings import split_unit
 from abreast.formats.numbers import is_number, parse_number
 from abreast.formats.read_options import listed
-from abreast.formats.tables.fields import find_field, is_bookkeeping
+from abreast.formats.tables.fields import FAILURES, find_field, is_bookkeeping
 from abreast.formats.tables.records import read_records
 from abreast.formats.tables.separation import further_params
 from abreast.formats.tables.statuses import outcome_in, reported_failure
 from abreast.formats.tables.table import Record
 from abreast.formats.text import Source
 from abreast.model.run import Outcome
+from abreast.model.units import parse_unit
 
 _LABELS = {"name", "params", "metric", "unit", "better", "error", "skipped"}
 _NOT_PARAMS = _LABELS | {"value", "samples"}
@@ -122,8 +123,9 @@ def _collect(record: dict[str, Any], params: dict[str, Any], further: Collection
     else:
         for field, value in record.items():
             own_metric, own_unit = split_unit(field)
-            # Text where a result belongs is a quoted number, or else an error.
-            is_result_text = isinstance(value, str) and (own_unit if name else is_number(value) or outcome_in(value))
+            # Text where a time or a rate belongs is a quoted number, a failure, or else an error.
+            is_timing = own_unit and parse_unit(own_unit).base.rpartition("/")[2] == "s"
+            is_result_text = isinstance(value, str) and (is_timing if name else is_number(value) or outcome_in(value))
             is_figure = value is None or is_result_text or type(value) in (int, float)
             if is_figure and field not in _LABELS and field not in further:
                 if name:
@@ -138,7 +140,7 @@ def _text(record: dict[str, Any], key: str) -> str | None:
 
 
 def _number(value: object) -> float:
-    if value is None:
+    if value is None or (isinstance(value, str) and FAILURES.fullmatch(value)):
         return float("nan")
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         raise ValueError(f"{json.dumps(value):.40} is not a number")
