@@ -36,6 +36,7 @@ class Case:
     timeout_was_given: bool = False
     warmup: int = 0
     measure: Measure = "wall"
+    detects_harness: bool = False  # It has no `read`, so a known harness's figures are read if it gives them.
 
     @property
     def name(self) -> str:
