@@ -8,7 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import SupportsFloat, SupportsIndex
 
+from msgspec import UNSET
+
 from abreast.errors import InputError
+from abreast.model.digits import as_figure, tick_of
 from abreast.model.report import Report, Side
 from abreast.model.run import Context, Outcome, Series
 from abreast.model.units import Better, Unit, parse_unit
@@ -107,9 +110,9 @@ class _Functions(Benchmark):
     def _series(self, name: str, value: SupportsFloat | None) -> Series:
         metric = "time" if self.unit.base in ("", "s") else "value"
         series = Series(name=name, metric=metric, unit=self.unit.base, better=self.unit.better)
-        number = self.unit.to_base(_as_number(value))
-        if math.isfinite(number):
+        if math.isfinite(number := self.unit.to_base(given := _as_number(value))):
             series.value = number
+            series.tick = tick_of([as_figure(given, exact_from=1)], self.unit) or UNSET
         else:
             series.outcome, series.reason = Outcome.ERROR, f"{value!r:.80} is no measurement"
         return series

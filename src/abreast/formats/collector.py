@@ -6,8 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 
+from msgspec import UNSET
+
 from abreast.formats.identity import OCCURRENCE, Facts, Part, joined
 from abreast.formats.read_options import ReadOptions
+from abreast.model.digits import tick_of
 from abreast.model.run import ANY_METRIC, Context, Outcome, Run, Series, SeriesKey
 from abreast.model.units import Better, parse_unit
 from abreast.stats.ratios import median
@@ -95,7 +98,11 @@ class Collector:
         series.better = declared or better or parsed.better or _BETTER_BY_NAME.get(metric.lower())
         series.unit, series.secondary = parsed.base, secondary
         series.value = None if headline is None or processes else parsed.to_base(headline)
-        numbers = list(values if parsed.factor == 1 else map(parsed.to_base, values))
+        given = list(values)
+        if given and (not processes or series.tick):
+            tick = tick_of(given, parsed)
+            series.tick = min(tick, series.tick or math.inf) or UNSET
+        numbers = list(map(float if parsed.factor == 1 else parsed.to_base, given))
         if not all(map(math.isfinite, numbers)):
             series.outcome = Outcome.ERROR
             series.reason = f"it reported {next(number for number in numbers if not math.isfinite(number))}"

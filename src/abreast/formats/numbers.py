@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
+from abreast.model.digits import Figure
+
 Mark = Literal[".", ","]
 
 NUMBER = r"[-+\u2212]?(?:\d{1,3}(?:[ \u00a0\u202f'\u2019]\d{3}(?!\d))+[\d.,]*|[.,]?\d[\d.,]*)(?:[eE][-+]?\d+)?"
@@ -54,7 +56,7 @@ def parse_number(figure: str, mark: Mark | None = ".") -> float:
     text = figure.strip()
     if mark != "," or "." not in text:
         try:
-            return float(text)
+            return Figure(text)
         except ValueError:
             pass
     if is_ambiguous(text, mark):
@@ -65,4 +67,4 @@ def parse_number(figure: str, mark: Mark | None = ".") -> float:
     mark = mark or "."
     if not _WITH_MARK[mark].fullmatch(text):
         raise ValueError(f"{figure!r} does not fit the other numbers, which mark decimals with {mark!r}; correct it")
-    return float(text.replace(".", "").replace(",", ".") if mark == "," else text.replace(",", ""))
+    return Figure(text.replace(".", "").replace(",", ".") if mark == "," else text.replace(",", ""))

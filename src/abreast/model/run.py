@@ -37,6 +37,7 @@ class Series(msgspec.Struct, kw_only=True):
     reason: str | None = None
     secondary: bool = False  # It is reported with the primary metric, and, but for memory, gates only by a rule.
     benchmark: str | None = None  # The config's case that produced it.
+    tick: float | msgspec.UnsetType = msgspec.UNSET  # The step in which its figures come, if that is coarse.
 
     @property
     def key(self) -> SeriesKey:

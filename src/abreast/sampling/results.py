@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from abreast.model.diagnostics import problem, warning
 from abreast.model.report import Failure, Sampling, Side
@@ -79,6 +79,7 @@ def _observation(state: BenchmarkState, series: SeriesState, side: int, alpha: f
     summary = structs.replace(
         tally.last_ok or series.first, value=tally.value, samples=tally.samples, benchmark=state.label
     )
+    summary.tick = (tally.tick if tally.values else 0) or UNSET
     found = Observation(summary, None, test=series.tests.get(side), scope=state.label)
     if side != BASE:
         found = found._replace(is_exact=series.is_exact(side), has_carry_over=series.shows_carry_over(side, alpha))

@@ -26,6 +26,7 @@ class Tally:
     def __init__(self) -> None:
         self.last_ok: Series | None = None
         self.last_miss: Series | None = None  # None if it was simply left out.
+        self.tick = math.inf  # The finest that any run had.
         self.values: list[float] = []
         self.samples: list[list[float]] = []
 
@@ -34,6 +35,7 @@ class Tally:
             self.last_miss = series
             return None
         repeats = [repeat for process in series.samples for repeat in process] or [series.value]
+        self.tick = min(series.tick or 0.0, self.tick)
         self.last_ok = series
         self.values.append(series.value)
         self.samples.append(repeats[:: math.ceil(len(repeats) / MOST_REPEATS_KEPT)])

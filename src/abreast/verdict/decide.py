@@ -25,6 +25,7 @@ from abreast.verdict.geomean import IDENTICAL, Mean, Member, geometric_mean
 from abreast.verdict.matching import matched, told_apart, without_derived_rates
 from abreast.verdict.methods.method import Comparison, Match, Method
 from abreast.verdict.policy import Gate, Policy, Terms
+from abreast.verdict.resolution import allowing_for_ticks
 from abreast.verdict.samples import BASE, Adjustments, Confirmation, Samples
 
 _RANK = {verdict: rank for rank, verdict in enumerate(Verdict)}
@@ -216,7 +217,7 @@ class _Judge:
         elif has_values and self._is_other_machine and not terms.exact:
             row = structs.replace(row, verdict=Verdict.INCOMPARABLE, reason="another machine", gates=False)
         elif has_values and head.outcome == Outcome.OK and (comparison := self._method.compare(match, alpha)):
-            return self._compared(row, match, comparison)
+            return self._compared(row, match, allowing_for_ticks(comparison, match))
         elif base.outcome is None and head.outcome is None and base.was_reached and head.was_reached:
             return None, None
         else:

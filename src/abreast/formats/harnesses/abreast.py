@@ -37,7 +37,7 @@ def read(source: Source, results: Collector) -> None:
                 process += 1
                 # The space keeps a series without a unit from taking the one that is given for other files.
                 added = add(one.name, samples, unit=one.unit or " ", process=process)
-                added.benchmark = one.benchmark
+                added.benchmark, added.tick = one.benchmark, one.tick
                 added.better = one.better or (added.better if results.options.better else None)
                 added.value = one.value if added.unit == one.unit else None
             if one.outcome != Outcome.OK:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from abreast.formats.collector import Collector
 from abreast.formats.text import Source
+from abreast.model.digits import Figure
 
 _STARTED = re.compile(r"test (.+?) +\.\.\.(?: (.*))?")
 _FIGURES = re.compile(r"bench: +(\d[\d,]*(?:\.\d+)?) (\S+) \(\+/- *[\d,.]+\)(?: = (\d+) MB/s)?\s*$")
@@ -112,6 +113,6 @@ def _add(name: str, entries: list[_Result], results: Collector) -> None:
             results.fail(name, reason, params=params)
             continue
         metric = "cycles" if figures[2].startswith("cycles") else None
-        results.add(name, [float(figures[1].replace(",", ""))], params=params, metric=metric, unit=figures[2])
+        results.add(name, [Figure(figures[1].replace(",", ""))], params=params, metric=metric, unit=figures[2])
         if figures[3]:
             results.add(name, [float(figures[3])], params=params, unit="MB/s")

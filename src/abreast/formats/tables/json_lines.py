@@ -17,6 +17,7 @@ from abreast.formats.tables.separation import further_params
 from abreast.formats.tables.statuses import outcome_in, reported_failure
 from abreast.formats.tables.table import Record
 from abreast.formats.text import Source
+from abreast.model.digits import as_figure
 from abreast.model.run import Outcome
 from abreast.model.units import parse_unit
 
@@ -144,4 +145,4 @@ def _number(value: object) -> float:
         return float("nan")
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         raise ValueError(f"{json.dumps(value):.40} is not a number")
-    return parse_number(value) if isinstance(value, str) else float(value)
+    return parse_number(value) if isinstance(value, str) else as_figure(float(value))

@@ -17,6 +17,7 @@ from abreast.formats.tables.separation import further_params
 from abreast.formats.tables.statuses import reported_failure
 from abreast.formats.tables.table import Record, Table, figure_in, plain
 from abreast.formats.text import Source, tidy_text
+from abreast.model.digits import as_figure
 from abreast.model.patterns import users_regex
 from abreast.model.run import Outcome
 from abreast.model.units import parse_unit
@@ -158,7 +159,7 @@ def _failure(cell: object, field: str, options: ReadOptions, mark: Mark | None) 
 
 def _figure(cell: object, field: str, mark: Mark | None) -> tuple[float, str]:
     if isinstance(cell, int | float) and not isinstance(cell, bool):
-        return float(cell), ""
+        return as_figure(float(cell)), ""
     figure, unit = (figure_in(cell) or (cell, "")) if isinstance(cell, str) else (param_text(cell), "")
     try:
         # A separate word may be the user's own unit. Anything else after a number is a mistake.
