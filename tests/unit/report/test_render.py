@@ -34,9 +34,9 @@ def test_the_verdict_comes_first_and_regressions_next():
 
 
 def test_inconclusive_rows_fold_into_one_line():
-    report = abreast.compare({f"case{n}": noisy(0, 0.3, n) for n in range(20)}, max_runs=400, seed=1)
-    widest = max(report.rows, key=lambda row: row.interval[1])
-    (line,) = (line for line in text(report).splitlines() if "case" in line)
+    report = abreast.compare({f"case{n}": noisy(0, 0.1, n) for n in range(20)}, max_runs=400, seed=1)
+    widest = max(report.rows, key=lambda row: row.could_hide)
+    (line,) = (line for line in text(report).splitlines() if "series are" in line)
     assert line.startswith(f"20 series are inconclusive: a slowdown of up to {widest.could_hide:.1%} could still hide")
     assert "should settle it" in line
     assert text(report, everything=True).count("case") == 21

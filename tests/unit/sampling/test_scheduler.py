@@ -68,8 +68,8 @@ def test_a_chosen_budget_stretches_to_settle_what_looks_worse(change):
 
 
 def test_a_chosen_budget_stretches_to_rule_out_a_large_slowdown_and_a_given_one_does_not():
-    assert sampled(Sleeper("noisy", 3600, noise=0.25), budget=6 * 3600)[0].exit_code == 3
-    report, _ = sampled(Sleeper("noisy", 3600, noise=0.25))
+    assert sampled(Sleeper("noisy", 3600, noise=0.35), budget=6 * 3600)[0].exit_code == 3
+    report, _ = sampled(Sleeper("noisy", 3600, noise=0.35))
     assert (report.exit_code, report.rows[0].pairs > 3, report.rows[0].could_hide < 0.5) == (0, True, True)
 
 
@@ -132,3 +132,13 @@ def test_a_pair_that_agrees_does_not_reopen_a_decided_series():
     for place in range(6):
         pairs.add(1.0, 1.06, head_first=place % 2 == 0)
         assert priorities({pairs: 0.001}) == [0]
+
+
+def test_the_deadline_leaves_time_to_report_a_large_suite():
+    class Large(Sleeper):
+        def measure(self, side):
+            result = super().measure(side)
+            return result._replace(series=list(result.series) * 50_000)
+
+    report, _ = sampled(Large("large", 1), deadline=30)
+    assert (report.sampling.ended, report.sampling.runs, report.exit_code) == ("deadline", 0, 3)

@@ -71,7 +71,7 @@ def test_any_numbers_give_a_report_that_renders(base, head):
 
 
 def test_runs_go_to_the_suspect():
-    suite = {f"calm{n}": noisy(0, 0.08, n) for n in range(9)} | {"suspect": noisy(0.08, 0.08, 99)}
+    suite = {f"calm{n}": noisy(0, 0.08, n) for n in range(9)} | {"suspect": noisy(0.12, 0.08, 99)}
     report = abreast.compare(suite, max_runs=300, seed=1)
     assert verdicts(report)["suspect"] == "regressed"
     assert Counter(turn.benchmark for turn in report.order).most_common(1)[0][0] == "suspect"

@@ -113,7 +113,9 @@ def _add_row(into: Profile, source: Source, line: int, cells: list[str], columns
             return int(cell)
         # Counts and nanoseconds are whole, so 1,234 is over a thousand.
         is_whole = place == columns.calls or columns.seconds <= 1e-9
-        return int(re.sub("[.,]", "", cell)) if is_whole and is_ambiguous(cell, mark) else parse_number(cell, mark)
+        return (
+            int(re.sub("[.,]", "", cell)) if is_whole and is_ambiguous(cell, mark) else float(parse_number(cell, mark))
+        )
 
     if len(cells) < columns.width or any(cells[columns.width :]) or not cells[columns.name]:
         raise source.error("the row does not fit its headings, so it may be cut off; export the file again", line)

@@ -81,7 +81,7 @@ class Table:
     def number(self, record: Record, name: str) -> float:
         cell = self.text(record, name)
         try:
-            return parse_number((figure_in(cell) or [cell])[0], self._mark)
+            return float(parse_number((figure_in(cell) or [cell])[0], self._mark))
         except ValueError as error:
             raise self._source.error(f"under {name!r}, {error}", record.line) from None
 
