@@ -21,7 +21,7 @@ inputs:
   check-args:
     description: More arguments for abreast check.
   gate-from:
-    description: Whose gate settings hold a pull request; base, head or a revision.
+    description: Whose config judges a pull request; base, head or a revision.
     default: base
   out:
     description: The folder for the report. By default, abreast-report in the runner's temporary folder.

@@ -66,7 +66,7 @@ on:
         type: string
         default: ""
       gate-from:
-        description: Whose gate settings hold a pull request; base, head or a revision.
+        description: Whose config judges a pull request; base, head or a revision.
         type: string
         default: base
       record:

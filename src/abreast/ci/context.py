@@ -10,10 +10,10 @@ from msgspec import structs
 from abreast.ci.forges.connect import connect, remote_for
 from abreast.ci.forges.forge import Forge
 from abreast.ci.providers.detect import job_here
-from abreast.config.flags import PublishOptions, StoreFlags
+from abreast.config.flags import PublishOptions, Revisions, StoreFlags
 from abreast.config.places import ConfigFile
-from abreast.config.schema import Config
-from abreast.errors import InputError
+from abreast.config.schema import CiTable, Config
+from abreast.errors import AbreastError, InputError
 from abreast.history.archive import Archive
 from abreast.model.diagnostics import problem
 from abreast.model.job import Job, RemoteRepository
@@ -42,14 +42,11 @@ class CiContext:
     @property
     def is_skipped(self) -> bool:
         """Whether a label skips the run. A run requested by a comment ignores the label."""
-        return self.job.event != "comment" and self.has_label(self.config.ci.skip_label)
+        return self.job.event != "comment" and self.job.has_label(self.config.ci.skip_label)
 
     @property
     def accept_label(self) -> str | None:
-        return self.config.ci.accept_label if self.has_label(self.config.ci.accept_label) else None
-
-    def has_label(self, name: str) -> bool:
-        return name.lower() in (label.lower() for label in self.job.labels)
+        return self.job.label_if_set(self.config.ci.accept_label)
 
     @cached_property
     def remote(self) -> RemoteRepository | None:
@@ -79,15 +76,20 @@ class CiContext:
 def ci_context(
     options: PublishOptions, say: Callable[[str], None], *, may_lack: bool = False, has_config: bool = True
 ) -> CiContext:
-    """Return this job's context. With `may_lack`, the config may be missing, as when a pull request adds it."""
+    """Return this job's context. With `may_lack`, a pull request may have added the config, or broken it."""
     job, path = job_here(), options.config
+    project = Project(Path.cwd().resolve(), Config(), ConfigFile(Path("abreast.toml"), ""), job, path)
     if path and may_lack and not path.exists():
-        say(f"{path} is not on this branch, so the default settings apply.")
-        path, has_config = None, False
-    if has_config:
-        project = Project.at(Path.cwd(), path, job)
-    else:
-        project = Project(Path.cwd(), Config(), ConfigFile(Path("abreast.toml"), ""), job)
+        say(f"{path} is not in this checkout.")
+        path = None
+    elif has_config:
+        try:
+            project = Project.at(Path.cwd(), path, job)
+        except InputError as error:
+            if not (may_lack and _has_the_change_checked_out(project)):
+                raise
+            say(str(error))
+    project = _with_base_config(project)
     # The checkout may be the pull request's own, and these keys say where the token is sent.
     keys: dict[str, str | None] = dict.fromkeys(("forge", "url", "api_url")) if job.pull_request else {}
     keys |= {key: value for key in ("suite", "comment", "forge", "url", "api_url") if (value := getattr(options, key))}
@@ -96,3 +98,21 @@ def ci_context(
     if job.pull_request not in (None, number):
         raise InputError(f"this job is for pull request {job.pull_request}, not {number}; drop --pull-request")
     return CiContext(project, replace(job, pull_request=number), config, path, say)
+
+
+def _with_base_config(project: Project) -> Project:
+    """Return the project with base's config, if the checkout is a pull request's. That names the labels that count."""
+    if not _has_the_change_checked_out(project):
+        return project
+    try:
+        return project.judged(None, Revisions(), runs_benchmarks=False)
+    except AbreastError:  # Measuring stops for the same reason, and that must still be published.
+        return replace(project, config=structs.replace(project.config, ci=CiTable()))
+
+
+def _has_the_change_checked_out(project: Project) -> bool:
+    """Return whether the checkout may be the change's. The workflows for Actions give `start` and `finish` base's."""
+    job = project.job
+    if not (job.is_before_merge and project.repository and (here := project.repository.find("HEAD"))):
+        return False
+    return job.service in ("gitlab", "jenkins") or here in (job.head, None if job.event == "comment" else job.commit)

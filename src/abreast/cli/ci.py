@@ -49,7 +49,7 @@ def start(machines: str, runs_on: str, timeout_minutes: int, against: str | None
 @ci.command(cls=Command, context_settings=_SETTINGS)
 @click.option("--out", **FOLDER, default="abreast-report", help="Where the report goes.  [default: abreast-report]")
 @click.option("--against", metavar="BASELINE", help="Judge against stored runs or limits, in place of building base.")
-@click.option("--gate-from", metavar="REV", default="base", help="Whose gate settings apply.  [default: base]")
+@click.option("--gate-from", metavar="REV", default="base", help="Whose config judges.  [default: base]")
 @click.option("--args", default="", metavar="WORDS", help="More arguments for compare, or for run.")
 @click.option("--check-args", default="", metavar="WORDS", help="More arguments for check.")
 @click.option("--entry", metavar="JSON", help="This job's entry of the matrix that start gave.")

@@ -12,7 +12,6 @@ from abreast.config.flags import Flags, Revisions, View
 @measuring_options
 @click.option("--merge", is_flag=True, help="Measure HEAD merged into BASE.")
 @click.option("--same", is_flag=True, help="Allow a side to be compared with itself.")
-@click.option("--gate-from", metavar="REV", help="Take the gate's settings from base, head or a revision.")
 @click.option("--explain", is_flag=True, help="Profile the worst regressions, and name the functions.")
 @profiler_option
 @report_only_option

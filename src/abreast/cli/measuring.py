@@ -51,5 +51,6 @@ measuring_options = together(
     click.option("--seed", type=int, help="Fixes the order of runs.  [default: random]"),
     click.option("--testbed", metavar="NAME", help="The name of this kind of machine."),
     config_option,
+    click.option("--gate-from", metavar="REV", help="Whose config judges.  [default: base in a pull request]"),
     click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
 )

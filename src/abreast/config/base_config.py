@@ -1,82 +1,90 @@
-"""Comparing head's config with base's, so that a change cannot loosen the gate or alter a case unnoticed."""
+"""Choosing between base's config and head's, so that a change cannot alter the gate that judges it.
 
-from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+The config that judges is taken whole. Only `OWN_KEYS` and added cases come from head, so a new key needs no code here.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from abreast.config.cases import cases_in
-from abreast.config.places import ConfigFile
-from abreast.config.schema import BenchmarkTable, Config, TermsTable
-from abreast.formats.read_options import ReadOptions
+from abreast.config.cases import Case
+from abreast.config.differences import altered_keys
+from abreast.config.schema import Config
+from abreast.config.version import ConfigVersion
+from abreast.errors import AbreastError
 from abreast.model.diagnostics import Diagnostic, warning
-from abreast.verdict.samples import ConfigDiff
+from abreast.model.numbers import some_of
 
-_GATE_KEYS = ("threshold", "budget", "measure", "rule", "gate", "history", "ci")
-_SIDE_KEYS = ("build", "python", "env", "launcher")
-_MEASURING_KEYS = (*_SIDE_KEYS, "side", "files", "read", "isolate", "seed", "deadline", "device", "pin")
-_TERMS = (*TermsTable.__struct_fields__, "measure", "depends", "reports_cpu_time", "testbeds")
-# The keys of a benchmark that affect how it runs.
-_CASE_KEYS = ("run", "env", "dir", "build", "setup", "check", "same_output", "read", "timeout")
-
-
-class BaseConfig(NamedTuple):
-    source: str  # Whose gate applies: "base", "head" or a revision.
-    config: Config | None  # That revision's, or else base's.
-    fault: str | None = None  # Why base's does not load.
+# Head's own, as they bear only on what a job costs.
+OWN_KEYS = ("durations", "slots")
+# These stay base's when a label accepts head's config, as they say which label does that and who is told.
+_NEVER_ACCEPTED = ("ci", "publish")
+_MOST_KEYS_NAMED = 12  # A judgement.
 
 
-def with_applicable_gate(config: Config, base: BaseConfig | None, path: Path) -> tuple[Config, list[Diagnostic]]:
-    """Return the config with the gate that applies, and warnings about what the change alters."""
-    if base and base.fault and base.source == "base":
-        text = f"The gate's settings are this change's own, as base's config does not load: {base.fault}"
-        return config, [warning("base-config", text)]
-    if not (base and base.config):
-        return config, []
-    found, with_base_gate = [], _with_gate_of(config, base.config)
-    limits = [own.name for own, gated in zip(config.benchmark, with_base_gate.benchmark, strict=True) if own != gated]
-    altered = _differing(config, base.config, _GATE_KEYS) + [f"the limits of {name}" for name in limits]
-    if altered:
-        text = f"This change alters the gate's settings ({', '.join(altered)}). {gate_source_text(base.source)}."
-        found.append(warning("gate-altered", text))
-    theirs = {table.name: table for table in base.config.benchmark}
-    benchmarks = [table.name for table in with_base_gate.benchmark if table != theirs.get(table.name, table)]
-    altered = _differing(config, base.config, _MEASURING_KEYS) + [f"the benchmark {name}" for name in benchmarks]
-    if altered:
-        text = f"This change alters what is measured, on both sides: see {', '.join(altered)} in {path.name}."
-        found.append(warning("config-altered", text))
-    return config if base.source == "head" else with_base_gate, found
+@dataclass(frozen=True)
+class ConfigChange:
+    """The config before and after a change, and the one that judges it."""
+
+    base: ConfigVersion
+    head: ConfigVersion
+    judge: ConfigVersion  # Base's, head's or a revision's.
+    source: str  # "base", "head" or that revision.
+    commit: str | None = None  # Where the gate's other files are read. None for the working tree.
+    how_to_accept: str = ""
+    accepted_by: str | None = None  # The label.
+    base_fault: str | None = None  # Why base's config does not load.
+
+    @property
+    def is_heads_own(self) -> bool:
+        return self.judge is self.head
+
+    @property
+    def config(self) -> Config:
+        """The config that applies."""
+        own, theirs = self.head.config, self.judge.config
+        if self.is_heads_own:
+            kept = _NEVER_ACCEPTED if self.accepted_by else ()
+            return replace(own, **{key: getattr(self.base.config, key) for key in kept})
+        names = {table.name for table in theirs.benchmark}
+        tables = [*theirs.benchmark, *(table for table in own.benchmark if table.name not in names)]
+        return replace(theirs, benchmark=tables, **{key: getattr(own, key) for key in OWN_KEYS})
+
+    @property
+    def cases(self) -> list[Case]:
+        """The judge's cases, and those that head adds. One that head drops is not run, as it is reported removed."""
+        own = {case.label: case for case in self.head.cases}
+        dropped = {case.label for case in self.base.cases} - own.keys()
+        theirs = {case.label: case for case in self.judge.cases if case.label not in dropped}
+        return list((own | theirs).values())
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        if self.base_fault:
+            text = f"This change is judged by its own config, as base's does not load: {self.base_fault}"
+            return [warning("base-config", text)]
+        keys = altered_keys(self.base, self.head, ignored=OWN_KEYS)
+        return [self.warning_about(f"the config ({some_of(keys, _MOST_KEYS_NAMED)})")] if keys else []
+
+    def warning_about(self, what: str) -> Diagnostic:
+        """Return the warning that the change alters a part of the gate, which says whose version applies."""
+        if self.accepted_by:
+            whose = f"Its own version applies, as it has the label {self.accepted_by}"
+        elif self.source == "head":
+            whose = "Its own version applies"
+        else:
+            whose = f"The version on {self.source} applies. To accept this change's own, {self.how_to_accept}"
+        return warning("gate-altered", f"This change alters {what}. {whose}.")
 
 
-def gate_source_text(source: str) -> str:
-    return "Its own were used" if source == "head" else f"Those of {source} were used"
-
-
-def case_differences(config: Config, earlier: Config, file: ConfigFile, home: PurePosixPath) -> ConfigDiff:
-    old, new = ({case.label: case for case in cases_in(one.benchmark, file, home)} for one in (earlier, config))
-    all_differ = bool(_differing(earlier, config, (*_SIDE_KEYS, "timeout")))
-    same = {name for name in old.keys() & new.keys() if not _differing(old[name].table, new[name].table, _CASE_KEYS)}
-    dropped = [(case.name, case.params) for name, case in old.items() if name not in new]
-    return ConfigDiff(new.keys() if all_differ else new.keys() - same, new.keys() - old.keys(), dropped)
-
-
-def _with_gate_of(config: Config, other: Config) -> Config:
-    """Return the config with the gate of another. A benchmark that the other lacks keeps its own terms."""
-    theirs = {table.name: table for table in other.benchmark}
-    tables = [_with_terms_of(table, theirs.get(table.name, table)) for table in config.benchmark]
-    return replace(config, benchmark=tables, **{key: getattr(other, key) for key in _GATE_KEYS})
-
-
-def _differing(first: object, second: object, keys: Sequence[str]) -> list[str]:
-    return [key for key in keys if getattr(first, key) != getattr(second, key)]
-
-
-def _with_terms_of(table: BenchmarkTable, other: BenchmarkTable) -> BenchmarkTable:
-    """Return the table with the terms of another, the direction under `read` included."""
-    read, better = table.read, other.read.better if isinstance(other.read, ReadOptions) else None
-    if isinstance(read, ReadOptions):
-        read = replace(read, better=better)
-    elif read and better:
-        read = ReadOptions(format=read, better=better)
-    return replace(table, read=read, **{key: getattr(other, key) for key in _TERMS})
+@contextmanager
+def explaining_errors(change: ConfigChange | None) -> Iterator[None]:
+    """Add to an error that head's config was set aside, which may be its cause."""
+    try:
+        yield
+    except AbreastError as error:
+        found: Sequence[Diagnostic] = change.diagnostics if change and not change.is_heads_own else ()
+        error.args = ("\n".join([str(error), *(one.text for one in found if one.text not in str(error))]),)
+        raise

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from abreast.config.base_config import BaseConfig, with_applicable_gate
-from abreast.config.cases import Case, cases_in, select
+from abreast.config.base_config import ConfigChange
+from abreast.config.cases import Case, select
+from abreast.config.differences import altered_cases
 from abreast.config.flags import Flags
 from abreast.config.places import ConfigFile
 from abreast.config.reading import checked_read_options, read_options_of
 from abreast.config.schema import BenchmarkTable, Command, Config, Fraction, RecipeTable, TermsTable
-from abreast.config.shards import take_shard
+from abreast.config.shards import plan_of, take_shard
 from abreast.config.sides import Recipe, check_sides, recipe_of
+from abreast.config.version import ConfigVersion
 from abreast.errors import InputError
 from abreast.formats.read_options import ReadOptions, listed
 from abreast.model.diagnostics import Diagnostic, note
@@ -43,7 +45,7 @@ class Location(NamedTuple):
 
 @dataclass(frozen=True)
 class Settings:
-    config: Config  # With base's gate and with the flags applied. The fields below take the place of their keys.
+    config: Config  # The one that judges, with the flags applied. The fields below take the place of their keys.
     location: Location
     cases: Sequence[Case]
     policy: Policy
@@ -56,34 +58,72 @@ class Settings:
     shard: Shard | None
     out: Path | None
     is_whole_suite: bool
-    covers_dropped: bool  # This job reports the benchmarks that the change drops. Of shards, the first does.
-    is_gate_trusted: bool  # It is another commit's, so a change cannot drop a benchmark unnoticed.
+    covers_dropped: Sequence[str]  # Patterns for the dropped cases that this job reports. Of shards, the first does.
+    elsewhere: Sequence[str]  # The labels of the gating cases that are left to other testbeds.
+    change: ConfigChange | None  # None if there is only the working tree's config to go by.
     diagnostics: Sequence[Diagnostic]
     cache: Path | None = None
+    proposed: "Settings | None" = None  # For trying the cases that head's config alters, while another judges.
+    base_version: ConfigVersion | None = None  # Builds base, where head's config is accepted for the rest.
 
     def recipe(self, side: RecipeTable | None, role: str) -> Recipe:
-        return recipe_of(self.config, side, self.recipe_flags[role])
+        config = self.base_version.config if self.base_version and role == "base" else self.config
+        return recipe_of(config, side, self.recipe_flags[role])
+
+    def build_folder(self, *, is_base: bool) -> PurePosixPath:
+        return self.base_version.home if self.base_version and is_base else self.location.home
 
     def with_rules(self, *rules: Rule) -> "Settings":
         return replace(self, policy=replace(self.policy, rules=[*self.policy.rules, *rules]))
 
     def with_cases(self, cases: Sequence[Case]) -> "Settings":
-        return replace(self, cases=cases, is_whole_suite=False)
+        return replace(self, cases=cases, is_whole_suite=False, covers_dropped=())
 
 
 def resolve(
     flags: Flags,
-    config: Config,
-    base_config: BaseConfig | None,
+    own: ConfigVersion,
+    change: ConfigChange | None,
     location: Location,
     *,
     started: float,
     testbed: Callable[[], str],
 ) -> Settings:
-    """Override the config with base's gate, and both with the flags. `testbed` is called only if it is needed."""
+    """Override the config that judges with the flags. `testbed` is called only if it is needed."""
+    check_config(own)
+    settings = _resolved(flags, own, change, location, started, testbed)
+    if change is None or change.is_heads_own:
+        return settings
+    altered = altered_cases(change.judge, change.head) & {case.label for case in settings.cases}
+    if flags.command or not altered:
+        return settings
+    # Which cases run here is settled, so head's own testbeds and the shards' balance have no say in the trial.
+    head, flags = change.head, replace(flags, shard=None, out=None, only=(), max_runs=None)
+    accepted = replace(change, judge=head, accepted_by=change.base.config.ci.accept_label)
+    trial = _resolved(flags, head, accepted, location._replace(file=head.file, home=head.home), started, None)
+    trial = replace(trial, deadline=settings.deadline, budget=None)
+    return replace(settings, proposed=trial.with_cases([case for case in trial.cases if case.label in altered]))
+
+
+def check_config(version: ConfigVersion) -> None:
+    """Raise if the config cannot be used, for a reason that its schema does not show."""
+    check_sides(version.config, version.file)
+    policy_of(version.config, version.file)
+    _ = version.cases
+
+
+def _resolved(
+    flags: Flags,
+    own: ConfigVersion,
+    change: ConfigChange | None,
+    location: Location,
+    started: float,
+    testbed: Callable[[], str] | None,
+) -> Settings:
     file = location.file
-    check_sides(config, file)
-    config, diagnostics = with_applicable_gate(config, base_config, file.path)
+    config, cases, diagnostics = (
+        (change.config, change.cases, change.diagnostics) if change else (own.config, own.cases, [])
+    )
     keys = ("budget", "deadline", "timeout", "warmup", "measure", "pin", "seed", "testbed")
     given = {key: value for key in keys if (value := getattr(flags, key)) is not None}
     config = structs.replace(config, **given, benchmark=[] if flags.command else config.benchmark)
@@ -92,24 +132,22 @@ def resolve(
         raise InputError("--unit and --better describe numbers that are read; add --read or --regex")
     if flags.command:
         cases = [_case_of_command(flags.command, config, reading, location)]
-    else:
-        tables = config.benchmark
-        if reading:
-            tables = [structs.replace(one, read=checked_read_options(one.read, reading)) for one in tables]
-        cases = cases_in(tables, file, location.home)
-    if not cases:
+    elif reading:
+        cases = [_with_reading(case, reading) for case in cases]
+    if not (cases or config.benchmark):
         raise InputError(
             "there is nothing to run; put the command after --, as in `abreast compare main -- python bench.py`, "
             f"or add a [[benchmark]] to {file.path}"
         )
     policy = policy_of(config, file, flags)
     cases = [_with_defaults(case, config, flags) for case in select(cases, flags.only)]
-    if any(case.table.testbeds for case in cases):
+    selected, shard = cases, None
+    if testbed and any(case.table.testbeds for case in cases):
         cases = _for_testbed(cases, config.testbed or testbed(), file, diagnostics)
-    shard = None
+    elsewhere = {case.label for case in selected if case.table.gate is not False} - {case.label for case in cases}
     if flags.shard:
         durations = flags.durations or (file.path.parent / config.durations if config.durations else None)
-        cases, shard = take_shard(cases, flags.shard, durations, policy, diagnostics)
+        cases, shard = take_shard(cases, flags.shard, durations, policy, plan_of(config, flags), diagnostics)
         shard = structs.replace(shard, testbed_was_named=config.testbed is not None)
     recipe = RecipeTable(build=flags.build, python=flags.python or None, launcher=flags.launcher)
     envs = {"base": flags.base_env, "head": flags.head_env}
@@ -128,9 +166,11 @@ def resolve(
         shard=shard,
         out=flags.out and flags.out.absolute(),
         is_whole_suite=not (flags.only or flags.command or flags.shard),
-        covers_dropped=not flags.only and (flags.shard is None or flags.shard[0] == 1),
-        is_gate_trusted=(flags.gate_from or config.ci.gate_from or "head") != "head",
+        covers_dropped=(flags.only or ["*"]) if flags.shard is None or flags.shard[0] == 1 else (),
+        elsewhere=sorted(elsewhere),
+        change=change,
         diagnostics=diagnostics,
+        base_version=change.base if change and change.accepted_by else None,
     )
 
 
@@ -158,6 +198,11 @@ def _rule(table: TermsTable, match: str, metric: str, benchmark: str | None) -> 
 
 def _plain(value: Any) -> Any:
     return float(value) if isinstance(value, Fraction) else value
+
+
+def _with_reading(case: Case, given: ReadOptions) -> Case:
+    reading = checked_read_options(case.table.read, given)
+    return replace(case, table=structs.replace(case.table, read=reading), reading=reading)
 
 
 def _with_defaults(case: Case, config: Config, flags: Flags) -> Case:

@@ -4,10 +4,15 @@ import hashlib
 import heapq
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from statistics import median
 
+from msgspec import structs
+
 from abreast.config.cases import Case
+from abreast.config.flags import Flags
+from abreast.config.schema import Config
 from abreast.errors import InputError
 from abreast.formats.text import read_text
 from abreast.model.diagnostics import Diagnostic, warning
@@ -15,10 +20,26 @@ from abreast.model.report import SHARED_GATE_KEYS, Planned, Shard
 from abreast.verdict.policy import Policy
 
 _LARGEST_DURATIONS = 256 * 2**20  # A judgement. The file may be a whole report.
+# The keys and flags that may differ between shards. Every other one is part of the plan, so a new one needs no code.
+_MACHINES_OWN = (
+    *("shard", "seed", "pin", "testbed", "device", "slots", "budget", "deadline", "max_runs"),
+    *("durations", "config", "gate_from", "out", "quiet"),
+)
+
+
+def plan_of(config: Config, flags: Flags) -> list[object]:
+    """Return the settings that all the shards of a suite must have in common."""
+    given = [(field.name, getattr(flags, field.name)) for field in fields(flags)]
+    return [pair for pair in [*structs.asdict(config).items(), *given] if pair[0] not in _MACHINES_OWN]
 
 
 def take_shard(
-    cases: Sequence[Case], which: tuple[int, int], durations: Path | None, policy: Policy, diagnostics: list[Diagnostic]
+    cases: Sequence[Case],
+    which: tuple[int, int],
+    durations: Path | None,
+    policy: Policy,
+    common: Sequence[object],
+    diagnostics: list[Diagnostic],
 ) -> tuple[list[Case], Shard]:
     """Return the cases of one shard, and the description of it that `merge` needs."""
     if durations and not durations.exists():  # As before the first run has written it.
@@ -26,7 +47,7 @@ def take_shard(
         diagnostics.append(warning("no-durations", text))
     (index, count), gate = which, policy.gate
     owners = _split(cases, count, read_durations(durations) if durations and durations.exists() else {})
-    facts = (count, sorted(owners.items()), policy.threshold, list(policy.rules), gate)
+    facts = (count, sorted(owners.items()), common)
     shard = Shard(
         index=index,
         count=count,

@@ -143,9 +143,9 @@ def test_jenkins_merges_the_other_way_round(remote, compare, tmp_path):
 @pytest.mark.parametrize(
     ("on_base", "flags", "code", "whose"),
     [
-        ("", [], 0, "Its own"),
-        ("", ["--gate-from", "base"], 1, "Those of base"),
-        ('[ci]\ngate_from = "base"\n', [], 1, "Those of base"),
+        ("", [], 1, "The version on base"),
+        ("", ["--gate-from", "head"], 0, "Its own"),
+        ('[ci]\ngate_from = "head"\n', [], 0, "Its own"),
     ],
 )
 def test_a_pull_request_cannot_loosen_its_gate_unseen(compare, tmp_path, on_base, flags, code, whose):
@@ -155,7 +155,7 @@ def test_a_pull_request_cannot_loosen_its_gate_unseen(compare, tmp_path, on_base
     result = compare(remote.checkout(tmp_path / "clone", remote.merge), job, *flags)
     (warning,) = result.report["warnings"]
     assert result.code == code
-    assert "the limits of parse" in warning
+    assert "threshold of parse" in warning
     assert whose in warning
 
 
@@ -220,7 +220,7 @@ def test_a_pull_request_cannot_reverse_the_direction(project):
     turned = CONFIG.replace('unit = "ms"', 'unit = "ms", better = "higher"')
     project.change({"cost": "10"}, {"cost": "20", "abreast.toml": turned}, CONFIG)
     result = project.compare("--gate-from=base")
-    assert (result.verdicts, "the limits of parse" in result.report["warnings"][0]) == ({"parse": "regressed"}, True)
+    assert (result.verdicts, "read.better of parse" in result.report["warnings"][0]) == ({"parse": "regressed"}, True)
 
 
 def test_a_config_that_does_not_load_still_leaves_a_report(project):

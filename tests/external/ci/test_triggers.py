@@ -99,6 +99,12 @@ def test_the_skip_label_sets_a_status_and_a_comment_overrides_it(start, github):
     assert start("issue_comment", comment("/perf"))["run"] == "true"
 
 
+def test_a_re_run_sees_a_label_that_was_added_since(start, github, monkeypatch):
+    github.open(pull_request(HEAD, BASE, labels=["perf-accepted"]))
+    monkeypatch.setenv("GITHUB_RUN_ATTEMPT", "2")
+    assert json.loads(start("pull_request", pull_request(HEAD, BASE))["ticket"])["labels"] == ["perf-accepted"]
+
+
 def test_only_runs_of_one_pull_request_share_a_group(start):
     other = pull_request(HEAD, BASE)
     other["pull_request"]["number"] = 8

@@ -36,6 +36,8 @@ def detect(env: Mapping[str, str]) -> Job | None:
         pull_request=number,
         target_branch=env.get("CHANGE_TARGET") or None,
         fork=bool(env.get("CHANGE_FORK")),
+        # Jenkins passes on no labels, so a parameter of the build stands in for them.
+        labels=[label.strip() for label in env.get("ABREAST_CI_LABELS", "").split(",") if label.strip()],
         may_fetch_head=True,
     )
 

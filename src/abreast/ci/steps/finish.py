@@ -21,7 +21,7 @@ from abreast.model.job import dig
 from abreast.model.report import Report
 from abreast.report.saved import load_untrusted, write_joined
 from abreast.verdict.decide import concluded
-from abreast.verdict.merging import Part, join
+from abreast.verdict.merging import Part, join, run_nowhere
 
 
 def finish(
@@ -74,7 +74,7 @@ def _joined(context: CiContext, parts: Sequence[Part]) -> Report:
     """Join the parts. A job that ended before it measured anything left a report without rows, which says why."""
     planned = ticket.parts if (ticket := ticket_here()) else {}
     if len(parts) == 1 and len(planned) <= 1:
-        return parts[0].report
+        return concluded(parts[0].report, *run_nowhere(parts[0].report))
     measured = [part for part in parts if part.report.rows]
     seen = {row.testbed for part in measured for row in part.report.rows}
     expected: dict[str, list[str]] = {one: [] for one in planned.values() if one and one not in seen and measured}

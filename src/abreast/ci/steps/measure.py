@@ -15,10 +15,9 @@ from abreast.model.report import Report
 from abreast.report.escaping import plain
 from abreast.report.junit import junit
 from abreast.report.saved import clear_out_folder, write_report
-from abreast.report.summary import headline
 from abreast.system.outputs import write_output
 from abreast.system.secrets import masked_copy
-from abreast.verdict.decide import concluded, empty_report
+from abreast.verdict.decide import empty_report
 
 _SHARE_OF_THE_LIMIT = 0.85  # A judgement. The rest is for what came before abreast, and for writing the report.
 
@@ -36,14 +35,11 @@ def measure(context: CiContext, out: Path, entry: MatrixEntry | None, produce: C
     try:
         if context.job.event == "comment" and not context.job.head:
             raise InputError("a comment started this job, but it has no ticket; run `abreast ci start` first")
-        measured = produce()
+        report = produce()
     except (AbreastError, Interrupted) as error:
         why = f"Interrupted by {error}." if isinstance(error, Interrupted) else str(error)
         write_job_report(context, context.report_without_rows(why), out, entry)
         raise
-    report = concluded(measured, accept_label=context.accept_label)
-    if report != measured:
-        context.say(f"The label {context.accept_label} accepts that. {headline(report, str)}")
     write_job_report(context, report, out, entry)
     return report.exit_code
 
@@ -61,7 +57,7 @@ def flags_of_job(
         testbed=given.testbed or (entry.testbed if entry else None),
         only=[*job.only, *given.only],
         deadline=given.deadline or limit,
-        gate_from=given.gate_from or (gate_from if job.pull_request or job.event == "merge-queue" else None),
+        gate_from=given.gate_from or (gate_from if job.is_before_merge else None),
     )
 
 

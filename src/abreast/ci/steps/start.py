@@ -75,6 +75,10 @@ def _ticket(context: CiContext) -> Ticket:
                 raise _NoRun("the pull request is closed")
             if label and str(label).lower() not in (keys.skip_label.lower(), keys.accept_label.lower()):
                 raise _NoRun("that label is not one of abreast's")
+            if job.pull_request and job.run is None:
+                # A re-run has the payload of the first attempt, which lacks a label that was added since.
+                with suppress(JobError, InputError):
+                    return Ticket(labels=list(context.forge.pull_request(job.pull_request).labels))
         case "merge-queue":
             if found := re.search(r"/pr-(\d+)-\w+$", str(dig(job.payload, "merge_group.head_ref"))):
                 return Ticket(labels=list(context.forge.pull_request(int(found[1])).labels))

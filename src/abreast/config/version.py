@@ -1,0 +1,23 @@
+"""A config as one commit, or the working tree, has it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from abreast.config.cases import Case, cases_in
+from abreast.config.places import ConfigFile
+from abreast.config.schema import Config
+
+
+@dataclass(frozen=True)
+class ConfigVersion:
+    config: Config
+    file: ConfigFile  # Its text is empty if there is none.
+    home: PurePosixPath  # Its folder within a side.
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return cases_in(self.config.benchmark, self.file, self.home)
+
+    def means_the_same_as(self, other: "ConfigVersion") -> bool:
+        return (self.config, self.home) == (other.config, other.home)
