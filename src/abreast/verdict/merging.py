@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from abreast.errors import InputError
-from abreast.model.diagnostics import Diagnostic, note, problem, warning
+from abreast.model.diagnostics import Diagnostic, note, problem, texts, warning
+from abreast.model.numbers import some_of
 from abreast.model.report import SHARED_GATE_KEYS, Ending, Report, Sampling, Shard, Side
 from abreast.model.run import Run
 from abreast.verdict.decide import (
     concluded,
     decide_suite,
     empty_report,
+    judged_by_testbeds,
     narrowed_to,
     testbed_of,
     unmeasured_rows,
@@ -41,7 +43,7 @@ class Part(NamedTuple):
 def join(parts: Sequence[Part], expected: Mapping[str, Sequence[str]], problems: Sequence[Diagnostic] = ()) -> Report:
     """Return one report for all the parts. `expected` has the testbeds that must be there, and why each may not be."""
     sides = _common_sides(parts)
-    parts = [Part(part.source, _with_common_names(part, sides)) for part in parts]
+    parts = [Part(part.source, _with_common_names(part, sides)) for part in map(_reopened, parts)]
     suites = [_join_shards(group, sides) for group in _shard_groups([part for part in parts if part.report.shard])]
     suites += [part for part in parts if not part.report.shard]
     _refuse_repeats(suites)
@@ -62,7 +64,31 @@ def join(parts: Sequence[Part], expected: Mapping[str, Sequence[str]], problems:
     whole = replace(_concatenated(reports, sides), testbeds=sorted(testbeds, key=lambda one: (one.passed, one.name)))
     if len(testbeds) > 1:
         whole = replace(whole, diagnostics=list(_naming_testbeds(whole, reports)))
-    return concluded(whole, *_about_edits(parts), *problems)
+    ran = {row.benchmark for row in whole.rows} | set(whole.sampling.seconds_per_run if whole.sampling else ())
+    whole = replace(whole, elsewhere=sorted({label for part in parts for label in part.report.elsewhere} - ran))
+    # A report that is missing may be the one with those benchmarks, and prevents a pass as it is.
+    is_complete = not problems and seen.issuperset(expected)
+    return concluded(whole, *_about_edits(parts), *problems, *(run_nowhere(whole) if is_complete else ()))
+
+
+def run_nowhere(whole: Report) -> list[Diagnostic]:
+    """Return the problem that the report of a whole fleet has if it leaves benchmarks to other testbeds."""
+    if not whole.elsewhere:
+        return []
+    text = (
+        f"{some_of(list(whole.elsewhere), 10)} ran on no testbed. Correct `testbeds` in the config, add a machine "
+        "that it matches, or choose this job's benchmarks with --only."
+    )
+    return [problem("run-nowhere", text)]
+
+
+def _reopened(part: Part) -> Part:
+    """Return an earlier merge's report without that problem, since another part may have run those benchmarks."""
+    report, stale = part.report, texts(run_nowhere(part.report), "problem")
+    if not set(stale) & set(report.problems):
+        return part
+    report = replace(report, diagnostics=[one for one in report.diagnostics if one.text not in stale])
+    return Part(part.source, judged_by_testbeds(report))
 
 
 def _common_sides(parts: Sequence[Part]) -> list[Side]:
@@ -170,8 +196,9 @@ def _join_shards(parts: Sequence[Part], sides: Sequence[Side]) -> Part:
             for row in unmeasured_rows(one.name, one.params, f"missing: shard {which}", testbed, sides)
         ]
     rows, runs = told_apart(rows, suite.runs)
+    label = reports[0].accept_label if all(report.accept_label for report in reports) else None
     suite = decide_suite(
-        replace(suite, rows=rows, runs=runs, diagnostics=diagnostics),
+        replace(suite, rows=rows, runs=runs, diagnostics=diagnostics, accept_label=label),
         {side.name: _mean_of_shards(parts, side.name) for side in sides[1:]},
         Gate(enabled=shard.gate_enabled, **{key: getattr(shard, key) for key in SHARED_GATE_KEYS}),
     )
