@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from keyword import iskeyword
 
@@ -100,7 +101,17 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     code = run(sys.argv[1:])
     gc.freeze()
+    _drop_unwritable_output()
     sys.exit(code)
+
+
+def _drop_unwritable_output() -> None:
+    """Discard what a standard stream cannot take. Python would try it again at exit, and then exit with 120."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def run(args: Sequence[str]) -> int:
@@ -129,9 +140,12 @@ def run(args: Sequence[str]) -> int:
 def _failed(args: Sequence[str], message: str, code: int, *, log: str = "", shown_as: str = "") -> int:
     from abreast.system.streams import as_json, log_lines, say, write_out
 
-    say(*(shown_as or f"Error: {message}").split("\n"), *log_lines(log), stderr=True)
+    # A stream may be full or closed. An error from here would exit with 1, which means that something got slower.
+    with suppress(Exception):
+        say(*(shown_as or f"Error: {message}").split("\n"), *log_lines(log), stderr=True)
     if "--json" in (args[: args.index("--")] if "--" in args else args):
         text = message.encode(errors="replace").decode()
         document = {"schema": 1, "passed": False, "error": text, "warnings": [], "sides": [], "rows": []}
-        write_out(f"{as_json(document)}\n")
+        with suppress(Exception):
+            write_out(f"{as_json(document)}\n")
     return code
