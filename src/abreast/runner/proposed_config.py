@@ -11,7 +11,7 @@ from abreast.model.diagnostics import problem, texts
 from abreast.model.report import Failure
 from abreast.runner.sample import sample
 from abreast.sampling.scheduler import Progress
-from abreast.verdict.samples import BASE, Observation, Samples
+from abreast.verdict.samples import Observation, Samples
 from abreast.workspace.project import Project
 from abreast.workspace.workspace import workspace
 
@@ -24,6 +24,12 @@ class Trial(NamedTuple):
     failed: Sequence[Sequence[Observation]] = ()  # By head.
     failures: Sequence[Failure] = ()
     problems: Sequence[str] = ()
+
+    @property
+    def as_problems(self) -> list[str]:
+        """All of it in sentences, for a run that has no rows to fail."""
+        failed = [f"{one.series.label} {one.reason}." for own in self.failed for one in own]
+        return [f"{_PREFIX.capitalize()}: {text}" for text in (*self.problems, *failed)]
 
 
 def try_proposed(project: Project, settings: Settings, revisions: Revisions, progress: Progress) -> Trial:
@@ -38,9 +44,10 @@ def try_proposed(project: Project, settings: Settings, revisions: Revisions, pro
         return Trial(problems=[str(error)])
     if tried.sampling and tried.sampling.signal:
         raise Interrupted(tried.sampling.signal)
+    heads = range(0 if revisions.alone else 1, len(tried.sides))
     return Trial(
-        [[one for one in own if one.failed] for own in tried.observations[1:]],
-        [one for one in tried.failures if one.side != tried.sides[BASE].name],
+        [[one for one in tried.observations[head] if one.failed] for head in heads],
+        [one for one in tried.failures if one.side in {tried.sides[head].name for head in heads}],
         texts(tried.diagnostics, "problem"),
     )
 

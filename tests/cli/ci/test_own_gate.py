@@ -102,6 +102,7 @@ def test_a_command_that_the_config_breaks_fails_with_or_without_the_label(projec
     project.change({"a": "10"}, {"abreast.toml": table(run="cat typo")}, table())
     result = in_job("compare", "--json", labels=labels)
     assert (result.code, result.verdicts) == (1, {"a": "broken"})
+    assert in_job("run", "--processes", "1", labels=labels).code == (1 if labels else 3)
 
 
 def test_the_steps_take_the_labels_names_from_base(project, in_job):
