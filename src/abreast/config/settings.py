@@ -21,6 +21,7 @@ from abreast.config.sides import Recipe, check_sides, recipe_of
 from abreast.config.version import ConfigVersion
 from abreast.errors import InputError
 from abreast.formats.read_options import ReadOptions, listed
+from abreast.formats.registry import NONE
 from abreast.model.diagnostics import Diagnostic, note
 from abreast.model.patterns import matches
 from abreast.model.report import Shard
@@ -210,6 +211,8 @@ def _with_defaults(case: Case, config: Config, flags: Flags) -> Case:
     timeout = flags.timeout or table.timeout or config.timeout
     return replace(
         case,
+        reading=None if case.reading and case.reading.format == NONE else case.reading,
+        detects_harness=case.reading is None,
         timeout=timeout or _DEFAULT_TIMEOUT,
         timeout_was_given=timeout is not None,
         warmup=config.warmup if flags.warmup is not None or table.warmup is None else table.warmup,

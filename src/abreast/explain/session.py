@@ -151,7 +151,7 @@ class Session:
         self._benchmark.shuffle()
         found = {side: self._run(profiler, side) for side in self._random.sample(self._sides, 2)}
         (base, old), (head, new) = (found[side] for side in self._sides)
-        return _Round(base, head, _slowdown(old, new) if self._case.reading else None)
+        return _Round(base, head, _slowdown(old, new) if self._benchmark.runners[BASE].case.reading else None)
 
     def _run(self, profiler: Profiler, side: int) -> tuple[Profile, Measurement]:
         environment, started = self._environments[side], self._budget.now()

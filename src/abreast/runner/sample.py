@@ -94,7 +94,7 @@ def sample(sides: Workspace, settings: Settings, *, rounds: int | None = None, s
             and not runner.devices
             and seems_to_suit(state, contention)
         ],
-        unread={one.label: one.unread_harness for one in runner.benchmarks if one.unread_harness},
+        unread={one.label: one.reader.unread for one in runner.benchmarks if one.reader.unread},
         contention=contention,
     )
     if is_unhealthy := isinstance(stopped, DeviceUnhealthy):
@@ -233,8 +233,9 @@ def _ending(
 def _about_methods(runner: Runner, scheduler: Scheduler, sampling: Sampling) -> Iterator[Diagnostic]:
     """Yield diagnostics on how each benchmark was finally measured, and why."""
     for benchmark in runner.benchmarks:
-        shown = {side: benchmark.shown[side] for side in scheduler.sides if side in benchmark.shown}
+        shown = {side: benchmark.reader.shown[side] for side in scheduler.sides if side in benchmark.reader.shown}
         yield from printed_text(benchmark.label, shown)
+        yield from benchmark.reader.diagnostics()
     for reason in dict.fromkeys(sampling.unfit_for_duet.values()):
         labels = some_of([label for label, own in sampling.unfit_for_duet.items() if own == reason])
         yield warning("no-duet", f"{labels} ran in turns, by the clock, and not as a duet: {reason}.")

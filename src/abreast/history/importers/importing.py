@@ -64,6 +64,8 @@ def _runs_in(path: Path, options: ReadOptions) -> Iterator[Run]:
     found = [*path.rglob("data.js"), *path.rglob("*.json")] if is_folder else [path]
     for file in sorted(file for file in found if not is_folder or file.name not in _BESIDE_ASV_RESULTS):
         with opened(file) as source:
+            if source.is_empty:
+                raise source.error("is empty; export the history again")
             if gab_history.detect(source):
                 yield from gab_history.runs(source, options)
             elif documents(source, _IS_EXPORT):
