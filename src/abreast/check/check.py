@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from abreast.check.confirm import confirm
-from abreast.config.base_config import gate_source_text, with_applicable_gate
 from abreast.config.flags import CheckOptions, Flags, RunMetadata
-from abreast.config.limits import limits_text, parse_limits
+from abreast.config.limits import parse_limits
 from abreast.config.settings import policy_of
 from abreast.errors import InputError
 from abreast.history.archive import Archive
@@ -27,6 +26,7 @@ from abreast.verdict.methods.method import Method
 from abreast.verdict.methods.unpaired import Unpaired
 from abreast.verdict.policy import Policy
 from abreast.verdict.samples import Adjustments, Samples
+from abreast.workspace.gate_files import altered_baselines, limits_that_judge
 
 _DRIFT_OVER_THRESHOLD = 2  # The default, a judgement: the gate already allows a change of one threshold.
 _MOST_RUNS = 10_000  # A judgement.
@@ -37,12 +37,7 @@ def check(options: CheckOptions, flags: Flags, facts: RunMetadata, archive: Arch
     if rule is None and (options.confirm or options.confirm_base or options.sigmas or options.drift):
         raise InputError("--confirm, --sigmas and --drift need stored runs; pass --against last-good, last:N or best:N")
     target = facts.branch or archive.origin.target_branch or archive.origin.branch or archive.default_branch
-    base, base_config = None, None
-    if (flags.gate_from or (archive.origin.target_branch and (rule or is_limits))) and archive.repository:
-        base = _base_commit(target, flags, archive)
-        base_config = project.base_config(base, flags.gate_from)
-    archive.config, about_config = with_applicable_gate(project.config, base_config, project.file.path)
-    archive.diagnostics += about_config
+    archive.diagnostics += project.config_change.diagnostics if project.config_change else []
     policy = policy_of(archive.config, project.file, flags)
     head = archive.read(options.files, flags.reading)
     if rule or is_limits:
@@ -54,10 +49,13 @@ def check(options: CheckOptions, flags: Flags, facts: RunMetadata, archive: Arch
     method: Method = Unpaired()
     if is_limits:
         path = limits_path(archive, options.limits)
-        text = _trusted_limits(path, archive, base, base_config.source if base_config else None)
+        text = limits_that_judge(project, path, archive.diagnostics)
         method = limits = Limits(parse_limits(text, path), head.context.testbed or "")
         samples = limits.samples((path.name, name), head)
     elif rule:
+        store, home = archive.config.history.store, project.file.path.parent
+        if folder := archive.flags.store or (store and home / store):
+            archive.diagnostics += altered_baselines(project, [Path(folder)])
         try:
             found = _stored_baseline(options, rule, head, target, policy, archive)
             method, samples = found.method, Samples.of_runs((found.name, name), found.method.base_for(head), head)
@@ -66,6 +64,7 @@ def check(options: CheckOptions, flags: Flags, facts: RunMetadata, archive: Arch
             samples = Samples.of_runs((str(rule), name), Run(), head)
             adjustments = replace(adjustments, no_baseline=reason)
     else:
+        archive.diagnostics += altered_baselines(project, [Path(word) for word in options.against])
         samples = _against_files(options, flags, head, archive)
     shown = {side.name: run.shown for side, run in zip(samples.sides, samples.runs, strict=True) if not is_limits}
     diagnostics = [*samples.diagnostics, *archive.all_diagnostics(), *printed_text("The benchmark", shown)]
@@ -96,27 +95,6 @@ def _history_rule(options: CheckOptions) -> HistoryRule | None:
     if options.sigmas and rule.kind != "last":
         raise InputError("--sigmas goes with --against last:N; use that, or leave it out")
     return rule
-
-
-def _base_commit(target: str | None, flags: Flags, archive: Archive) -> str | None:
-    try:
-        return archive.commit_named(target, fetch=True) if target else None
-    except InputError:
-        if flags.gate_from == "base":
-            raise
-        return None
-
-
-def _trusted_limits(path: Path, archive: Archive, base: str | None, source: str | None) -> str:
-    """Return the text of the limits file, from the same revision as the gate's other settings."""
-    text = limits_text(path)
-    is_revision = source not in ("base", "head")
-    commit = archive.repository.resolve(source) if archive.repository and source and is_revision else base
-    theirs = source and commit and archive.project.text_at(commit, path.resolve())
-    if not (source and theirs) or theirs.split() == text.split():
-        return text
-    archive.warn("gate-altered", f"This change alters the limits in {path.name}. {gate_source_text(source)}.")
-    return text if source == "head" else theirs
 
 
 def _stored_baseline(

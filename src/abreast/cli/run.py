@@ -5,7 +5,7 @@ import click
 from abreast.cli.command import WithCommand
 from abreast.cli.measuring import measuring_options
 from abreast.cli.options import FOLDER, json_option
-from abreast.cli.storing import archive_here, fact_options, store_option, warn
+from abreast.cli.storing import fact_options, judged_archive, store_option, warn
 from abreast.config.flags import Flags, RunMetadata, StoreFlags, View
 from abreast.errors import Interrupted, JobError
 from abreast.system.streams import as_json, log_lines, say
@@ -48,7 +48,7 @@ def run(
         file /= "run.json"
     clear_outputs(*filter(None, [file]))
     with progress_display(quiet=flags.quiet) as progress:
-        archive = archive_here(store)
+        archive = judged_archive(store, flags.gate_from, runs_benchmarks=not flags.command)
         measured = run(flags, revision, archive, facts, progress, anchor=anchor, processes=processes)
     for failure in measured.failures:
         subject = failure.benchmark or f"Preparing {failure.side}"

@@ -9,7 +9,7 @@ import click
 
 from abreast.cli.command import together
 from abreast.cli.options import PATH, project_here
-from abreast.config.flags import StoreFlags
+from abreast.config.flags import Revisions, StoreFlags
 from abreast.errors import InputError
 from abreast.model.diagnostics import Diagnostic, warning_lines
 from abreast.system.streams import say
@@ -89,6 +89,14 @@ def archive_here(flags: StoreFlags) -> "Archive":
     from abreast.history.archive import Archive
 
     return Archive(project_here(flags.config), flags)
+
+
+def judged_archive(store: StoreFlags, gate_from: str | None, *, runs_benchmarks: bool) -> "Archive":
+    """Return the archive under the config that judges the change, which in a pull request is base's."""
+    from abreast.history.archive import Archive
+
+    project = project_here(store.config).judged(gate_from, Revisions(alone=True), runs_benchmarks=runs_benchmarks)
+    return Archive(project, store)
 
 
 def warn(diagnostics: Iterable[Diagnostic]) -> None:

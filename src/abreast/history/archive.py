@@ -30,7 +30,7 @@ from abreast.workspace.project import Project
 class Archive:
     def __init__(self, project: Project, flags: StoreFlags) -> None:
         self.project, self.flags = project, flags
-        self.config = project.config  # Replaced when the gate's settings come from base.
+        self.config = project.config
         self.origin = project.job.origin()
         self.diagnostics: list[Diagnostic] = []
 

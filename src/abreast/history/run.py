@@ -11,6 +11,7 @@ from abreast.history.archive import Archive
 from abreast.model.numbers import some_of
 from abreast.model.report import Failure, Report, Row
 from abreast.model.run import ANY_METRIC, OVER_ANCHOR, Context, Outcome, Run, Series
+from abreast.runner.proposed_config import try_proposed
 from abreast.runner.sample import sample
 from abreast.sampling.scheduler import Progress
 from abreast.stats.ratios import median
@@ -52,6 +53,7 @@ def run(
     rounds = processes or archive.config.history.processes or (_PAIRS_WITH_AN_ANCHOR if anchor else _PROCESSES)
     revisions = Revisions([*filter(None, [anchor]), revision or "."], same=True, alone=not anchor)
     settings = archive.project.settings(flags, revisions)
+    trial = try_proposed(archive.project, settings, revisions, progress)
     with workspace(archive.project, settings, revisions, progress) as sides:
         report = decide(sample(sides, settings, rounds=rounds), Paired(), settings.policy)
 
@@ -61,7 +63,7 @@ def run(
         context=replace(head.context, edited=report.sides[-1].edited and archive.has_edits()),
         series=[replace(one, metric=ANY_METRIC) if _failed_without_series(one, head) else one for one in head.series],
         warnings=report.warnings,
-        problems=_problems(report),
+        problems=[*_problems(report), *trial.as_problems],
         logs={one.benchmark: one.log for one in own if one.benchmark and one.log and not one.flaky},
     )
     if anchor:

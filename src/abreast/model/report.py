@@ -209,7 +209,7 @@ class Shard(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def share_of_alpha(self) -> float:
-        return self.size / len(self.benchmarks)
+        return self.size / len(self.benchmarks) if self.benchmarks else 0.0
 
     @property
     def note(self) -> Diagnostic:
@@ -243,6 +243,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     explanations: Sequence[Explanation] = []
     shard: Shard | None = None
     testbeds: Sequence[Testbed] = []
+    elsewhere: Sequence[str] = []  # Gating benchmarks that were left to other testbeds, by label.
+    accept_label: str | None = None  # The label of the pull request that accepts its changes, if it has that.
 
     @property
     def problems(self) -> list[str]:
@@ -264,6 +266,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
         """Return the contents of report.json: a list of messages for each severity, and no exit code."""
         fields = msgspec.structs.asdict(self)
         del fields["exit_code"], fields["diagnostics"]
+        fields = {name: value for name, value in fields.items() if value or name not in ("elsewhere", "accept_label")}
         messages = {"warnings": self.warnings, "problems": self.problems, "notes": self.notes}
         return {"schema": self.schema, "passed": self.passed} | messages | fields
 

@@ -104,7 +104,7 @@ def left_undone(
     problems = list(_not_ruled_out(rows, gate))
     for side in sides[1:]:
         own = [row for row in rows if row.side == side.name]
-        if is_shard and all(row.verdict == Verdict.SKIPPED for row in own):
+        if is_shard:
             continue  # Whether the suite as a whole measured anything is for `merge` to say.
         judged = [row for row in own if row.compared or row.verdict == Verdict.BROKEN or row.evidence == "identical"]
         if not judged:
@@ -148,6 +148,10 @@ def _remedy(rows: Sequence[Row]) -> str:
 
 def missing_on_base(samples: Samples, rows: Sequence[Row]) -> Iterator[Diagnostic]:
     """Report each gating benchmark that base could not run for lack of a file, unless it is new in the config."""
+    altered = set(samples.config_diff.changed) - set(samples.config_diff.new)
+    for case in sorted(altered & {row.benchmark or "" for row in rows if row.gates and row.verdict == Verdict.FIXED}):
+        remedy = "Pass --gate-from base to run base's command, or use head's copy of its files (--head-files)."
+        yield problem("altered-on-base", f"{case} fails on base as this change's config runs it. {remedy}", case)
     gating = {row.benchmark for row in rows if row.gates and row.verdict == Verdict.NEW} - set(samples.config_diff.new)
     files = {
         one.missing_file: one.series.benchmark for one in samples.observations[BASE] if one.series.benchmark in gating

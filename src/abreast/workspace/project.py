@@ -1,17 +1,19 @@
 """The project that a command runs in: its config, its repository and its CI job."""
 
 import time
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from abreast.config.base_config import BaseConfig
+from abreast.config.base_config import ConfigChange, explaining_errors
 from abreast.config.flags import Flags, Revisions
-from abreast.config.load import config_for, parse_config
+from abreast.config.load import config_for
 from abreast.config.places import ConfigFile
 from abreast.config.schema import Config
 from abreast.config.settings import Location, Settings, resolve
-from abreast.errors import InputError
+from abreast.config.version import ConfigVersion
+from abreast.errors import InputError, JobError
 from abreast.machine.facts import context_here
 from abreast.model.job import Job
 from abreast.system import signals
@@ -19,6 +21,8 @@ from abreast.system.git import Git
 from abreast.system.repository import Repository
 from abreast.workspace.checkout.change import Change, change_in
 from abreast.workspace.checkout.deepen import Clone
+from abreast.workspace.committed_config import CommittedConfigs, within
+from abreast.workspace.config_change import config_change
 
 
 @dataclass(frozen=True)
@@ -27,10 +31,12 @@ class Project:
     config: Config
     file: ConfigFile  # Its text is empty if there is none.
     job: Job
+    named: Path | None = None  # By --config.
+    config_change: ConfigChange | None = None  # Set by `judged`.
 
     @classmethod
     def at(cls, folder: Path, config: Path | None, job: Job) -> "Project":
-        return cls(folder.resolve(), *config_for(folder.resolve(), config), job)
+        return cls(folder.resolve(), *config_for(folder.resolve(), config), job, config)
 
     @cached_property
     def repository(self) -> Repository | None:
@@ -51,69 +57,61 @@ class Project:
         is_implied = not revisions.revisions and (self.job.event == "comment" or not revisions.alone)
         return self._change_of_job if is_implied else None
 
+    @property
+    def committed(self) -> CommittedConfigs | None:
+        return CommittedConfigs(self.repository, self.folder, self.named) if self.repository else None
+
+    @cached_property
+    def version(self) -> ConfigVersion:
+        home = self.file.path.absolute().parent.resolve() if self.file.text else self.folder
+        return ConfigVersion(self.config, self.file, within(self._top, home if self.repository else self.folder))
+
+    @property
+    def _top(self) -> Path:
+        return self.repository.root if self.repository else self.folder
+
     def settings(self, flags: Flags, revisions: Revisions) -> Settings:
-        """Resolve the settings, with base's config if its gate may apply."""
-        started, base_config, gate_from = time.monotonic(), None, flags.gate_from or self.config.ci.gate_from
-        may_use_base = gate_from or self.job.pull_request or self.job.event == "merge-queue"
+        """Resolve the settings, from the config that judges."""
+        started = time.monotonic()
         with signals.deferred():
-            if self.repository and not revisions.alone and may_use_base:
-                change = self.change(revisions)
-                base = change.base if change else self._base_commit(self.repository, revisions)
-                if gate_from == "base" and not base:
-                    raise InputError(
-                        "the gate's settings are to come from base, which is no commit here; name a revision"
-                    )
-                base_config = self.base_config(base, flags.gate_from)
-            top = self.repository.root if self.repository else self.folder
-            home = self.file.path.absolute().parent.resolve() if self.file.text and self.repository else self.folder
-            location = Location(self.file, self.folder, _within(top, home), _within(top, self.folder))
-            return resolve(flags, self.config, base_config, location, started=started, testbed=_detected_testbed)
+            change = self.judged(flags.gate_from, revisions, runs_benchmarks=not flags.command).config_change
+            own = change.head if change else self.version
+            judge = change.judge if change and change.judge.file.text else own
+            location = Location(judge.file, self.folder, judge.home, within(self._top, self.folder))
+            with explaining_errors(change):
+                return resolve(flags, own, change, location, started=started, testbed=_detected_testbed)
 
-    def base_config(self, base: str | None, gate_from: str | None) -> BaseConfig:
-        """Return the config whose gate applies. Base's own `gate_from` is used, or a change could drop that key."""
-        config, load_error = None, None
+    def judged(self, gate_from: str | None, revisions: Revisions, *, runs_benchmarks: bool) -> "Project":
+        """Return the project with the config that judges the change. Before a merge, that is base's by default."""
+        is_asked = gate_from or self.job.is_before_merge or (self.config.ci.gate_from and not revisions.alone)
+        configs = self.committed if is_asked and not self.config_change else None
+        if not (configs and configs.repository.find("HEAD")):
+            return self
         try:
-            config = self.config_at(base) if base else None
-        except InputError as error:
-            load_error = str(error)
-        source = gate_from or (config and config.ci.gate_from) or self.config.ci.gate_from or "head"
-        if self.repository and source not in ("base", "head"):
-            config, name = self.config_at(self.repository.resolve(source)), self.file.path.name
-            if not config:
-                raise InputError(f"{source} has no {name} to take the gate's settings from; name another revision")
-        return BaseConfig(source, config, load_error)
-
-    def config_at(self, commit: str) -> Config | None:
-        """Return that commit's config in the same folder, also if it has since moved into or out of pyproject.toml."""
-        path, usual = self.file.path.absolute(), ("abreast.toml", "pyproject.toml")
-        for candidate in [folder / name for folder in path.parents for name in usual] if path.name in usual else [path]:
-            text = self.text_at(commit, candidate) or ""
-            is_config = text and (candidate.name != "pyproject.toml" or "abreast" in text)
-            if is_config and (loaded := parse_config(text, Path(f"commit {commit[:12]}") / candidate.name)):
-                return loaded.config
-        return None
-
-    def text_at(self, commit: str, path: Path) -> str | None:
-        """Return a file of the working tree as that commit has it."""
-        path = path.absolute().parent.resolve() / path.name
-        if not (self.repository and path.is_relative_to(self.repository.root)):
-            return None
-        text = self.repository.git.maybe("cat-file", "blob", f"{commit}:{path.relative_to(self.repository.root)}")
-        return text and text.removeprefix("\ufeff")
+            sides = self._change_of_job if self.job.is_before_merge else self.change(replace(revisions, alone=False))
+        except (InputError, JobError):
+            # A comment's job has the default branch checked out, unless it was told the head.
+            if gate_from != "head" and not (self.job.event == "comment" and revisions.revisions):
+                raise
+            sides = None
+        base = sides.base if sides else self._base_commit(configs.repository, revisions)
+        if gate_from == "base" and not base:
+            raise InputError("the config is to come from base, which is no commit here; name a revision")
+        change = config_change(
+            configs, self.version, self.job, base, sides, gate_from=gate_from, runs_benchmarks=runs_benchmarks
+        )
+        file = change.judge.file if change.judge.file.text else self.file
+        return replace(self, config=change.config, file=file, config_change=change)
 
     def _base_commit(self, repository: Repository, revisions: Revisions) -> str | None:
-        name = next(iter(revisions.revisions), "base")
-        revision = table.rev if (table := self.config.side.get(name)) else None if name == "base" else name
-        try:
-            if revision is None:
-                return repository.merge_base("HEAD", self.config.default_branch or repository.default_branch())
-            return self.clone.get(revision) if self.clone else repository.find(revision)
-        except InputError:
-            return None
-
-
-def _within(top: Path, folder: Path) -> PurePosixPath:
-    return PurePosixPath(folder.relative_to(top)) if folder.is_relative_to(top) else PurePosixPath()
+        """Return where HEAD left the base that is named, or else the target branch. No [side] of head's has a say."""
+        default = self.job.default_branch if self.job.is_before_merge else self.config.default_branch
+        for name in filter(None, [*revisions.revisions[:1], self.job.target_branch, self.job.base, default]):
+            if commit := self.clone.get(name) if self.clone else repository.find(name):
+                return repository.git.maybe("merge-base", "HEAD", commit) or commit
+        with suppress(InputError):
+            return repository.merge_base("HEAD", repository.default_branch())
+        return None
 
 
 def _detected_testbed() -> str:

@@ -4,19 +4,17 @@ import os
 import random
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from abreast.config.base_config import case_differences
 from abreast.config.flags import Revisions
 from abreast.config.settings import Settings
-from abreast.errors import GitError, InputError
+from abreast.errors import GitError
 from abreast.model.diagnostics import Diagnostic, warning
 from abreast.model.job import Job
-from abreast.model.numbers import amount, some_of
+from abreast.model.numbers import amount
 from abreast.model.report import Side
-from abreast.model.run import label
 from abreast.sampling.scheduler import Progress
 from abreast.system import signals
 from abreast.system.files import disk_usage, remove
@@ -28,6 +26,7 @@ from abreast.workspace.case_builds import build_cases
 from abreast.workspace.case_runner import CaseRunner, paths_run_by
 from abreast.workspace.checkout.pool import Pool
 from abreast.workspace.checkout.sync import sync, tracked_state
+from abreast.workspace.config_diff import config_diff_of
 from abreast.workspace.environment import SideEnvironment
 from abreast.workspace.isolation.imports import ImportGuard
 from abreast.workspace.isolation.libraries import check_libraries
@@ -132,7 +131,7 @@ class Workspace:
         self.progress.building(environment.name, str(path))
         try:
             with closing(LogFile(path)) as log:
-                build(environment, self.settings.location.home, log)
+                build(environment, self.settings.build_folder(is_base=environment.is_base), log)
         finally:
             if out := self.settings.out:
                 write_output(out / "logs" / file_name(environment.name) / "build.txt", path.read_bytes())
@@ -167,7 +166,7 @@ def _claim(
     leave_out = [cache, *([settings.out.resolve()] if settings.out else [])]
     sources = Resolver(project, settings, revisions, pool, leave_out, diagnostics).sources()
     diagnostics += share_files(settings, pool, sources)
-    config_diff = ConfigDiff() if revisions.same else _config_diff(project, settings, sources[BASE].side, diagnostics)
+    config_diff = config_diff_of(project, settings, revisions, [one.side for one in sources], diagnostics)
     if pool:
         pool.set_deadline(settings.deadline)
     facts = (str(settings.location.home), toolchain_facts())
@@ -197,19 +196,6 @@ def _claim(
         for root in [source.folder or slot.folder / "src"]
     ]
     return Workspace(settings, project.job, progress, pool, sources, slots, environments, config_diff, diagnostics)
-
-
-def _config_diff(project: Project, settings: Settings, base: Side, diagnostics: list[Diagnostic]) -> ConfigDiff:
-    diff = ConfigDiff()
-    with suppress(InputError):  # A config that does not load has no differences to report.
-        if base.commit and settings.config.benchmark and (earlier := project.config_at(base.commit)):
-            diff = case_differences(project.config, earlier, project.file, settings.location.home)
-    if diff.dropped and settings.covers_dropped:
-        if settings.is_gate_trusted:
-            return diff
-        names = some_of([label(*case) for case in diff.dropped], 10)
-        diagnostics.append(warning("dropped", f"The config on {base.name} also has {names}, which this one lacks."))
-    return replace(diff, dropped=())
 
 
 def _remove_built_programs(environment: SideEnvironment, runners: Sequence[CaseRunner]) -> list[Path]:

@@ -142,3 +142,12 @@ def test_the_deadline_leaves_time_to_report_a_large_suite():
 
     report, _ = sampled(Large("large", 1), deadline=30)
     assert (report.sampling.ended, report.sampling.runs, report.exit_code) == ("deadline", 0, 3)
+
+
+def test_sampling_ends_when_base_can_never_run():
+    class New(Sleeper):
+        def measure(self, side):
+            return super().measure(side) if side else Measurement(Outcome.ERROR, final=True)
+
+    report, _ = sampled(New("new", 1))
+    assert (report.rows[0].verdict, report.sampling.runs) == ("fixed", 1)
