@@ -32,6 +32,12 @@ class Repository:
     def is_shallow(self) -> bool:
         return (self.git_dir / "shallow").exists()
 
+    @property
+    def is_partial(self) -> bool:
+        return (
+            self.git.maybe("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$") is not None
+        )
+
     def find(self, revision: str) -> str | None:
         """Return the revision's commit, or None. A CI checkout often has `main` only as `origin/main`."""
         for spelling in (revision, f"refs/remotes/origin/{revision}"):

@@ -6,14 +6,14 @@ Through git's alternates, the pool reads that repository and its submodules, and
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from abreast.errors import JobError
 from abreast.system.files import write_atomically
-from abreast.system.git import Git
+from abreast.system.git import Git, GitResult
 from abreast.system.repository import Repository
 
 # Fixed, so that the same tree on the same parents is the same commit, and its build can be used again.
@@ -22,6 +22,8 @@ _SIGNATURE = {
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "abreast"), ("EMAIL", "abreast@localhost"), ("DATE", "2000-01-01T00:00:00Z"))
 }
+_FETCH = ("fetch", "-q", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+_ACCESS_KEYS = r"^(http|url|credential|protocol|ssh)\.|^core\.(sshcommand|askpass|gitproxy)$"
 
 
 class Pool:
@@ -49,7 +51,9 @@ class Pool:
             write_atomically(self.objects / "info" / "alternates", os.fsencode(listing))
 
     def has(self, commit: str) -> bool:
-        return self.git.using(GIT_NO_LAZY_FETCH="1").maybe("cat-file", "-e", f"{commit}^{{tree}}") is not None
+        """Return whether the commit is here with all its files."""
+        query = ("rev-list", "--objects", "--missing=print", "--quiet", f"{commit}^{{tree}}")
+        return self.git.using(GIT_NO_LAZY_FETCH="1").maybe(*query) == ""
 
     def tree_of(self, commit: str) -> str:
         return self.git("rev-parse", f"{commit}^{{tree}}")
@@ -64,13 +68,13 @@ class Pool:
             index = Path(folder) / "index"
             yield self.attached(git or self.repository.git).using(GIT_INDEX_FILE=str(index)), index
 
-    def download_files(self, commit: str) -> None:
-        """Make a partial clone download the commit's files, which it does only on demand."""
-        git = self.repository.git
-        if git.maybe("config", "--get-regexp", r"^remote\..*\.promisor$"):
-            git("diff", "--shortstat", git("hash-object", "-t", "tree", os.devnull), commit)
+    def download_files(self, commit: str, clone: Repository) -> None:
+        """Download the commit's files from the origin of a partial clone, which git does only on demand."""
+        if clone.is_partial:
+            git = self.attached(clone.git)
+            git.attempt("diff", "--shortstat", git("hash-object", "-t", "tree", os.devnull), commit)
 
-    def fetch(self, url: str, revision: str, what: str, *, trusted: bool = True) -> str:
+    def fetch(self, url: str, revision: str, what: str, *, trusted: bool = True, shallow: bool = False) -> str:
         """Fetch a revision and return its commit. Git limits the protocols of an untrusted URL: one from a commit."""
         git = self.git.using(GIT_PROTOCOL_FROM_USER=str(int(trusted)))
         missing = f"cannot get {what}: {revision} from {without_password(url)}; check the address and your access to it"
@@ -84,11 +88,37 @@ class Pool:
             listed = {line.split("\t")[1]: line.split("\t")[0] for line in answer.text.splitlines()}
             if not (wanted := next((listed[ref] for ref in refs if ref in listed), "")):
                 raise JobError(missing, without_password(answer.errors) or "It has no such branch or tag.")
-        fetch = ("fetch", "-q", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--", url)
-        answer = git.attempt(*fetch, wanted)
-        if answer.code or not self.has(wanted):
-            raise JobError(missing, without_password(answer.errors))
-        return self.git("rev-parse", f"{wanted}^{{commit}}")
+        attempts: list[Callable[[], GitResult]] = [
+            lambda: git.attempt(*_FETCH, "--", url, wanted),
+            lambda: self._fetch_without_history(url, wanted, trusted),
+        ]
+        errors = ""
+        for attempt in reversed(attempts) if shallow else attempts:
+            answer = attempt()
+            if self.has(wanted):
+                return self.git("rev-parse", f"{wanted}^{{commit}}")
+            errors = errors or answer.errors
+        raise JobError(missing, without_password(errors))
+
+    def _fetch_without_history(self, url: str, wanted: str, trusted: bool) -> GitResult:
+        """Fetch through an empty repository, since git assumes that whatever commits it has are complete."""
+        own = self.repository.git
+        # As variables, because they can hold a token. These come after any that are set already.
+        access = (own.maybe("config", "-z", "--show-scope", "--get-regexp", _ACCESS_KEYS) or "").split("\0")
+        entries = [entry for scope, entry in zip(access[::2], access[1::2], strict=False) if scope == "local"]
+        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        env = {"GIT_CONFIG_COUNT": str(first + len(entries)), "GIT_PROTOCOL_FROM_USER": str(int(trusted))}
+        for index, (key, has_value, value) in enumerate((entry.partition("\n") for entry in entries), start=first):
+            env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value if has_value else "true"}
+        with tempfile.TemporaryDirectory(dir=self.objects.parent) as folder:
+            git = own.using("fetch.unpackLimit=1", GIT_DIR=folder, **env)
+            git("init", "-q", "--bare", "--template=", f"--object-format={own('rev-parse', '--show-object-format')}")
+            answer = git.attempt(*_FETCH, "--depth=1", "--", url, wanted)
+            (self.objects / "pack").mkdir(exist_ok=True)
+            for suffix in ("pack", "idx"):  # Git finds a pack by its index, so that comes last.
+                for file in Path(folder).glob(f"objects/pack/pack-*.{suffix}"):
+                    file.replace(self.objects / "pack" / file.name)
+        return answer
 
 
 def without_password(text: str) -> str:

@@ -1,18 +1,20 @@
 """Committing the working tree to the pool, so that edits made during the run are not measured."""
 
+import os
 import shutil
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from abreast.system.git import Git
 from abreast.system.repository import Repository
 from abreast.workspace.checkout.pool import Pool
+from abreast.workspace.isolation.inventory import BINARY_MAGIC_NUMBERS
 
 GITLINK = "160000"
 
 _BUILD_FOLDER_MARKERS = ("pyvenv.cfg", "CMakeCache.txt", "CACHEDIR.TAG", "build.ninja", "conda-meta")
-_BINARY_MAGIC_NUMBERS = (b"\x7fELF", b"!<ar", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
 class Snapshot(NamedTuple):
@@ -32,8 +34,9 @@ def snapshot(pool: Pool, leave_out: Sequence[Path], repository: Repository | Non
             shutil.copy2(real_index, index)  # With its mtime, by which git finds entries that may be stale.
         else:
             git("read-tree", head)
-        assumed = [entry[2:] for entry in git.entries("ls-files", "-z", "-v") if entry[0] == "h"]
-        git("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin="".join(f"{path}\0" for path in assumed))
+        is_sparse = git.maybe("config", "--type=bool", "core.sparseCheckout") == "true"
+        git = git.using("core.sparseCheckout=false", "index.sparse=false")
+        _show_hidden_edits(git, is_sparse)
         git("add", "--update")
         tracked = git("write-tree")
         others = git.entries("ls-files", "-z", "--others", "--exclude-standard")
@@ -48,6 +51,16 @@ def snapshot(pool: Pool, leave_out: Sequence[Path], repository: Repository | Non
     changed = pool.git.entries("diff-tree", "-z", "-r", "--name-only", "--ignore-submodules=none", head, tree)
     edited = sorted(set(changed) - set(untracked))
     return Snapshot(head, pool.commit(tree, head) if changed else head, edited, untracked, tracked if edited else None)
+
+
+def _show_hidden_edits(git: Git, is_sparse: bool) -> None:
+    """Clear the marks that make git overlook an edit. A file that a sparse checkout leaves out is not deleted."""
+    marks = [(entry[0], entry[2:]) for entry in git.entries("ls-files", "-z", "-v")]
+    assumed = [path for mark, path in marks if mark.islower()]
+    skipped = [path for mark, path in marks if mark in "Ss" and (not is_sparse or os.path.lexists(git.folder / path))]
+    for option, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
+        if paths:
+            git("update-index", option, "-z", "--stdin", stdin="".join(f"{path}\0" for path in paths))
 
 
 def _sources(root: Path, untracked: list[str], leave_out: Sequence[Path]) -> list[str]:
@@ -70,7 +83,7 @@ def _sources(root: Path, untracked: list[str], leave_out: Sequence[Path]) -> lis
             return True
         try:
             with path.open("rb") as file:
-                return file.read(4) not in _BINARY_MAGIC_NUMBERS
+                return file.read(4) not in BINARY_MAGIC_NUMBERS
         except OSError:  # Gone by now, or a repository of its own.
             return False
 
