@@ -1,30 +1,31 @@
 """Building a side: its Python environment, then the build command."""
 
-import re
 import shlex
-import tomllib
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from uv import find_uv_bin
 
 from abreast.config.templates import shown
-from abreast.errors import InputError, JobError
-from abreast.formats.text import read_text
+from abreast.errors import JobError
 from abreast.system.files import remove
 from abreast.system.process import Finished, run
+from abreast.system.shell import fill
 from abreast.workspace.environment import Invocation, SideEnvironment
+from abreast.workspace.isolation.usage import BuildOutputs
 from abreast.workspace.logs import LogFile, last_lines
+from abreast.workspace.uv_project import UvProject
 
 
 def build(environment: SideEnvironment, home: PurePosixPath, log: LogFile) -> None:
     """Make the side's Python environment and run its build command in `home`, the config's folder."""
+    BuildOutputs(environment.slot).forget()
     if environment.recipe.install:
         _make_environment(environment, environment.recipe.install, _project_at(environment.root, home), log)
     if command := environment.recipe.build:
         log.write(f"$ {shown(command)}\n".encode(errors="replace"))
         step = Invocation(command, home, {"root": str(environment.root)})
-        finished = environment.run(step, stdout=log.write, stderr=log.write)
+        finished = environment.run_build(step, log.write)
         _require_success(
             finished, f"The build of {environment.name} failed: `{shown(command)}` {finished.ending}.", log
         )
@@ -50,38 +51,35 @@ def _require_success(finished: Finished, message: str, log: LogFile) -> None:
         raise JobError(f"{message} The whole log is in {log.path}", last_lines(finished.tail))
 
 
-def _make_environment(environment: SideEnvironment, install: list[str], project: Path, log: LogFile) -> None:
-    def uv(*args: str) -> None:
+def _make_environment(environment: SideEnvironment, install: list[str], folder: Path, log: LogFile) -> None:
+    def attempt(*args: str) -> Finished:
         log.write(f"$ uv {shlex.join(args)}\n".encode(errors="replace"))
-        argv, env, name = [find_uv_bin(), *args], environment.env, environment.name
-        finished = run(argv, cwd=project, env=env, stdout=log.write, stderr=log.write, deadline=environment.deadline)
+        argv = [find_uv_bin(), *args]
+        return run(argv, cwd=folder, env=env, stdout=log.write, stderr=log.write, deadline=environment.deadline)
+
+    def uv(*commands: Sequence[str]) -> None:
+        """Run the commands until one succeeds."""
+        for command in commands:
+            if (finished := attempt(*command)).ok:
+                return
+        name = environment.name
         _require_success(finished, f"The Python environment of {name} could not be made: uv {finished.ending}.", log)
 
+    root = environment.root
+    env = environment.variables_for(Invocation([], PurePosixPath(folder.relative_to(root))))
+    if environment.tree:
+        words, paths = environment.tree.command_for(root, install)
+        install = [fill(word, paths) for word in words]
+    project = UvProject(root, folder, install)
     # Recreated, which is quick with uv, so that no dependency of an earlier commit remains.
     remove(environment.venv)
     version = ["--python", environment.recipe.python_version] if environment.recipe.python_version else []
-    uv("venv", *version, str(environment.venv))
+    uv(["venv", *version, str(environment.venv)])
     options = ["--python", str(environment.venv / "bin" / "python")]
-    if (project / "uv.lock").exists():
-        pins = environment.slot / "constraints.txt"
-        every_dependency = ("--no-emit-local", "--all-extras", "--all-groups")
-        uv("export", "-q", "--frozen", "--no-hashes", *every_dependency, "-o", str(pins))
-        options += ["--constraint", str(pins)]
-    if name := _project_name(project):  # Or uv would reuse what it built at this path for another commit.
-        options += ["--reinstall-package", name]
-    uv("pip", "install", *options, *_editable(install))
-
-
-def _editable(install: list[str]) -> list[str]:
-    """Return the arguments with the project marked as editable, so that its compiled parts build incrementally."""
-    words: list[str] = []
-    for word in install:
-        is_project = re.fullmatch(r"\.(?:/[^\[]*)?(?:\[.*\])?", word) and not word.endswith((".whl", ".gz", ".zip"))
-        words += ["--editable", word] if is_project and not (words and words[-1].startswith("-")) else [word]
-    return words
-
-
-def _project_name(project: Path) -> str | None:
-    with suppress(InputError, ValueError, LookupError, TypeError):
-        return str(tomllib.loads(read_text(project / "pyproject.toml"))["project"]["name"])
-    return None
+    if exports := project.exports():
+        pins = str(environment.slot / "constraints.txt")
+        uv(*(["export", "-q", "--frozen", "--no-hashes", "--no-emit-local", *one, "-o", pins] for one in exports))
+        options += ["--constraint", pins]
+    # Or uv would reuse what it built at the same path for another commit.
+    options += [f"--reinstall-package={name}" for name in project.local_names()]
+    uv(["pip", "install", *options, *project.arguments()])

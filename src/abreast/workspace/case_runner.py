@@ -3,10 +3,11 @@
 import copy
 import glob
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeVar
 
 from abreast.config.cases import Case
 from abreast.config.schema import Command
@@ -22,12 +23,14 @@ from abreast.system.process import Finished
 from abreast.system.shell import fill
 from abreast.workspace.artifacts import Artifacts
 from abreast.workspace.environment import Invocation, SideEnvironment
+from abreast.workspace.isolation.guard import Action
 from abreast.workspace.logs import LogFile, file_name, last_lines
 from abreast.workspace.memory_layout import MemoryLayout
 
 SKIP_CODE = 77  # As in Automake and Meson.
 _LARGEST_LOG = 1024 * 1024  # Bytes for each case and side. A judgement.
 _LONGEST_FILE_NAME = 255  # NAME_MAX on Linux and macOS.
+_Answer = TypeVar("_Answer")
 
 
 class CaseRunner:
@@ -51,6 +54,7 @@ class CaseRunner:
         self._env = {name: param_text(value) for name, value in case.table.env.items()}
         secrets.declare(self._env)
         self.build_failure: Measurement | None = None  # Of the case's own build command.
+        self._is_checked = False
         own = f"{file_name(environment.name)}/{file_name(case.label)}"
         log = out and out / "logs" / f"{own}.log"
         self._artifacts = None
@@ -113,7 +117,19 @@ class CaseRunner:
                 result_file.resolve().unlink(missing_ok=True)
 
     def step(self, command: Command) -> Invocation:
-        return Invocation(command, self.case.folder, self.values, self._env, self.case.timeout, layout=self.layout)
+        env = self.environment.redirected_variables(self.case.label) | self._env
+        return Invocation(command, self.case.folder, self.values, env, self.case.timeout, layout=self.layout)
+
+    def checked(self, run: Callable[[], tuple[Measurement, _Answer]], is_warm_up: bool) -> tuple[Measurement, _Answer]:
+        """Do a run. Until one has succeeded it is watched, and if it was to be a sample it is then repeated."""
+        environment = self.environment
+        is_compared = any(one.source != environment.source for one in environment.peers)
+        if self._is_checked or not (is_warm_up or is_compared):
+            return run()
+        is_watched = environment.is_watched
+        result = environment.checked(Action(self.case.label, run, lambda one: one[0].failed, self.case.timeout))
+        self._is_checked = result[0].outcome == Outcome.OK
+        return run() if self._is_checked and is_watched and not is_warm_up else result
 
     def failure_in(self, finished: Finished, step_name: str) -> Measurement | None:
         """Log a finished step, and return the benchmark's result if the step did not succeed."""

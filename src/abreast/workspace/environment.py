@@ -1,28 +1,40 @@
 """Running commands on one side, with its folders, variables and launcher."""
 
+import os
 import random
 import re
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 from abreast.config.schema import Command
 from abreast.config.sides import Recipe
 from abreast.config.templates import to_argv
-from abreast.model.diagnostics import Diagnostic, warning
+from abreast.model.diagnostics import Diagnostic, note, warning
 from abreast.system.git import Git
 from abreast.system.process import Finished, ProcessHook, Sink, run
 from abreast.system.shell import fill
 from abreast.system.tree import ProcessTree
+from abreast.workspace.isolation.cargo import cargo_variables
+from abreast.workspace.isolation.copies import SideFiles
+from abreast.workspace.isolation.guard import Action, Guard, current_watch, refusal
 from abreast.workspace.isolation.imports import ImportGuard
+from abreast.workspace.isolation.inventory import Inventory
+from abreast.workspace.isolation.node_modules import redirect_node_modules
 from abreast.workspace.isolation.path_remapping import WorkingTree
 from abreast.workspace.memory_layout import MemoryLayout
 from abreast.workspace.variables import SHARED_BUILD_FOLDERS, cache_variables, inherited_variables
 
 CLEANUP_TIMEOUT = 120.0  # Seconds for a teardown or stop command. A judgement.
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
+_SETS_PYTHONPATH = re.compile(r"(?:^|[;&|])\s*(?:export +|env +)?(?:\w+=\S* +)*PYTHONPATH=(?=[^\s;&|])", re.MULTILINE)
+_NOT_WATCHED = note(
+    "not-watched", "This system does not let abreast see which files a side uses, so only known routes were checked."
+)
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,7 @@ class Invocation:
     timeout: float | None = None
     wrapper: Sequence[str] = ()  # Words between the launcher and the command.
     layout: MemoryLayout | None = None
+    is_build: bool = False
 
 
 @dataclass
@@ -52,6 +65,7 @@ class SideEnvironment:
     deadline: float | None
     layouts: random.Random
     diagnostics: list[Diagnostic]
+    peers: Sequence["SideEnvironment"] = field(default=(), repr=False, compare=False)  # All the sides.
 
     @property
     def venv(self) -> Path:
@@ -61,11 +75,13 @@ class SideEnvironment:
     def caches(self) -> Path:
         return self.slot / "cache"
 
+    @property
+    def is_watched(self) -> bool:
+        return self.guard is not None and self._watcher.can_watch
+
     @cached_property
     def env(self) -> dict[str, str]:
         env = {name: value for name, value in inherited_variables().items() if name not in SHARED_BUILD_FOLDERS}
-        if self.tree:
-            env |= self.tree.variables_for(self.root, env)
         env |= cache_variables(self.caches, env) | {"ABREAST_SIDE": self.name, "ABREAST_ROOT": str(self.root)}
         env["ABREAST_ROLE"] = "base" if self.is_base else "head"
         if self.recipe.install:
@@ -74,7 +90,42 @@ class SideEnvironment:
         return env | _expanded(self.recipe.env, {"root": str(self.root)}, env)
 
     def variables_for(self, step: Invocation) -> dict[str, str]:
-        return self.env | _expanded(step.env, step.values, self.env) | {"PWD": str(self.root / step.folder)}
+        folder, env = self.root / step.folder, self.env | _expanded(step.env, step.values, self.env)
+        declared = {*self.recipe.env, *step.env}
+        if self.tree:
+            env = self.tree.variables_for(self.root, env, declared)
+        if self.is_checkout:
+            others = [one.env for one in self.peers if one is not self]
+            unique = [name for name in self.recipe.env if all(self.env[name] != one.get(name) for one in others)]
+            unique += [name for name in declared if str(self.slot) in env[name]]
+            env |= cargo_variables(folder, self.root, env, unique)
+        return env | {"PWD": str(folder)}
+
+    def redirected_variables(self, key: str) -> dict[str, str]:
+        """Return a step's variables that point those which name the working tree at this side, if they need to."""
+        names = self.tree.root_variables(self.env) if self.tree and self.tree.redirects(key) else []
+        return dict.fromkeys(names, "$ABREAST_ROOT")
+
+    def checked(self, action: Action[_Result]) -> _Result:
+        """Perform the action, and raise if it is seen to use code that is not this side's own."""
+        if not self.guard:
+            return action.perform()
+        result, copy = self._watcher.checked(action, bool(self.tree and self.tree.root_variables(self.env)))
+        self.check_imports(self.peers)
+        if copy:
+            raise refusal(copy)
+        if not self.is_watched and self._watcher.others and _NOT_WATCHED not in self.diagnostics:
+            self.diagnostics.append(_NOT_WATCHED)
+        return result
+
+    def run_build(self, step: Invocation, log: Sink | None = None) -> Finished:
+        key = repr(step.command)
+
+        def build() -> Finished:
+            env = {**self.redirected_variables(key), **step.env}
+            return self.run(replace(step, env=env, is_build=True), stdout=log, stderr=log)
+
+        return self.checked(Action(key, build, lambda finished: not finished.ok, step.timeout, is_build=True))
 
     def run(
         self,
@@ -90,9 +141,13 @@ class SideEnvironment:
     ) -> Finished:
         cwd = self.root / step.folder
         env = self.variables_for(step)
-        if timed:
-            env |= self.guard.variables(env.get("PYTHONPATH")) if self.guard else {}
-            env |= step.layout.variables(env) if step.layout else {}
+        # A teardown, and a check, which reads the run's output, have no part in what is measured.
+        hook, watch = None, None
+        if self.guard and not (cleanup or stdin):
+            hook, watch = self.guard.hook_folder(None if step.is_build else self._files.inventory), current_watch.get()
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [hook, env.get("PYTHONPATH")]))
+        if timed and step.layout:
+            env |= step.layout.variables(env)
         launch = {
             "root": str(self.root),
             "slot": str(self.slot),
@@ -102,8 +157,9 @@ class SideEnvironment:
         if self.recipe.launcher:
             launch["env_file"] = self._write_env_file(env, {*self.recipe.env, *step.env}, launch["run_id"])
         try:
+            argv = [*to_argv(self.recipe.launcher, launch), *step.wrapper, *self._argv(step, hook)]
             return run(
-                [*to_argv(self.recipe.launcher, launch), *step.wrapper, *self._argv(step)],
+                [*(watch.prefix() if watch else ()), *argv],
                 cwd=cwd,
                 env=env,
                 stdin=stdin,
@@ -117,6 +173,9 @@ class SideEnvironment:
                 hooks=hooks,
             )
         finally:
+            if self.tree and not timed:
+                for folder in {self.root, cwd}:
+                    redirect_node_modules(folder, self.root, self.slot, self.tree)
             if self.recipe.stop:
                 # Its exit code is ignored: after a normal end there is usually nothing left to stop.
                 stop = to_argv(self.recipe.stop, launch)
@@ -127,7 +186,7 @@ class SideEnvironment:
                 Path(launch["env_file"]).unlink(missing_ok=True)
 
     def check_imports(self, environments: Sequence["SideEnvironment"]) -> None:
-        if self.guard:
+        if self.guard and not current_watch.get():  # A watched run may yet be redirected.
             self.guard.check(self.name, [one.guard for one in environments if one.guard and one.source != self.source])
 
     def warn(self, code: str, text: str, benchmark: str | None = None) -> None:
@@ -139,15 +198,34 @@ class SideEnvironment:
         query = ("ls-files", "--recurse-submodules", "--", f":(literal){path}")
         return (self.root / path).exists() and (not self.is_checkout or bool(Git(self.root).maybe(*query)))
 
-    def _argv(self, step: Invocation) -> list[str]:
+    @cached_property
+    def _files(self) -> SideFiles:
+        return SideFiles(self.name, self.slot, Inventory(self.root))
+
+    @cached_property
+    def _watcher(self) -> Guard:
+        others = [one for one in self.peers if one.source != self.source]
+        return Guard(
+            side=self._files,
+            tree=self.tree,
+            bytecode_folder=self.env.get("PYTHONPYCACHEPREFIX"),
+            others=[one._files for one in others],
+            unlike=lambda: [one._watcher for one in others if one.recipe != self.recipe or not one.is_checkout],
+        )
+
+    def _argv(self, step: Invocation, hook: str | None) -> list[str]:
         command, values = step.command, step.values
         if self.tree:
-            parts, paths = self.tree.command_for(self.root, [command] if isinstance(command, str) else command)
+            given = [command] if isinstance(command, str) else command
+            parts, paths = self.tree.command_for(self.root, given, is_build=step.is_build)
             values = {**values, **paths}
             if isinstance(command, str):
-                command = parts[0]
+                command = self.tree.script_for(self.root, parts[0], self.env, is_build=step.is_build)
             else:
                 command = [self.tree.tool_at(Path(step.folder), parts[0]), *parts[1:]]
+        if hook and isinstance(command, str):  # Or setting the variable would unload the hook.
+            command = _SETS_PYTHONPATH.sub(r"\g<0>{abreast_hook}:", command)
+            values = {**values, "abreast_hook": hook}
         return to_argv(command, values)
 
     def _write_env_file(self, env: Mapping[str, str], declared: set[str], run_id: str) -> str:

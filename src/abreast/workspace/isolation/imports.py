@@ -1,19 +1,15 @@
 """Making sure that each side's Python imports that side's code."""
 
 import os
-import sys
 import threading
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
 from abreast.errors import InputError
 from abreast.system.files import remove
+from abreast.workspace.isolation.copies import PYTHON_REMEDY
+from abreast.workspace.isolation.inventory import Inventory
 from abreast.workspace.isolation.path_remapping import WorkingTree
-
-_PACKAGE_PARENTS = (".", "src", "python", "lib")
-_NOT_THE_PROJECT = {"test", "tests", "doc", "docs", "examples", "benchmarks", "scripts", "tools", "setup", "conftest"}
-_REMEDY = "Set python = true in abreast.toml (or pass --python), which gives each side an environment of its own."
 
 
 class ImportGuard:
@@ -26,37 +22,42 @@ class ImportGuard:
         self._other_roots = [other for other in other_roots if other != root]
         self._tree = tree
         self._seen: set[str] = set()
+        self._packages: list[str] = []
         self.installed: dict[str, str] = {}  # The project's packages that were imported from an installed copy.
         self._is_installed = False
         self._bytes_read = 0  # Of the log. It is never truncated, since concurrent runs append to it.
         self._lock = threading.Lock()
 
-    def variables(self, search_path: str | None) -> dict[str, str]:
+    def hook_folder(self, inventory: Inventory | None) -> str:
+        """Return the folder for PYTHONPATH. A build, which has no inventory yet, is redirected but not checked."""
         with self._lock:
             if not self._is_installed:
-                self._install()
-        return {"PYTHONPATH": os.pathsep.join(filter(None, [str(self._hook), search_path]))}
+                self._packages = sorted(inventory.python_packages) if inventory else []
+                self._install(str(self._log) if inventory else os.devnull)
+                self._is_installed = inventory is not None
+        return str(self._hook)
 
-    def _install(self) -> None:
-        settings = (str(self._root), str(self._log), [str(root) for root in self._other_roots], self._packages)
+    def _install(self, log: str) -> None:
+        # A build that installs the project in editable mode points a shared environment at its own slot.
+        slots = sorted(set(self._hook.parents[1].glob(f"*/{self._root.name}")) - {self._root})
+        settings = (str(self._root), log, [str(root) for root in (*slots, *self._other_roots)], self._packages)
         code = Path(__file__).with_name("python_hook.py").read_text(encoding="utf-8")
         remove(self._log)
         remove(self._hook)
         self._hook.mkdir()
         code += f"\n_SIDE, _LOG, _OTHERS, _PACKAGES = {settings!a}\nstart()\n"
         (self._hook / "sitecustomize.py").write_text(code)
-        self._is_installed = True
 
     def check(self, side: str, others: Sequence["ImportGuard"]) -> None:
         """Raise if the side imported code that is not its own. `others` are for the sides with different source."""
         for name, _, path in (entry.partition("\t") for entry in sorted(self._new_entries()) if others):
             if self._is_foreign_source(Path(path)):
-                raise InputError(f"{side} imports {name} from {path}, which is not its own code. {_REMEDY}")
+                raise InputError(f"{side} imports {name} from {path}, which is not its own code. {PYTHON_REMEDY}")
             self.installed[name] = path
             if name in self._packages and any(other.installed.get(name) == path for other in others):
                 raise InputError(
                     f"both sides import {name} from one installed copy, {path}, so the change would not be measured. "
-                    f"{_REMEDY} If that copy is the right one, set isolate = false."
+                    f"{PYTHON_REMEDY} If that copy is the right one, set isolate = false."
                 )
 
     def _new_entries(self) -> set[str]:
@@ -75,9 +76,3 @@ class ImportGuard:
         if tree and (tree.is_tool(path) or (path.suffix == ".py" and tree.ignores(path))):
             return False
         return "site-packages" not in path.parts and any(path.is_relative_to(root) for root in self._other_roots)
-
-    @cached_property
-    def _packages(self) -> list[str]:
-        names = {path.parent.name for parent in _PACKAGE_PARENTS for path in self._root.glob(f"{parent}/*/__init__.py")}
-        names |= {path.stem for path in self._root.glob("src/*.py")}
-        return sorted(name for name in names - _NOT_THE_PROJECT - sys.stdlib_module_names if name.isidentifier())

@@ -38,6 +38,8 @@ def _redirect() -> None:
         if name.startswith("__editable__"):  # setuptools maps each package to its folder.
             mapping = getattr(module, "MAPPING", {})
             mapping.update({package: _remapped(folder) for package, folder in mapping.items()})
+            for folders in getattr(module, "NAMESPACES", {}).values():
+                folders[:] = map(_remapped, folders)
 
 
 def _log_imports() -> None:
