@@ -91,13 +91,13 @@ class SideEnvironment:
 
     def variables_for(self, step: Invocation) -> dict[str, str]:
         folder, env = self.root / step.folder, self.env | _expanded(step.env, step.values, self.env)
-        declared = {*self.recipe.env, *step.env}
+        declared = {**self.recipe.env, **step.env}
         if self.tree:
             env = self.tree.variables_for(self.root, env, declared)
         if self.is_checkout:
-            others = [one.env for one in self.peers if one is not self]
-            unique = [name for name in self.recipe.env if all(self.env[name] != one.get(name) for one in others)]
-            unique += [name for name in declared if str(self.slot) in env[name]]
+            others = [{**one.recipe.env, **step.env} for one in self.peers if one is not self]
+            unique = [name for name, text in declared.items() if all(text != one.get(name) for one in others)]
+            unique += [name for name, text in declared.items() if "ABREAST_" in text or str(self.slot) in env[name]]
             env |= cargo_variables(folder, self.root, env, unique)
         return env | {"PWD": str(folder)}
 
@@ -213,7 +213,7 @@ class SideEnvironment:
             unlike=lambda: [one._watcher for one in others if one.recipe != self.recipe or not one.is_checkout],
         )
 
-    def _argv(self, step: Invocation, hook: str | None) -> list[str]:
+    def _argv(self, step: Invocation, hook: str | None = None) -> list[str]:
         command, values = step.command, step.values
         if self.tree:
             given = [command] if isinstance(command, str) else command

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from abreast.workspace.isolation.inventory import (
+    BUILD_FOLDER,
     COMPILED_SOURCES,
     SCRIPTS,
     Inventory,
@@ -29,7 +30,6 @@ _BUILD_REMEDY = "Have each side build it in its own checkout (build in abreast.t
 
 _SYSTEM_FOLDER = re.compile(r"(?:/usr)?/(?:s?bin|lib\w*)/")
 _TOOL_FOLDER = re.compile(r"\.(?!build$|libs$).*|.*(?:tools?|toolchains?|sdk)|third_?party|vendor|deps", re.IGNORECASE)
-_BUILD_FOLDER = re.compile(r"_?build.*|dist|out|target")
 _PYTHON_PACKAGE = re.compile(r".*/(?:site|dist)-packages/(\w+)(?:/|\.py$|\.[^/]*so$)")
 _CARGO_HASH = re.compile(r"-[0-9a-f]{16}$")
 _LEAST_SHARED = 0.5  # Of their lines, for two files to be versions of one. A judgement.
@@ -149,7 +149,7 @@ class Search:
             if any(map(_TOOL_FOLDER.fullmatch, folders)) or is_same(path, self._side.root / path.relative_to(root)):
                 return None
             is_script = path.suffix in SCRIPTS or path in self._usage.executed
-            is_suspect = is_compiled(path) or (is_script and any(map(_BUILD_FOLDER.fullmatch, folders)))
+            is_suspect = is_compiled(path) or (is_script and any(map(BUILD_FOLDER.fullmatch, folders)))
         else:
             name = _CARGO_HASH.sub("", stem(path))
             is_named = name != stem(path) or {name, name.removeprefix("lib")} & self._side.inventory.product_names

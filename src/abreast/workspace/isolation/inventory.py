@@ -14,6 +14,7 @@ COMPILED_SOURCES = {
     *(".rs", ".go", ".zig", ".nim", ".hs", ".ml", ".swift", ".java", ".kt", ".scala", ".cs", ".fs"),
 }
 SCRIPTS = {".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".tsx", ".rb", ".pl", ".pm", ".php", ".lua", ".jl"}
+BUILD_FOLDER = re.compile(r"_?build.*|dist|out|target")
 BINARY_MAGIC_NUMBERS = (b"\x7fELF", b"!<ar", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 _BYTECODE = (".jar", ".class", ".wasm", ".dll")

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from abreast.system.repository import Repository
-from abreast.workspace.isolation.inventory import SCRIPTS, is_environment
+from abreast.workspace.isolation.inventory import BUILD_FOLDER, SCRIPTS, is_environment
 
 _SEARCH_PATHS = (
     *("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "CLASSPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB"),
@@ -88,8 +88,9 @@ class WorkingTree:
             if inner is None:
                 return found[0]
             # A download in a CI job's workspace is often neither tracked nor ignored.
-            is_data = (self.root / inner).exists() and not (self.tracks(self.root / inner) or inner.suffix in SCRIPTS)
-            is_own = _has(side / inner) if is_data and self.is_watched else self._is_own(inner, side, is_build)
+            is_code = self.tracks(self.root / inner) or inner.suffix in SCRIPTS or BUILD_FOLDER.fullmatch(inner.name)
+            is_data = self.is_watched and (self.root / inner).exists() and not is_code
+            is_own = _has(side / inner) if is_data else self._is_own(inner, side, is_build)
             return "${ABREAST_ROOT}" if is_own else found[0]
 
         return _PATH_FROM_VARIABLE.sub(remapped, script)
@@ -118,7 +119,7 @@ class WorkingTree:
     def _is_own(self, inner: Path, side: Path, is_build: bool) -> bool:
         """Return whether the side has this path, or should. Data and tools that git ignores are in no checkout."""
         path = self.root / inner
-        if inner == Path() or _has(side / inner):
+        if inner == Path() or _has(side / inner) or (is_build and BUILD_FOLDER.fullmatch(inner.name)):
             return True
         if not os.path.lexists(path):  # Both builds would write there.
             return is_build and not inner.parts[0].startswith(".") and not self._holds_ignored(Path(inner.parts[0]))
