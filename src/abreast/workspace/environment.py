@@ -125,7 +125,11 @@ class SideEnvironment:
             env = {**self.redirected_variables(key), **step.env}
             return self.run(replace(step, env=env, is_build=True), stdout=log, stderr=log)
 
-        return self.checked(Action(key, build, lambda finished: not finished.ok, step.timeout, is_build=True))
+        try:
+            return self.checked(Action(key, build, lambda finished: not finished.ok, step.timeout, is_build=True))
+        finally:
+            if self.guard:  # The hook is no product of the build.
+                self.guard.uninstall()
 
     def run(
         self,
@@ -141,9 +145,8 @@ class SideEnvironment:
     ) -> Finished:
         cwd = self.root / step.folder
         env = self.variables_for(step)
-        # A teardown, and a check, which reads the run's output, have no part in what is measured.
         hook, watch = None, None
-        if self.guard and not (cleanup or stdin):
+        if self.guard and (timed or step.is_build or leave_to):  # No other step has a part in what is measured.
             hook, watch = self.guard.hook_folder(None if step.is_build else self._files.inventory), current_watch.get()
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [hook, env.get("PYTHONPATH")]))
         if timed and step.layout:

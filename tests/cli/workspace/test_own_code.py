@@ -46,13 +46,13 @@ def test_a_workspace_variable_leads_to_the_sides_code_and_the_trees_data(project
 @needs_watch
 def test_a_script_that_uses_a_workspace_variable_is_redirected_only_if_it_reaches_code(project, monkeypatch):
     scripts = {"code": "sh $CHECKOUT/cost.sh", "digit": "echo $(sh cost.sh)$(cat $CHECKOUT/data)"}
-    scripts["build"] = "mkdir out && cp $CHECKOUT/cost.sh out"
+    scripts |= {"build": "mkdir out && cp $CHECKOUT/cost.sh out", "built": "sh $CHECKOUT/out/cost.sh"}
     project.change(COSTS[0] | scripts | {".gitignore": "data"}, COSTS[1])
     project.write({"data": "7"})
     monkeypatch.setenv("CHECKOUT", str(project.root))
     assert figures(compare(project, "sh code")) == (10, 20)
     assert figures(compare(project, "sh digit")) == (107, 207)
-    assert figures(compare(project, "sh out/cost.sh", "--build", "sh build")) == (10, 20)
+    assert figures(compare(project, "sh built", "--build", "sh build")) == (10, 20)
 
 
 def test_paths_in_the_configs_variables_are_remapped(project, monkeypatch):

@@ -1,5 +1,6 @@
 """Watching a side's builds and first runs, and redirecting or stopping those that use code which is not its own."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -65,14 +66,24 @@ class Guard:
         may_be_cause = (watch.interrupted or was_slowed or watch.was_refused) and action.has_failed(result)
         if watch.was_refused:
             self._give_up()
-        if not (copy or may_be_cause or watch.denied_privileges or (watch.was_refused and can_redirect)):
+        tree = self.tree if can_redirect and self.tree and action.key not in self.tree.redirected else None
+        has_reached_tree = tree is not None and (
+            (copy is not None and copy.path.is_relative_to(tree.root))
+            or (action.has_failed(result) and self._has_missed_own_file(watch, tree))
+        )
+        if not (copy or has_reached_tree or may_be_cause or watch.denied_privileges or (tree and watch.was_refused)):
             return result, None
         self._undo(watch)
-        tree = self.tree
-        if copy and tree and can_redirect and copy.path.is_relative_to(tree.root) and not tree.redirects(action.key):
+        if tree and has_reached_tree:
             tree.redirected.add(action.key)
             return self.checked(action, can_redirect)
         return (result, copy) if copy else (action.perform(), None)
+
+    def _has_missed_own_file(self, watch: Watch, tree: WorkingTree) -> bool:
+        """Return whether the action looked in the working tree for a file that only the side has, as a built one."""
+        paths = (Path(os.path.normpath(path)) for path in watch.executed | watch.read)
+        missing = (path for path in paths if path.is_relative_to(tree.root) and not os.path.lexists(path))
+        return any(os.path.lexists(self.side.root / path.relative_to(tree.root)) for path in missing)
 
     def _copy_in(self, usage: Usage, action: Action[_Result]) -> Copy | None:
         # While this side is built the others may not be, and a build may need a released copy of its own project.

@@ -37,13 +37,17 @@ class ImportGuard:
                 self._is_installed = inventory is not None
         return str(self._hook)
 
+    def uninstall(self) -> None:
+        remove(self._log)
+        remove(self._hook)
+        self._is_installed = False
+
     def _install(self, log: str) -> None:
         # A build that installs the project in editable mode points a shared environment at its own slot.
         slots = sorted(set(self._hook.parents[1].glob(f"*/{self._root.name}")) - {self._root})
         settings = (str(self._root), log, [str(root) for root in (*slots, *self._other_roots)], self._packages)
         code = Path(__file__).with_name("python_hook.py").read_text(encoding="utf-8")
-        remove(self._log)
-        remove(self._hook)
+        self.uninstall()
         self._hook.mkdir()
         code += f"\n_SIDE, _LOG, _OTHERS, _PACKAGES = {settings!a}\nstart()\n"
         (self._hook / "sitecustomize.py").write_text(code)
