@@ -121,15 +121,16 @@ class CaseRunner:
         return Invocation(command, self.case.folder, self.values, env, self.case.timeout, layout=self.layout)
 
     def checked(self, run: Callable[[], tuple[Measurement, _Answer]], is_warm_up: bool) -> tuple[Measurement, _Answer]:
-        """Do a run. Until one has succeeded it is watched, and if it was to be a sample it is then repeated."""
+        """Do a run. Until one has succeeded it is watched, and if that could disturb a sample it is repeated."""
         environment = self.environment
+        may_be_watched = is_warm_up or bool(self.case.table.exact and self.case.reading)  # A size or a count.
         is_compared = any(one.source != environment.source for one in environment.peers)
-        if self._is_checked or not (is_warm_up or is_compared):
+        if self._is_checked or not (may_be_watched or is_compared):
             return run()
         is_watched = environment.is_watched
         result = environment.checked(Action(self.case.label, run, lambda one: one[0].failed, self.case.timeout))
         self._is_checked = result[0].outcome == Outcome.OK
-        return run() if self._is_checked and is_watched and not is_warm_up else result
+        return run() if self._is_checked and is_watched and not may_be_watched else result
 
     def failure_in(self, finished: Finished, step_name: str) -> Measurement | None:
         """Log a finished step, and return the benchmark's result if the step did not succeed."""

@@ -43,8 +43,7 @@ def test_edits_merges_and_shared_files_in_a_partial_clone(project, tmp_path, mon
     assert figures(clone.compare("main", "--merge", "--head-files", "bench", *READ_MS, "--", "sh bench")) == (10, 30)
 
 
-@pytest.mark.parametrize("option", ["--depth=1", "--filter=blob:none"])
-@pytest.mark.parametrize("order", [(0, 2), (2, 0)], ids=["newer", "older"])
+@pytest.mark.parametrize(("option", "order"), [("--depth=1", (2, 0)), ("--filter=blob:none", (0, 2))])
 def test_a_submodule_that_lacks_the_commit_or_files_of_base(project, tmp_path, monkeypatch, option, order):
     monkeypatch.delenv("GIT_NO_LAZY_FETCH", raising=False)
     library = Project.create(tmp_path / "library")

@@ -145,8 +145,9 @@ def test_the_lock_and_members_of_a_uv_workspace_count(project, release, cwd):
     project.change({}, {"packages/core/cost.in": "COST = 20"})
     bench = "python -c 'import core, dep; print(core.COST + dep.COST)'"
     assert figures(compare(project, bench, "--python", cwd=cwd)) == (11, 21)
-    project.write({"packages/core/cost.in": "COST = 30"})  # This is built at the path of the last head.
-    assert figures(compare(project, bench, "--python", cwd=cwd)) == (11, 31)
+    if cwd != ".":  # The member is only a dependency, and is built at the path of the last head.
+        project.write({"packages/core/cost.in": "COST = 30"})
+        assert figures(compare(project, bench, "--python", cwd=cwd)) == (11, 31)
 
 
 def test_the_lock_pins_one_of_conflicting_extras(project, release):

@@ -2,7 +2,7 @@
 
 Linux's seccomp user notification pauses a process at each call that names a file, until a thread here has read the
 name. It needs no privileges, covers static programs, and sees no other process. It slows those calls, so no watched
-run is a sample.
+run gives a timing.
 """
 
 import fcntl
