@@ -19,6 +19,7 @@ from abreast.config.shards import take_shard
 from abreast.config.sides import Recipe, check_sides, recipe_of
 from abreast.errors import InputError
 from abreast.formats.read_options import ReadOptions, listed
+from abreast.formats.registry import NONE
 from abreast.model.diagnostics import Diagnostic, note
 from abreast.model.patterns import matches
 from abreast.model.report import Shard
@@ -147,8 +148,8 @@ def policy_of(config: Config, file: ConfigFile, flags: Flags = Flags()) -> Polic
     keys = {key: _plain(value) for key, value in structs.asdict(config.gate).items() if value is not None}
     with file.at("gate", "alpha"):
         gate = replace(Gate(**keys), enabled=config.gate.enabled and not flags.report_only)
-    threshold = next(one for one in (flags.threshold, config.threshold, DEFAULT_THRESHOLD) if one is not None)
-    return Policy(float(threshold), rules, gate)
+    given = config.threshold if flags.threshold is None else flags.threshold
+    return Policy(DEFAULT_THRESHOLD if given is None else float(given), rules, gate, given is not None)
 
 
 def _rule(table: TermsTable, match: str, metric: str, benchmark: str | None) -> Rule:
@@ -162,9 +163,13 @@ def _plain(value: Any) -> Any:
 
 def _with_defaults(case: Case, config: Config, flags: Flags) -> Case:
     table = case.table
+    timeout = flags.timeout or table.timeout or config.timeout
     return replace(
         case,
-        timeout=flags.timeout or table.timeout or config.timeout or _DEFAULT_TIMEOUT,
+        reading=None if case.reading and case.reading.format == NONE else case.reading,
+        detects_harness=case.reading is None,
+        timeout=timeout or _DEFAULT_TIMEOUT,
+        timeout_was_given=timeout is not None,
         warmup=config.warmup if flags.warmup is not None or table.warmup is None else table.warmup,
         measure=config.measure if flags.measure else table.measure or config.measure,
     )

@@ -160,7 +160,7 @@ class SideEnvironment:
         if self.recipe.launcher:
             launch["env_file"] = self._write_env_file(env, {*self.recipe.env, *step.env}, launch["run_id"])
         try:
-            argv = [*to_argv(self.recipe.launcher, launch), *step.wrapper, *self._argv(step, hook)]
+            argv = [*to_argv(self.recipe.launcher, launch), *step.wrapper, *self._argv(step, hook, strict=not cleanup)]
             return run(
                 [*(watch.prefix() if watch else ()), *argv],
                 cwd=cwd,
@@ -216,7 +216,7 @@ class SideEnvironment:
             unlike=lambda: [one._watcher for one in others if one.recipe != self.recipe or not one.is_checkout],
         )
 
-    def _argv(self, step: Invocation, hook: str | None = None) -> list[str]:
+    def _argv(self, step: Invocation, hook: str | None = None, *, strict: bool) -> list[str]:
         command, values = step.command, step.values
         if self.tree:
             given = [command] if isinstance(command, str) else command
@@ -229,7 +229,7 @@ class SideEnvironment:
         if hook and isinstance(command, str):  # Or setting the variable would unload the hook.
             command = _SETS_PYTHONPATH.sub(r"\g<0>{abreast_hook}:", command)
             values = {**values, "abreast_hook": hook}
-        return to_argv(command, values)
+        return to_argv(command, values, strict=strict)
 
     def _write_env_file(self, env: Mapping[str, str], declared: set[str], run_id: str) -> str:
         """Write abreast's variables to a file, for a launcher that passes none on, such as `docker run --env-file`."""

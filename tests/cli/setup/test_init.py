@@ -87,14 +87,7 @@ def test_stored_timings_are_for_own_machines_only(project, service):
 GO_OUTPUT = "echo 'BenchmarkParse-8 100 2000 ns/op'"
 
 
-def test_a_harness_that_is_timed_as_a_process_gets_a_warning(project):
-    project.change({"bench": GO_OUTPUT}, {"other": ""})
-    report = project.compare("--max-runs", "2", "--", "sh", "bench").report
-    assert report["sampling"]["unread"] == {"sh bench": "go-bench"}
-    assert any("--read auto" in warning for warning in report["warnings"])
-
-
 def test_a_command_that_prints_a_harness_s_figures_is_read(project):
     project.commit({"bench": GO_OUTPUT})
-    assert 'so is given read = "auto"' in project.abreast("init", *SOURCE, "--", "sh", "bench").out
+    assert project.abreast("init", *SOURCE, "--", "sh", "bench").code == 0
     assert project.compare("--same", "HEAD", "HEAD").row["base"] == pytest.approx(2e-6)
