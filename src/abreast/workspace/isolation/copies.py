@@ -29,6 +29,8 @@ _RELATIVE_REMEDY = "Name it by a relative path or through $ABREAST_ROOT; to shar
 _BUILD_REMEDY = "Have each side build it in its own checkout (build in abreast.toml, or --build), and run that."
 
 _SYSTEM_FOLDER = re.compile(r"(?:/usr)?/(?:s?bin|lib\w*)/")
+# Go keys its products on their sources, and Bazel on their checkout. Rust's own libraries are named as Cargo's are.
+_MANAGED = re.compile(r"/go-build|/_bazel_|/\.?rustup/")
 _TOOL_FOLDER = re.compile(r"\.(?!build$|libs$).*|.*(?:tools?|toolchains?|sdk)|third_?party|vendor|deps", re.IGNORECASE)
 _PYTHON_PACKAGE = re.compile(r".*/(?:site|dist)-packages/(\w+)(?:/|\.py$|\.[^/]*so$)")
 _CARGO_HASH = re.compile(r"-[0-9a-f]{16}$")
@@ -88,6 +90,8 @@ class Search:
                 if path not in self._usage.written and content_hash(path) != self._built[path]:
                     finding = f"{self._side.name} uses {path}, which its build wrote and another has since overwritten"
                     yield Copy(path, finding, _BUILD_REMEDY)
+            elif _MANAGED.search(str(path)):
+                continue
             elif copy := self._package(path) or self._namesake(path) or self._product(path):
                 yield copy
 
@@ -154,7 +158,7 @@ class Search:
             name = _CARGO_HASH.sub("", stem(path))
             is_named = name != stem(path) or {name, name.removeprefix("lib")} & self._side.inventory.product_names
             is_loaded = path in self._usage.executed or _is_library(path) or path.suffix == ".jar"
-            is_suspect = bool(is_named) and is_loaded and is_compiled(path) and "rustup" not in str(path)
+            is_suspect = bool(is_named) and is_loaded and is_compiled(path)
         if not is_suspect or self._own_products:
             return None
         suffixes = COMPILED_SOURCES if is_compiled(path) else COMPILED_SOURCES | SCRIPTS
