@@ -24,6 +24,7 @@ from abreast.verdict.samples import BASE, ConfigDiff
 from abreast.workspace.build import build, installed_versions
 from abreast.workspace.case_builds import build_cases
 from abreast.workspace.case_runner import CaseRunner, paths_run_by
+from abreast.workspace.checkout.filters import conversions_of
 from abreast.workspace.checkout.pool import Pool
 from abreast.workspace.checkout.sync import sync, tracked_state
 from abreast.workspace.config_diff import config_diff_of
@@ -52,6 +53,8 @@ class Workspace:
     diagnostics: list[Diagnostic]
 
     def __post_init__(self) -> None:
+        for environment in self.environments:
+            environment.peers = self.environments
         # By case, and then by side.
         self.runners = [
             [CaseRunner(case, one, self.settings.out) for one in self.environments] for case in self.settings.cases
@@ -169,12 +172,12 @@ def _claim(
     config_diff = config_diff_of(project, settings, revisions, [one.side for one in sources], diagnostics)
     if pool:
         pool.set_deadline(settings.deadline)
-    facts = (str(settings.location.home), toolchain_facts())
+    facts = (str(settings.location.home), toolchain_facts(), repository and conversions_of(repository))
     requests = [
         SlotRequest(digest(one.recipe, str(one.folder), *facts), one.commit, one is sources[BASE]) for one in sources
     ]
     slots = claim(folder, requests, stack)
-    tree = WorkingTree(repository.root, repository.ignores) if repository else None
+    tree = WorkingTree(repository) if repository else None
     other_roots = [*([tree.root] if tree else []), *(source.folder for source in sources if source.folder)]
     layouts = random.Random(settings.seed)
     environments = [
