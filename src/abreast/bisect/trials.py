@@ -130,7 +130,7 @@ class Trials:
 
     def _worst(self, report: Report) -> Row:
         if not (rows := list(filter(self._wanted.covers, report.rows))):
-            if report.problems:
+            if report.problems and not any(row.compared for row in report.rows):
                 raise JobError(_abbreviated(report.problems[0]), report.failures[0].log if report.failures else "")
             wanted = self._wanted.exactly.label if self._wanted.exactly else self._wanted.series
             named = [row for row in report.rows if matches(wanted, row.name, row.label)]

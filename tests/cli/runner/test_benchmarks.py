@@ -52,7 +52,7 @@ def test_the_order_of_steps(project, diary):
 def test_teardown_follows_any_failure(project, diary, fault):
     project.change({}, {}, benchmark(f'{fault}\nteardown = "echo down >> $DIARY"'))
     assert project.compare().row["verdict"] == "still-broken"
-    assert diary() == ["down"] * 4
+    assert diary() == ["down"] * (4 if "timeout" in fault else 8)
 
 
 def test_a_signal_still_runs_teardown_and_stop_and_reports_what_was_measured(project, diary):
@@ -81,7 +81,7 @@ def test_a_server_from_setup_ends_with_the_run(project, diary):
 
 def test_each_case_has_its_own_build_which_is_kept(project, diary):
     config = benchmark(f"""
-        build = "echo built >> $DIARY; test {{n}}$ABREAST_SIDE != 3topic && echo {{n}} > {{scratch}}/program"
+        build = "echo built >> $DIARY; test {{n}}$ABREAST_SIDE != 3topic && echo {{n}}.000 > {{scratch}}/program"
         run = "cat {{scratch}}/program"
         matrix = {{ n = [1, 2, 3] }}
         {READS_MS}
@@ -123,15 +123,15 @@ def test_output_that_varies_needs_a_pattern_for_the_answer(project):
     assert "'Result: 2', where base gave 'Result: 1'" in project.compare().row["reason"]
 
 
-def test_a_failure_is_retried_and_logged_and_stops_no_other_benchmark(project, diary, tmp_path):
+def test_a_failure_is_logged_and_stops_no_other_benchmark(project, diary, tmp_path):
     config = benchmark(f'run = "sh crash"\n{READS_MS}', "crash") + benchmark(f'run = "sh flaky"\n{READS_MS}', "flaky")
     head = {
         "crash": "echo tried >> $DIARY; seq 1000; echo out of memory >&2; kill -SEGV $$",
-        "flaky": "test -e once || { touch once; exit 3; }; echo 5",
+        "flaky": "test -e once || { touch once; exit 3; }; echo 500",
     }
-    project.change({"crash": "echo 5", "flaky": "echo 5"}, head, config)
+    project.change({"crash": "echo 500", "flaky": "echo 500"}, head, config)
     result = project.compare("--out", tmp_path / "out")
-    assert (result.code, result.verdicts, diary()) == (1, {"crash": "broken", "flaky": "unchanged"}, ["tried"] * 2)
+    assert (result.code, result.verdicts, diary()) == (1, {"crash": "broken", "flaky": "unchanged"}, ["tried"] * 4)
     assert result.report["warnings"] == ["flaky is flaky on topic: it failed once (exited with 3)."]
     for text in (
         result.err,
@@ -156,21 +156,21 @@ def test_a_command_that_is_not_there_is_no_pass(project):
 
 def test_a_benchmark_can_skip_itself(project):
     project.change(
-        {}, {}, benchmark('run = "echo no GPU here; exit 77"', "gpu") + benchmark(f'run = "echo 1"\n{READS_MS}')
+        {}, {}, benchmark('run = "echo no GPU here; exit 77"', "gpu") + benchmark(f'run = "echo 100"\n{READS_MS}')
     )
     result = project.compare()
     assert (result.code, result.rows[0]["verdict"], result.rows[0]["reason"]) == (0, "skipped", "no GPU here")
     assert project.compare("--only", "gpu").code == 3
 
 
-def test_cpu_time_and_memory_are_the_processs_own_and_gate_only_if_asked(project):
+def test_cpu_time_and_memory_are_the_processs_own_and_rules_change_how_they_gate(project):
     hog = "python -S -c 'x = b\"x\" * 100_000_000'"
     project.change({"bench": "true"}, {"bench": hog})
     rows = {row["metric"]: row for row in project.compare("--max-runs", "6", "--", "sh", "bench").report["rows"]}
     assert {metric: row["gates"] for metric, row in rows.items()} == {
         "time": True,
         "cpu_time": False,
-        "peak_memory": False,
+        "peak_memory": True,
     }
     assert rows["peak_memory"]["base"] < 8e6 < 80e6 < rows["peak_memory"]["head"] < 150e6
 
@@ -211,13 +211,13 @@ def test_a_series_can_fail_skip_or_change_its_quantity(project):
     def output(**records):
         return "".join(json.dumps({"name": name, **record}) + "\n" for name, record in records.items())
 
-    fine = {"value": 2, "unit": "ms"}
+    fine = {"value": 20, "unit": "ms"}
     base = output(bad=fine, skip=fine, other=fine, scaled=fine, repaired={"error": "x"}, vague={"value": 1})
     head = output(
         bad={"error": "out of memory"},
         skip={"skipped": "no GPU"},
         other={"value": 2, "unit": "MB"},
-        scaled={"value": 2000, "unit": "us"},
+        scaled={"value": 20000, "unit": "us"},
         repaired=fine,
         vague={"value": 2},
     )

@@ -89,7 +89,7 @@ def test_a_crash_that_does_not_come_again_is_in_the_first_line(project, tmp_path
     )
     result = project.compare(*DUET, *READ)
     assert "Passed, but sh bench failed in a duet on topic" in result.err
-    assert "signal 11" in result.report["warnings"][0]
+    assert "signal 11" in result.report["failures"][0]["message"]
 
 
 @pytest.mark.parametrize(("head", "outcome"), [("exit 3", "error"), ("sleep 600", "timeout"), ("echo 41", "wrong")])

@@ -45,9 +45,9 @@ def test_a_crash_within_a_script_is_no_speed_up(project, run):
 
 
 def test_a_teardown_runs_to_its_end(project, diary):
-    project.change({}, {}, config('run = "true"', 'teardown = "false; echo done >> $DIARY"', "warmup = 0"))
+    project.change({}, {}, config('run = "true"', 'teardown = "false; echo done >> $DIARY"'))
     project.compare("--max-runs", "2")
-    assert diary() == ["done", "done"]
+    assert diary() == ["done"] * 4
 
 
 def test_a_benchmark_that_only_head_skips_fails(project):

@@ -91,7 +91,9 @@ def test_later_rounds_run_only_the_undecided_and_both_sides_the_same():
     report = sampled(harness)
     assert [str(row.verdict) for row in report.rows] == ["regressed"] + ["unchanged"] * 20
     assert harness.runs[::2] == harness.runs[1::2]
-    assert (len(harness.runs[0]), harness.runs[-1], report.warnings) == (21, ["slow"], [])
+    assert (len(harness.runs[0]), harness.runs[12], report.warnings) == (21, ["slow"], [])
+    # Each series then gets enough runs to show a failure that comes and goes.
+    assert {name: sum(name in run for run in harness.runs) for name in ("slow", "7")} == {"slow": 24, "7": 24}
 
 
 @pytest.mark.parametrize("fault", [lambda side, names: None if side else names, lambda side, names: ["0"]])
@@ -129,10 +131,10 @@ def test_a_template(project, diary, template, script):
         done
         """
     config = f'[[benchmark]]\nname = "b"\nrun = "sh bench"\nread = "auto"\nfilter = "{template}"\n'
-    project.change({"bench": bench, "all": "a.b\naxb\n", "a.b": "1", "axb": "1"}, {"a.b": "2"}, config)
+    project.change({"bench": bench, "all": "a.b\naxb\n", "a.b": "10", "axb": "10"}, {"a.b": "20"}, config)
     result = project.compare()
     assert (result.verdicts, result.report["warnings"]) == ({"a.b": "regressed", "axb": "unchanged"}, [])
-    assert diary()[-4:] == ["a.b"] * 4
+    assert "a.b " * 4 in " ".join(diary())
 
 
 def test_pytest_runs_those_that_are_wanted(tmp_path, monkeypatch):
