@@ -231,7 +231,7 @@ def test_a_series_can_fail_skip_or_change_its_quantity(project):
         "repaired": "fixed",
         "vague": "inconclusive",
     }
-    assert [row["name"] for row in result.rows if row["fails"]] == ["bad"]
+    assert [row["name"] for row in result.rows if row["fails"]] == ["bad", "other", "skip"]
     assert "--better lower" in result.report["warnings"][0]
 
 
