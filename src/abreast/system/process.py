@@ -85,6 +85,8 @@ def run(
             try:
                 child = Child(argv, cwd, os.environ if env is None else env, (source.fileno(), out, err), timed)
             except (OSError, ValueError) as error:
+                if not leave_to:
+                    tree.end()
                 return Finished(Exit(NOT_FOUND, 0, 0, 0), False, f"cannot start {argv[0]}: {error}")
         stack.callback(child.close)
         tree.add(child.pid, child.group)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from abreast.system import watchdog
 from abreast.system.tree import adopts_orphans
 
 # On Linux, exec keeps the peak memory of the replaced process, which would be abreast's. So a small shell forks, and
@@ -40,7 +41,10 @@ class Child:
     ) -> None:
         def popen(args: Sequence[str], stdin: int) -> subprocess.Popen[bytes]:
             _, out, err = streams
-            return subprocess.Popen(args, cwd=cwd, env=env, stdin=stdin, stdout=out, stderr=err, start_new_session=True)
+            with watchdog.marking():
+                return subprocess.Popen(
+                    args, cwd=cwd, env=env, stdin=stdin, stdout=out, stderr=err, start_new_session=True
+                )
 
         self.exit: Exit | None = None
         self._popen: subprocess.Popen[bytes] | None = None

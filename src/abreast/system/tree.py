@@ -6,11 +6,13 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 
 import psutil
+
+from abreast.system import watchdog
 
 _PR_SET_CHILD_SUBREAPER = 36
 # Both are judgements.
@@ -49,9 +51,13 @@ def _children() -> set[psutil.Process]:
 
 
 class ProcessTree:
-    """The descendants of this process that start after the ProcessTree is created."""
+    """The descendants of this process that start after the ProcessTree is created.
+
+    Until `end` is called, the watchdog ends them if this process is killed.
+    """
 
     def __init__(self) -> None:
+        watchdog.watch(self)  # First, so that the watchdog is not adopted.
         self._process_groups_only = getattr(_this_thread, "process_groups_only", False)
         self._follows_orphans = adopts_orphans() and not self._process_groups_only
         self._earlier_children = set() if self._process_groups_only else _children()
@@ -61,27 +67,12 @@ class ProcessTree:
     def add(self, pid: int, group: int) -> None:
         """Register a child that has its own process group, and that the caller will wait for."""
         self._reaped_elsewhere.add(pid)
-        if not self._follows_orphans:
-            self._groups.append(group)
+        self._groups.append(group)
+        watchdog.watch(self, self._groups)
 
     def end(self) -> None:
-        started = time.monotonic()
-        signalled: set[psutil.Process] = set()
-        first = True
-        while True:
-            waited = time.monotonic() - started
-            # Without adoption an orphan is no longer a descendant, so processes that were signalled earlier are kept.
-            members = self._members() | {process for process in signalled if _is_alive(process)}
-            number = signal.SIGTERM if waited < _SECONDS_BEFORE_KILL else signal.SIGKILL
-            groups = self._signal_groups(number if first or number == signal.SIGKILL else 0)
-            if not (members or groups) or waited > _SECONDS_BEFORE_GIVING_UP:
-                return
-            for process in members - signalled if number == signal.SIGTERM else members:
-                with suppress(psutil.Error):
-                    process.send_signal(number)
-            signalled |= members
-            first = False
-            time.sleep(0.005)
+        _terminate(self._members, [] if self._follows_orphans else self._groups)
+        watchdog.release(self)
 
     def _members(self) -> set[psutil.Process]:
         members: set[psutil.Process] = set()
@@ -104,13 +95,50 @@ class ProcessTree:
                         break
                     os.waitpid(dead.si_pid, 0)
 
-    def _signal_groups(self, number: int) -> bool:
-        for group in list(self._groups):
-            try:
-                os.killpg(group, number)
-            except OSError:
-                self._groups.remove(group)
-        return bool(self._groups)
+
+def end_marked(mark: int, groups: Sequence[int] = ()) -> None:
+    """Terminate what an abreast that was killed has left: the processes with its mark or in these groups."""
+
+    def members() -> set[psutil.Process]:
+        found: set[psutil.Process] = set()
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                if watchdog.mark_of(pid) == mark or os.getpgid(pid) in groups:
+                    process = psutil.Process(pid)
+                    found |= {process, *process.children(recursive=True)}
+        return set(filter(_is_alive, found))
+
+    _terminate(members, [])
+
+
+def _terminate(find: Callable[[], set[psutil.Process]], groups: list[int]) -> None:
+    """Send SIGTERM and then SIGKILL until nothing is left. Groups that have ended are removed from the list."""
+    started: float | None = None
+    signalled: set[psutil.Process] = set()
+    while True:
+        # Without adoption an orphan is no longer a descendant, so processes that were signalled earlier are kept.
+        members = find() | {process for process in signalled if _is_alive(process)}
+        is_first, started = started is None, started or time.monotonic()
+        waited = time.monotonic() - started
+        is_late = waited >= _SECONDS_BEFORE_KILL
+        # A stopped process acts on SIGTERM only once it is continued.
+        for number in [signal.SIGKILL] if is_late else [signal.SIGTERM, signal.SIGCONT]:
+            _signal_groups(groups, number if is_first or is_late else 0)
+            for process in members if is_late else members - signalled:
+                with suppress(psutil.Error):
+                    process.send_signal(number)
+        if not (members or groups) or waited > _SECONDS_BEFORE_GIVING_UP:
+            return
+        signalled |= members
+        time.sleep(0.005)
+
+
+def _signal_groups(groups: list[int], number: int) -> None:
+    for group in list(groups):
+        try:
+            os.killpg(group, number)
+        except OSError:
+            groups.remove(group)
 
 
 def _is_alive(process: psutil.Process) -> bool:
