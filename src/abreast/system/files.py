@@ -58,9 +58,13 @@ def remove(path: Path) -> None:
         return
     shutil.rmtree(path, ignore_errors=True)
     if path.exists():
-        for folder, _, _ in os.walk(path):
-            with suppress(OSError):
-                Path(folder).chmod(stat.S_IRWXU)
+        with suppress(OSError):
+            path.chmod(stat.S_IRWXU)
+        for folder, inner, _ in os.walk(path):
+            for name in inner:  # Before the walk tries to list it.
+                with suppress(OSError):
+                    if not Path(folder, name).is_symlink():
+                        Path(folder, name).chmod(stat.S_IRWXU)
         shutil.rmtree(path)
 
 

@@ -10,8 +10,8 @@ from abreast.errors import InputError
 from abreast.sampling.executor import Measurement
 from abreast.system.files import stamp
 from abreast.system.shell import fill
+from abreast.workspace.build_inputs import digest
 from abreast.workspace.case_runner import CaseRunner
-from abreast.workspace.slots import digest
 
 Written = dict[str, str]  # The files that a build wrote and that a benchmark's command names, with their stamps.
 
@@ -24,9 +24,8 @@ def build_cases(runners: Sequence[CaseRunner], done: dict[str, Written], announc
         if not (command := runner.case.table.build) or not runner.folder.is_dir():
             continue
         key = _key(runner, command)
-        if key not in built and key not in failed and not (key in done and _is_intact(done[key])):
+        if key not in built and key not in failed and key not in done:
             announce(f"{runner.case.label} on {runner.environment.name}")
-            done.pop(key, None)
             result = _build(runner, command)
             if isinstance(result, Measurement):
                 failed[key] = result
@@ -43,10 +42,6 @@ def _key(runner: CaseRunner, command: Command) -> str:
     step = runner.step(command)
     env = {name: fill(value, step.values) for name, value in step.env.items()}
     return digest(to_argv(command, step.values), str(step.folder), env)
-
-
-def _is_intact(written: Written) -> bool:
-    return all(stamp(Path(path)) == was for path, was in written.items())
 
 
 def _build(runner: CaseRunner, command: Command) -> Measurement | Written:

@@ -1,28 +1,51 @@
 """Persistent, locked folders at fixed paths, in which sides are checked out and built."""
 
+import copy
 import hashlib
+import json
 import os
 import re
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+import psutil
 
 from abreast.errors import JobError
+from abreast.system import watchdog
 from abreast.system.files import disk_usage, locked, remove, write_atomically
+from abreast.system.tree import end_marked
+from abreast.workspace.manifest import Manifest
 
 DEFAULT_LIMIT = 50 * 10**9  # Bytes, for all slots together. A judgement.
 _NAMES = [f"{number:03}" for number in range(1000)]  # Of equal length, so that no side has the longer path.
+_REWRITTEN_BY_EACH_JOB = ("hook", "imports.txt")  # Of `ImportGuard`.
+
+
+class Build(msgspec.Struct, kw_only=True):
+    """A build that has finished."""
+
+    commit: str
+    inputs: dict[str, str]
+    searched: list[str]  # The job variables and secrets that were looked for in its files and commands.
+    mentioned: list[str]  # Those that were found.
+    fetched: dict[str, str]
+    time: float
+    job: int
+    cases: list[str] = []  # The benchmarks whose own builds have finished, in order.
+    steps: dict[str, dict[str, str]] = {}  # Those builds' commands, and what each wrote.
+    cases_share_files: bool = False  # One of them wrote outside its scratch folder.
 
 
 class SlotState(msgspec.Struct):
     recipe: str = ""  # A digest of how the contents were built. A slot is wiped when this changes.
-    built: str | None = None  # The commit, once its build has finished.
-    tracked: str = ""  # The tracked files' state after that build.
-    steps: dict[str, dict[str, str]] = {}  # The benchmarks' own builds that have finished, and what each wrote.
+    build: Build | None = None
+    was_started: bool = False  # A build, whether or not it finished.
+    manifest: str = ""  # A hash of the list of the build's files.
+    holder: tuple[int, int] | None = None  # The process id and the mark of the job that is using it, or was killed.
     is_base: bool = False
     used: float = 0.0
     size: int | None = None
@@ -38,33 +61,67 @@ class Slot:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.lock = folder.with_suffix(".lock")
+        self.log = folder / "build.log"
+        self._manifest = folder / "manifest.json"
+        self.same_commit_elsewhere: Build | None = None  # With another recipe. It explains why this slot is empty.
         self.reload()
 
     def reload(self) -> None:
+        # Not msgspec's JSON, which refuses file names that are not UTF-8.
         try:
-            self.state = msgspec.json.decode((self.folder / "state.json").read_bytes(), type=SlotState)
-        except (OSError, msgspec.DecodeError):
+            self.state = msgspec.convert(json.loads((self.folder / "state.json").read_bytes()), SlotState)
+        except (OSError, ValueError, msgspec.ValidationError):
             self.state = SlotState()
 
     def save(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(self.folder / "state.json", msgspec.json.encode(self.state))
+        write_atomically(self.folder / "state.json", json.dumps(msgspec.to_builtins(self.state)).encode())
+
+    def entries(self) -> set[str]:
+        """Return the names in the slot that a checkout, a build or a run has put there."""
+        own = {"state.json", self._manifest.name, self.log.name, *_REWRITTEN_BY_EACH_JOB}
+        return {path.name for path in self.folder.iterdir()} - own
+
+    def start_build(self) -> None:
+        self.state.build, self.state.was_started = None, True
+        self.save()
+
+    def finish_build(self, build: Build, manifest: Manifest) -> None:
+        write_atomically(self._manifest, content := json.dumps(manifest).encode())
+        self.state.build, self.state.manifest = build, hashlib.sha256(content).hexdigest()
+        self.save()
+
+    def finished_build(self) -> tuple[Build | None, Manifest]:
+        with suppress(OSError):
+            content = self._manifest.read_bytes()
+            if self.state.build and hashlib.sha256(content).hexdigest() == self.state.manifest:
+                return copy.deepcopy(self.state.build), json.loads(content)
+        return None, {}
+
+    def end_leftovers(self) -> None:
+        """End the processes of a job that was killed. Its watchdog may not have finished, or was killed too."""
+        if self.state.holder and not psutil.pid_exists(self.state.holder[0]):
+            end_marked(self.state.holder[1])
+
+    def release(self) -> None:
+        self.state.holder = None
+        with suppress(OSError):
+            self.save()
 
     def wipe(self) -> None:
+        self.end_leftovers()
         remove(self.folder / "state.json")  # First, so that a half-removed slot is never taken for a built one.
         remove(self.folder)
         self.state = SlotState()
 
     def holds(self, request: SlotRequest) -> bool:
-        return (self.state.recipe, self.state.built) == (request.recipe, request.commit)
+        return self.state.recipe == request.recipe and self.has_commit(request.commit)
+
+    def has_commit(self, commit: str | None) -> bool:
+        return self.state.build is not None and self.state.build.commit == commit
 
     def size(self) -> int:
         return disk_usage(self.folder) if self.state.size is None else self.state.size
-
-
-def digest(*parts: object) -> str:
-    """Return a short hash by which a slot's state records how something was built."""
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def cache_folder() -> Path:
@@ -91,7 +148,7 @@ def claim(project: Path, requests: Sequence[SlotRequest], stack: ExitStack) -> l
     known = sorted(_slots_in(project), key=lambda slot: -slot.state.used)
     chosen: dict[int, Slot] = {}
     for place, request in enumerate(requests):
-        built = [s for s in known if request.commit and s.holds(request)]
+        built = [s for s in known if s.holds(request)]
         if slot := _first_free(sorted(built, key=lambda s: s.state.is_base != request.is_base), stack):
             chosen[place] = slot
     for place, request in enumerate(requests):
@@ -106,13 +163,20 @@ def claim(project: Path, requests: Sequence[SlotRequest], stack: ExitStack) -> l
                 raise JobError(f"all {len(_NAMES)} slots in {project} are taken; run `abreast clean`")
             chosen[place] = slot
     for place, request in enumerate(requests):
-        slot = chosen[place]
-        if slot.state.recipe != request.recipe:
-            slot.wipe()
-        slot.state = msgspec.structs.replace(slot.state, recipe=request.recipe, is_base=request.is_base, size=None)
-        slot.state.used = time.time() + request.is_base  # Of one run's slots, base's is the last to be evicted.
-        slot.save()
+        _take(slot := chosen[place], request, stack)
+        slot.same_commit_elsewhere = next((one.state.build for one in known if one.has_commit(request.commit)), None)
     return [chosen[place] for place in range(len(requests))]
+
+
+def _take(slot: Slot, request: SlotRequest, stack: ExitStack) -> None:
+    if slot.state.recipe != request.recipe:
+        slot.wipe()
+    slot.end_leftovers()
+    slot.state = msgspec.structs.replace(slot.state, recipe=request.recipe, is_base=request.is_base, size=None)
+    slot.state.used = time.time() + request.is_base  # Of one run's slots, base's is the last to be evicted.
+    slot.state.holder = (os.getpid(), watchdog.own_mark())
+    slot.save()
+    stack.callback(slot.release)
 
 
 class Trimmed(NamedTuple):

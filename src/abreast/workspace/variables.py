@@ -1,11 +1,8 @@
 """Environment variables: those that separate the sides' builds and caches, and those withheld from them."""
 
-import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from abreast.system.files import stamp
 from abreast.system.git import outside_any_repository
 from abreast.system.secrets import OWN_SECRETS
 
@@ -26,9 +23,6 @@ _CACHES_IF_SET = ("JAX_COMPILATION_CACHE_DIR", "PYTHONPYCACHEPREFIX", "TILELANG_
 # Without these, each side builds inside its own tree.
 SHARED_BUILD_FOLDERS = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJECT_ENVIRONMENT")
 
-_BUILD_FLAGS = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "RUSTFLAGS", "GOFLAGS", "CMAKE_BUILD_TYPE")
-_COMPILERS = ("cc", "c++", "clang", "rustc", "go", "javac", "nvcc", "hipcc", "python3")
-
 # Files through which a process could set the outputs, variables or path of the job's later steps.
 _RUNNER_FILES = frozenset(
     f"{service}_{name}"
@@ -43,12 +37,6 @@ def cache_variables(folder: Path, inherited: Mapping[str, str]) -> dict[str, str
     for name in names:
         (folder / name.lower()).mkdir(parents=True, exist_ok=True)
     return {name: str(folder / name.lower()) for name in names}
-
-
-def toolchain_facts() -> list[str]:
-    """Return the compilers and their flags. A build that was made with others must not be reused."""
-    paths = [os.path.realpath(found) for name in _COMPILERS if (found := shutil.which(name))]
-    return [os.environ.get(name, "") for name in _BUILD_FLAGS] + [f"{path} {stamp(Path(path))}" for path in paths]
 
 
 def inherited_variables() -> dict[str, str]:

@@ -1,43 +1,38 @@
 """The sides of one job, each checked out and built in a slot that is locked for it."""
 
-import os
 import random
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 
 from abreast.config.base_config import case_differences
 from abreast.config.flags import Revisions
 from abreast.config.settings import Settings
-from abreast.errors import GitError, InputError
+from abreast.errors import InputError
 from abreast.model.diagnostics import Diagnostic, warning
 from abreast.model.job import Job
 from abreast.model.numbers import amount, some_of
 from abreast.model.report import Side
 from abreast.model.run import label
 from abreast.sampling.scheduler import Progress
-from abreast.system import signals
-from abreast.system.files import disk_usage, remove
-from abreast.system.git import Git
-from abreast.system.outputs import write_output
+from abreast.system import signals, watchdog
+from abreast.system.files import disk_usage
 from abreast.verdict.samples import BASE, ConfigDiff
-from abreast.workspace.build import build, installed_versions
-from abreast.workspace.case_builds import build_cases
-from abreast.workspace.case_runner import CaseRunner, paths_run_by
+from abreast.workspace.build import installed_versions
+from abreast.workspace.build_inputs import BuildInputs
+from abreast.workspace.case_runner import CaseRunner
 from abreast.workspace.checkout.pool import Pool
-from abreast.workspace.checkout.sync import sync, tracked_state
 from abreast.workspace.environment import SideEnvironment
 from abreast.workspace.isolation.imports import ImportGuard
 from abreast.workspace.isolation.libraries import check_libraries
 from abreast.workspace.isolation.path_remapping import WorkingTree
-from abreast.workspace.logs import LogFile, file_name
 from abreast.workspace.project import Project
 from abreast.workspace.revisions import Resolver, SideSource
 from abreast.workspace.shared_files import share_files
-from abreast.workspace.slots import DEFAULT_LIMIT, Slot, SlotRequest, cache_folder, claim, digest, open_project, trim
-from abreast.workspace.variables import toolchain_facts
+from abreast.workspace.side_builder import SideBuilder
+from abreast.workspace.slots import DEFAULT_LIMIT, Slot, SlotRequest, cache_folder, claim, open_project, trim
 
 
 @dataclass
@@ -47,6 +42,7 @@ class Workspace:
     progress: Progress
     pool: Pool | None
     sources: Sequence[SideSource]
+    inputs: Sequence[BuildInputs]
     slots: list[Slot]
     environments: list[SideEnvironment]
     config_diff: ConfigDiff
@@ -65,11 +61,13 @@ class Workspace:
 
     def build(self) -> None:
         """Check out and build each side, unless its slot has that build already."""
-        for side, environment in enumerate(self.environments if self.runners else ()):
-            self.building, runners = environment.name, [runners[side] for runners in self.runners]
-            self._prepare(self.sources[side], self.slots[side], environment, runners)
+        builders = [self._builder(side) for side in range(len(self.sources) if self.runners else 0)]
+        for builder in builders:
+            self.building, runners = builder.environment.name, builder.runners
+            builder.prepare()
             if self.settings.config.isolate and len({one.source for one in self.environments}) > 1:
                 check_libraries(runners)
+        self._refresh_dependencies(builders)
         self.building = None
 
     def version_differences(self) -> Iterator[Diagnostic]:
@@ -81,62 +79,26 @@ class Workspace:
                 yield warning(
                     "dependencies-differ",
                     f"Dependencies differ from {base.name} to {head.name}: {listing}. If the change did not "
-                    "ask for that, pin them, or run `abreast clean` to install both sides afresh.",
+                    "ask for that, pin them.",
                 )
 
-    def _prepare(
-        self, source: SideSource, slot: Slot, environment: SideEnvironment, runners: Sequence[CaseRunner]
-    ) -> None:
-        if source.commit is None or self.pool is None:
-            remove(environment.caches)  # The folder may have changed since they were filled.
-            build_cases(runners, {}, self.progress.building)
-            return
-        git = Git(environment.root)
-        if slot.state.built == source.commit and slot.state.tracked == tracked_state(git):
-            self.progress.say(f"{environment.name} is ready from an earlier run")
-        else:
-            slot.state.built, slot.state.steps = None, {}
-            slot.save()
-            self._check_out(self.pool, source, environment)
-            stale = _remove_built_programs(environment, runners)
-            self._run_build(environment)
-            if not all(path.exists() for path in stale):
-                self.progress.say(
-                    f"An incremental build of {environment.name} did not remake what the benchmarks run; rebuilding"
-                )
-                remove(environment.root)
-                self._check_out(self.pool, source, environment)
-                self._run_build(environment)
-            slot.state.built, slot.state.tracked = source.commit, tracked_state(git)
-            slot.save()
-        if any(runner.case.table.build for runner in runners):
-            build_cases(runners, slot.state.steps, self.progress.building)
-            slot.state.tracked = tracked_state(git)
-            slot.save()
+    def _builder(self, side: int) -> SideBuilder:
+        own = (self.sources[side], self.inputs[side], self.slots[side], self.environments[side])
+        return SideBuilder(*own, [runners[side] for runners in self.runners], self.pool, self.settings, self.progress)
 
-    def _check_out(self, pool: Pool, source: SideSource, environment: SideEnvironment) -> None:
-        self.progress.say(f"Checking out {environment.name}")
-        remove(environment.caches)
-        has_case_builds = any(one.build for one in self.settings.config.benchmark)
-        builds = bool(source.recipe.build or source.recipe.install or has_case_builds)
-        try:
-            sync(pool, environment.root, source.identity, keep_untracked=builds, other_urls=source.other_urls)
-        except GitError:
-            remove(environment.root)  # It is damaged, and only a cache.
-            sync(pool, environment.root, source.identity, keep_untracked=builds, other_urls=source.other_urls)
-
-    def _run_build(self, environment: SideEnvironment) -> None:
-        if not (environment.recipe.build or environment.recipe.install):
-            return
-        path, started = environment.slot / "build.log", time.monotonic()
-        self.progress.building(environment.name, str(path))
-        try:
-            with closing(LogFile(path)) as log:
-                build(environment, self.settings.location.home, log)
-        finally:
-            if out := self.settings.out:
-                write_output(out / "logs" / file_name(environment.name) / "build.txt", path.read_bytes())
-        self.progress.say(f"Built {environment.name} in {time.monotonic() - started:.1f} s")
+    def _refresh_dependencies(self, builders: Sequence[SideBuilder]) -> None:
+        """Build the older sides again if an unpinned dependency may have had a release between the builds."""
+        builds = [(one, done) for one in builders if (done := one.slot.state.build)]
+        differing = {
+            name
+            for (_, old), (_, new) in combinations(builds, 2)
+            for name in old.fetched.keys() & new.fetched.keys()
+            if old.job != new.job and old.fetched[name] != new.fetched[name]
+        }
+        for builder, done in builds if differing else ():
+            if done.job != watchdog.own_mark():
+                self.building = builder.environment.name
+                builder.rebuild(f"the sides were built at different times, and differ in {some_of(sorted(differing))}")
 
 
 @contextmanager
@@ -170,9 +132,10 @@ def _claim(
     config_diff = ConfigDiff() if revisions.same else _config_diff(project, settings, sources[BASE].side, diagnostics)
     if pool:
         pool.set_deadline(settings.deadline)
-    facts = (str(settings.location.home), toolchain_facts())
+    roles = ["base" if one is sources[BASE] and not revisions.alone else "head" for one in sources]
+    inputs = [BuildInputs(one, settings, role) for one, role in zip(sources, roles, strict=True)]
     requests = [
-        SlotRequest(digest(one.recipe, str(one.folder), *facts), one.commit, one is sources[BASE]) for one in sources
+        SlotRequest(own.recipe, one.commit, one is sources[BASE]) for one, own in zip(sources, inputs, strict=True)
     ]
     slots = claim(folder, requests, stack)
     tree = WorkingTree(repository.root, repository.ignores) if repository else None
@@ -196,7 +159,9 @@ def _claim(
         for source, slot in zip(sources, slots, strict=True)
         for root in [source.folder or slot.folder / "src"]
     ]
-    return Workspace(settings, project.job, progress, pool, sources, slots, environments, config_diff, diagnostics)
+    return Workspace(
+        settings, project.job, progress, pool, sources, inputs, slots, environments, config_diff, diagnostics
+    )
 
 
 def _config_diff(project: Project, settings: Settings, base: Side, diagnostics: list[Diagnostic]) -> ConfigDiff:
@@ -210,20 +175,3 @@ def _config_diff(project: Project, settings: Settings, base: Side, diagnostics: 
         names = some_of([label(*case) for case in diff.dropped], 10)
         diagnostics.append(warning("dropped", f"The config on {base.name} also has {names}, which this one lacks."))
     return replace(diff, dropped=())
-
-
-def _remove_built_programs(environment: SideEnvironment, runners: Sequence[CaseRunner]) -> list[Path]:
-    """Remove the programs that an earlier commit built, and return those that the side's build should make again."""
-    programs = []
-    for path, runner in paths_run_by(runners).items():
-        is_inside = path.is_file() and path.parent.resolve().is_relative_to(environment.root)
-        if is_inside and _is_program(path, runner) and not environment.has_source(path.relative_to(environment.root)):
-            path.unlink()
-            programs += [] if runner.case.table.build or runner.case.table.setup else [path]
-    return programs
-
-
-def _is_program(path: Path, runner: CaseRunner) -> bool:
-    """Return whether the file is executable or an interpreter's script, and so no output of the command."""
-    first, *rest = runner.named_paths(runner.case.table.run)
-    return os.access(path, os.X_OK) or (rest[:1] == [path] and not first.exists())

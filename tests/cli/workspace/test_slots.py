@@ -6,38 +6,43 @@ import signal
 from projects import PRINT_COST, READ_MS, finish, wait_until
 
 BUILD = ("--build", 'echo "$ABREAST_SIDE $PWD $(ls)" | xargs >> $DIARY; touch built')
+INCREMENTAL = "[slots]\nincremental = true"
 
 
 def slots(tmp_path):
     return sorted(path.parent for path in (tmp_path / "cache").glob("slots/*/*/state.json"))
 
 
-def test_a_finished_side_is_not_built_again_and_a_changed_one_builds_in_place(project, diary):
+def test_a_finished_side_is_not_built_again_and_another_commit_starts_clean_in_its_slot(project, diary):
     project.change({"cost": "10", "old": ""}, {"cost": "20"})
     project.compare(*BUILD, *PRINT_COST)
     project.compare(*BUILD, *PRINT_COST)
     assert [line.split()[0] for line in diary()] == ["main", "topic"]
 
     project.commit({"cost": "30", "old": None})
-    assert project.compare(*BUILD, *PRINT_COST).row["head"] == 0.03
+    result = project.compare(*BUILD, *PRINT_COST)
+    assert result.row["head"] == 0.03
+    assert "Rebuilding topic: its slot held another commit" in result.err
     _, first, again = (line.split() for line in diary())
-    assert again == ["topic", first[1], "built", "cost"]
+    assert again == ["topic", first[1], "cost"]
 
 
-def test_files_that_did_not_change_keep_their_times(project, tmp_path):
-    project.change({"cost": "10", "big.c": ""}, {"cost": "20"})
-    project.compare(*BUILD, *PRINT_COST)
+def test_an_incremental_build_keeps_products_and_file_times_but_not_what_runs_left(project, diary, tmp_path):
+    project.change({"cost": "10", "big.c": ""}, {"cost": "20"}, INCREMENTAL)
+    run = (*READ_MS, "--", "touch litter; cat cost")
+    project.compare(*BUILD, *run)
     before = [(slot / "src/big.c").stat().st_mtime_ns for slot in slots(tmp_path)]
-    project.write({"cost": "30"})
-    project.compare(*BUILD, *PRINT_COST)
+    project.commit({"cost": "30"})
+    project.compare(*BUILD, *run)
     assert [(slot / "src/big.c").stat().st_mtime_ns for slot in slots(tmp_path)] == before
+    assert diary()[-1].split()[2:] == ["abreast.toml", "big.c", "built", "cost"]
 
 
 def test_other_compiler_flags_get_a_clean_build(project, diary, monkeypatch):
     project.change({"cost": "10"}, {"cost": "20"})
     project.compare(*BUILD, *PRINT_COST)
     monkeypatch.setenv("CFLAGS", "-O0")
-    project.compare(*BUILD, *PRINT_COST)
+    assert "Rebuilding main: $CFLAGS changed" in project.compare(*BUILD, *PRINT_COST).err
     assert [line.split()[2:] for line in diary()] == [["cost"]] * 4
 
 
@@ -81,7 +86,7 @@ def test_the_deadline_includes_the_builds(project):
     assert (result.code, result.row["verdict"], result.report["sampling"]["ended"]) == (3, "not-measured", "deadline")
 
 
-def test_slots_in_use_are_neither_shared_nor_cleaned_and_a_killed_build_is_resumed(project, diary, tmp_path):
+def test_slots_in_use_are_neither_shared_nor_cleaned_and_a_stopped_build_is_redone(project, diary, tmp_path):
     project.change({"cost": "10"}, {"cost": "20"})
     build = ("--build", f"echo $PWD >> $DIARY; test -e {tmp_path}/go || sleep 600")
     first = project.start(*build, *PRINT_COST)
@@ -117,21 +122,22 @@ def test_a_cache_inside_the_repository_is_not_measured(project, monkeypatch):
 
 
 def test_a_program_that_only_an_earlier_commit_built_is_not_measured(project):
-    project.change({"build": "echo 'echo 10' > program"}, {})
+    project.change({"build": "echo 'echo 10' > program"}, {}, INCREMENTAL)
     assert project.compare("--build", "sh build", *READ_MS, "--", "sh", "program").code == 0
     project.commit({"build": "echo 'echo 50' > renamed"})
     assert project.compare("--build", "sh build", *READ_MS, "--", "sh", "program").row["verdict"] == "broken"
 
 
 def test_a_build_that_skips_work_for_a_stamp_file_is_redone_from_clean(project):
-    project.change({"build": "test -e stamp || { echo cat cost > program; touch stamp; }", "cost": "10"}, {})
+    build = "test -e stamp || { echo cat cost > program; touch stamp; }"
+    project.change({"build": build, "cost": "10"}, {}, INCREMENTAL)
     for cost in (20, 30):
         project.write({"cost": str(cost)})
         assert project.compare("--build", "sh build", *READ_MS, "--", "sh", "program").row["head"] == cost / 1000
 
 
 def test_a_file_that_the_benchmark_writes_costs_no_clean_build(project, diary):
-    project.change({"bench": "#!/bin/sh\necho 5 | tee $1"}, {})
+    project.change({"bench": "#!/bin/sh\necho 5 | tee $1"}, {}, INCREMENTAL)
     for note in "ab":
         project.write({"note": note})
         project.compare("--build", "chmod +x bench; echo built >> $DIARY", *READ_MS, "--", "./bench", "log")
