@@ -58,14 +58,17 @@ def remove(path: Path) -> None:
         return
     shutil.rmtree(path, ignore_errors=True)
     if path.exists():
-        with suppress(OSError):
-            path.chmod(stat.S_IRWXU)
+        _open_up(path)
         for folder, inner, _ in os.walk(path):
             for name in inner:  # Before the walk tries to list it.
-                with suppress(OSError):
-                    if not Path(folder, name).is_symlink():
-                        Path(folder, name).chmod(stat.S_IRWXU)
+                _open_up(Path(folder, name))
         shutil.rmtree(path)
+
+
+def _open_up(folder: Path) -> None:
+    with suppress(OSError):
+        if stat.S_ISDIR(mode := folder.lstat().st_mode):
+            folder.chmod(mode | stat.S_IRWXU)
 
 
 def disk_usage(path: Path) -> int:

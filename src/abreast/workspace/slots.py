@@ -183,6 +183,7 @@ class Trimmed(NamedTuple):
     removed: list[Path]
     freed: int
     in_use: int
+    refused: list[Path]  # They hold files of another user, such as a container's root.
 
 
 def trim(cache: Path, limit: int) -> Trimmed:
@@ -192,22 +193,25 @@ def trim(cache: Path, limit: int) -> Trimmed:
     sizes = {slot: slot.size() for slot in slots}
     pools = {project: disk_usage(project / "pool") for project in projects}
     before = total = sum(sizes.values()) + sum(pools.values())
-    removed, in_use = [], 0
+    removed, in_use, refused = [], 0, []
     for slot in slots:
         if limit and total <= limit:
             break
         with locked(slot.lock) as held:
-            if held:
-                slot.wipe()
-                removed.append(slot.folder)
-                total -= sizes[slot]
             in_use += not held
+            try:
+                if held:
+                    slot.wipe()
+                    removed.append(slot.folder)
+                    total -= sizes[slot]
+            except PermissionError:
+                refused.append(slot.folder)
     for project in projects:
         with locked(project.with_suffix(".lock")) as held:
             if held and not _slots_in(project):
                 remove(project)
                 total -= pools[project]
-    return Trimmed(removed, before - total, in_use)
+    return Trimmed(removed, before - total, in_use, refused)
 
 
 def _slots_in(project: Path) -> list[Slot]:
