@@ -47,6 +47,7 @@ def private_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("ABREAST_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("ABREAST_LOCK_DIR", str(tmp_path / "locks"))
+    monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("ABREAST_TRACEBACK", "1")
     monkeypatch.setenv("DIARY", str(tmp_path / "diary"))

@@ -154,6 +154,8 @@ class GateTable(Table):
 
 class SlotsTable(Table):
     limit: Bytes | None = None
+    incremental: bool = False
+    ignore_env: list[str] = []
 
 
 class DeviceTable(Table):

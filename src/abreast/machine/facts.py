@@ -18,7 +18,7 @@ def context_here(testbed: str | None, devices: Mapping[str, str] | None = None) 
         found = find_devices(AUTO, [os.environ], [])
         devices = found.facts if found else {}
     accelerator = re.findall(r"[a-z0-9.]+", " ".join(devices.get(fact, "") for fact in ("gpu", "driver")).lower())
-    facts = {"os": platform.system(), "arch": platform.machine(), "cpu": _cpu_model(), "cores": str(os.cpu_count())}
+    facts = {"os": platform.system(), "arch": platform.machine(), "cpu": cpu_model(), "cores": str(os.cpu_count())}
     description = " ".join([facts["os"], facts["arch"], facts["cpu"]]).lower()
     words = re.sub(r"\((?:r|tm)\)|\bcpu\b|\bprocessor\b|@.*", " ", description)
     return Context(
@@ -28,7 +28,7 @@ def context_here(testbed: str | None, devices: Mapping[str, str] | None = None) 
     )
 
 
-def _cpu_model() -> str:
+def cpu_model() -> str:
     with suppress(OSError):
         if found := re.search(r"^model name\s*:\s*(.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
             return found[1]

@@ -8,6 +8,7 @@ from abreast.errors import InputError
 from abreast.model.patterns import users_regex
 from abreast.runner.output import Spool
 from abreast.verdict.samples import BASE
+from abreast.workspace.side_paths import PathRemover
 
 _EXCERPT = 80  # Characters quoted in a message.
 
@@ -17,17 +18,16 @@ class Answer(NamedTuple):
     excerpt: str
 
 
-def answer_in(spool: Spool, pattern: str | None) -> Answer:
+def answer_in(spool: Spool, pattern: str | None, paths: PathRemover) -> Answer:
     """Return the answer: all of the output, or the lines that match the pattern, or its groups if it has any."""
     source = spool.source()
     digest, excerpt = hashlib.sha256(), ""
     if pattern is None:
-        spool.file.seek(0)
-        return Answer(hashlib.file_digest(spool.file, "sha256").hexdigest(), source.head[:_EXCERPT].strip())
+        return Answer(paths.digest(spool.file), paths.text(source.head)[:_EXCERPT].strip())
     compiled = users_regex(pattern)
     for _, line in source.lines():
         if found := compiled.search(line):
-            text = " ".join(found.groups("")) if compiled.groups else line
+            text = paths.text(" ".join(found.groups("")) if compiled.groups else line)
             digest.update(text.encode() + b"\n")
             excerpt = f"{excerpt} {text}"[:_EXCERPT]
     if not excerpt:

@@ -27,6 +27,7 @@ from abreast.workspace.case_runner import CaseRunner
 from abreast.workspace.environment import CLEANUP_TIMEOUT, Invocation
 from abreast.workspace.logs import last_lines
 from abreast.workspace.memory_layout import MemoryLayout
+from abreast.workspace.side_paths import PathRemover, had_path
 
 
 class CommandBenchmark(Benchmark):
@@ -38,6 +39,7 @@ class CommandBenchmark(Benchmark):
         self.runners = runners
         self.shown: dict[str, list[str]] = {}  # By side, from its latest run.
         self._table = case.table
+        self._paths = PathRemover(runners)
         self._environments = [runner.environment for runner in runners]
         self.lease: DeviceLease | None = None
         self.selection: Selection | None = None
@@ -61,7 +63,7 @@ class CommandBenchmark(Benchmark):
 
     def narrow(self, names: Collection[str] | None, known: Collection[str]) -> bool:
         # Fewer series change the output, which a check would then reject.
-        can_narrow = names and not (self._table.same_output or self._table.check)
+        can_narrow = names and not (self._table.same_output or self._table.check or any(map(had_path, known)))
         case = self.runners[BASE].case
         self.selection = select(case, self._latest_series, names or (), known) if can_narrow else None
         return self.selection is not None
@@ -105,6 +107,9 @@ class CommandBenchmark(Benchmark):
 
     def run_on(self, runner: CaseRunner, meter: Meter, only: Selection | None) -> tuple[Measurement, Answer | None]:
         """Do one run, and return its result and its answer, which is not yet compared with base's."""
+        return runner.checked(partial(self._run_once, runner, meter, only), is_warm_up=self.warmup > 0)
+
+    def _run_once(self, runner: CaseRunner, meter: Meter, only: Selection | None) -> tuple[Measurement, Answer | None]:
         if runner.build_failure:
             return runner.build_failure, None
         if not runner.folder.is_dir():
@@ -112,6 +117,8 @@ class CommandBenchmark(Benchmark):
         with ExitStack() as stack:
             left_by_setup = ProcessTree()
             stack.callback(left_by_setup.end)
+            if self._table.teardown:
+                runner.environment.run_if_killed(runner.step(self._table.teardown), stack)
             stack.callback(self._tear_down, runner)
             file = self.result_file(runner)
             stack.enter_context(runner.fresh_result_file(file) if file else nullcontext())
@@ -160,7 +167,7 @@ class CommandBenchmark(Benchmark):
         try:
             result = self._read_result(runner, finished.exit, meter, file, stdout, stderr)._replace(log=log)
             pattern = table.same_output if isinstance(table.same_output, str) else None
-            answer = answer_in(stdout, pattern) if table.same_output else None
+            answer = answer_in(stdout, pattern, self._paths) if table.same_output else None
         except InputError as error:
             return Measurement(Outcome.ERROR, message=f"gave no result: {error}", log=log), None
         if table.check:
@@ -190,7 +197,7 @@ class CommandBenchmark(Benchmark):
                 series.secondary = True
             return Measurement(Outcome.OK, figures)
         read = partial(read_file, file) if file else partial(read_streams, stdout, stderr)
-        run = read(self._reading, self.name, self.params)
+        run = self._paths.run(read(self._reading, self.name, self.params))
         for text in run.warnings + run.problems:
             runner.environment.warn("results", f"{self.name}: {text}", self.name)
         self._latest_series, self.shown[runner.environment.name] = run.series, run.shown

@@ -211,7 +211,7 @@ def _ending(
         case Interrupted():
             return "interrupted", [problem("interrupted", f"Interrupted by {error}.")], []
         case OutOfTime() if sides.building:
-            text = f"The deadline came while {sides.building} was being built. Allow more time; the build will resume."
+            text = f"The deadline came while {sides.building} was being built. Allow more time."
             return "deadline", [problem("deadline", text)], []
         case OutOfTime():
             overdue = scheduler.overdue_run()

@@ -20,12 +20,14 @@ class Repository:
 
     @classmethod
     def containing(cls, git: Git) -> "Repository | None":
-        answer = git.attempt("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
+        answer = git.attempt("rev-parse", "--path-format=absolute", "--show-toplevel")
         if answer.code:
             if "dubious ownership" in answer.errors:
                 raise InputError(answer.errors.removeprefix("fatal: "))
             return None
-        root, git_dir = (Path(line).resolve() for line in answer.text.split("\n"))
+        # One call for each, since a path can hold a line break.
+        root = Path(answer.text).resolve()
+        git_dir = Path(git("rev-parse", "--path-format=absolute", "--git-common-dir")).resolve()
         return cls(root, git_dir, git.at(root))
 
     @property

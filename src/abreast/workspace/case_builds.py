@@ -47,7 +47,7 @@ def _key(runner: CaseRunner, command: Command) -> str:
 def _build(runner: CaseRunner, command: Command) -> Measurement | Written:
     watched = runner.named_paths(runner.case.table.run)
     before = {path: stamp(path) for path in watched}
-    finished = runner.environment.run(replace(runner.step(command), timeout=runner.case.table.build_timeout))
+    finished = runner.environment.run_build(replace(runner.step(command), timeout=runner.case.table.build_timeout))
     if failure := runner.failure_in(finished, "build"):
         return failure._replace(final=True)
     return {str(path): stamp(path) for path in watched if stamp(path) != before[path] and path.is_file()}

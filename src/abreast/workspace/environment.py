@@ -5,6 +5,7 @@ import random
 import re
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
@@ -14,6 +15,7 @@ from abreast.config.schema import Command
 from abreast.config.sides import Recipe
 from abreast.config.templates import to_argv
 from abreast.model.diagnostics import Diagnostic, note, warning
+from abreast.system import watchdog
 from abreast.system.git import Git
 from abreast.system.process import Finished, ProcessHook, Sink, run
 from abreast.system.shell import fill
@@ -25,6 +27,7 @@ from abreast.workspace.isolation.imports import ImportGuard
 from abreast.workspace.isolation.inventory import Inventory
 from abreast.workspace.isolation.node_modules import redirect_node_modules
 from abreast.workspace.isolation.path_remapping import WorkingTree
+from abreast.workspace.isolation.usage import Usage
 from abreast.workspace.memory_layout import MemoryLayout
 from abreast.workspace.variables import SHARED_BUILD_FOLDERS, cache_variables, inherited_variables
 
@@ -78,6 +81,11 @@ class SideEnvironment:
     @property
     def is_watched(self) -> bool:
         return self.guard is not None and self._watcher.can_watch
+
+    def take_build_usages(self) -> list[Usage]:
+        """Return the files that builds were seen to use since the last call."""
+        usages, self._watcher.build_usages = self._watcher.build_usages, []
+        return usages
 
     @cached_property
     def env(self) -> dict[str, str]:
@@ -159,6 +167,8 @@ class SideEnvironment:
         }
         if self.recipe.launcher:
             launch["env_file"] = self._write_env_file(env, {*self.recipe.env, *step.env}, launch["run_id"])
+        if self.recipe.stop:
+            watchdog.run_if_killed(launch["run_id"], to_argv(self.recipe.stop, launch), self.root, env)
         try:
             argv = [*to_argv(self.recipe.launcher, launch), *step.wrapper, *self._argv(step, hook)]
             return run(
@@ -185,12 +195,19 @@ class SideEnvironment:
                 if run(stop, cwd=self.root, env=env, timeout=CLEANUP_TIMEOUT, cleanup=True).timed_out:
                     text = f"The stop command of {self.name} timed out, so something may still be running."
                     self.warn("stop-timed-out", text)
+                watchdog.release(launch["run_id"])
             if "env_file" in launch:
                 Path(launch["env_file"]).unlink(missing_ok=True)
 
     def check_imports(self, environments: Sequence["SideEnvironment"]) -> None:
         if self.guard and not current_watch.get():  # A watched run may yet be redirected.
             self.guard.check(self.name, [one.guard for one in environments if one.guard and one.source != self.source])
+
+    def run_if_killed(self, step: Invocation, until: ExitStack) -> None:
+        """Have the step run if abreast is killed before the stack closes. Under a launcher, `stop` is run instead."""
+        if not self.recipe.launcher:
+            watchdog.run_if_killed(until, self._argv(step, None), self.root / step.folder, self.variables_for(step))
+            until.callback(watchdog.release, until)
 
     def warn(self, code: str, text: str, benchmark: str | None = None) -> None:
         if (found := warning(code, text, benchmark)) not in self.diagnostics:

@@ -26,6 +26,7 @@ from abreast.workspace.environment import Invocation, SideEnvironment
 from abreast.workspace.fetched import fetched_versions
 from abreast.workspace.logs import LogFile, file_name
 from abreast.workspace.manifest import Manifest, differences, scan
+from abreast.workspace.outside_files import changed_files, outside_files
 from abreast.workspace.revisions import SideSource
 from abreast.workspace.slots import Build, Slot
 from abreast.workspace.variables import cache_variables
@@ -95,7 +96,10 @@ class SideBuilder:
     def _changed_inputs(self, done: Build) -> str | None:
         unknown = self.inputs.optional - {*done.searched}
         mentioned = {*done.mentioned, *self.inputs.mentioned(unknown, self._git)}
-        return _differing(done.inputs, self.inputs.fingerprints(mentioned))
+        if reason := _differing(done.inputs, self.inputs.fingerprints(mentioned)):
+            return reason
+        files = changed_files(done.outside)
+        return f"{some_of(files)} changed since the last build" if files else None
 
     def _why_outdated(self, done: Build, lost: Sequence[str]) -> str | None:
         if done.commit != self.source.commit:
@@ -167,6 +171,7 @@ class SideBuilder:
             searched=sorted(self.inputs.optional),
             mentioned=sorted(mentioned),
             fetched=fetched_versions(slot.folder, manifest.keys() - checked_out.keys()),
+            outside=self._outside_files(),
             time=started,
             job=watchdog.own_mark(),
         )
@@ -191,6 +196,7 @@ class SideBuilder:
         built = [runner.case.label for runner in self.runners if runner.case.table.build and not runner.build_failure]
         done.cases, done.steps = list(dict.fromkeys(done.cases + built)), steps
         done.cases_share_files |= shares_files
+        done.outside |= self._outside_files()
         self.slot.finish_build(done, {path: one for path, one in manifest.items() if not path.startswith(unfinished)})
 
     def _check_out(self) -> None:
@@ -214,6 +220,9 @@ class SideBuilder:
             if out := self.settings.out:
                 write_output(out / "logs" / file_name(environment.name) / "build.txt", path.read_bytes())
         self.progress.say(f"Built {environment.name} in {time.monotonic() - started:.1f} s")
+
+    def _outside_files(self) -> dict[str, str]:
+        return outside_files(self.environment.take_build_usages(), self.slot.folder.parent)
 
     def _make_folders(self) -> None:
         cache_variables(self.environment.caches, self.environment.env)

@@ -33,6 +33,7 @@ class Build(msgspec.Struct, kw_only=True):
     searched: list[str]  # The job variables and secrets that were looked for in its files and commands.
     mentioned: list[str]  # Those that were found.
     fetched: dict[str, str]
+    outside: dict[str, str]
     time: float
     job: int
     cases: list[str] = []  # The benchmarks whose own builds have finished, in order.

@@ -52,7 +52,7 @@ def toolchain(env: Mapping[str, str], words: Iterable[str]) -> dict[str, str]:
     `words` are those of the commands and variables, which may name programs and scripts that are not on the PATH.
     """
     folders = dict.fromkeys(os.path.realpath(one) for one in env.get("PATH", "").split(os.pathsep) if one[:1] == "/")
-    programs = (f"{path.name} {_start_of(path, _PROGRAM_START)}" for one in folders for path in _programs_in(one))
+    programs = (f"{path.name} {start_of(path, _PROGRAM_START)}" for one in folders for path in _programs_in(one))
     homes = {
         name: glob.escape(env.get(name) or str(Path(env.get("HOME", "/"), default)))
         for name, default in _DEFAULT_FOLDERS.items()
@@ -62,7 +62,7 @@ def toolchain(env: Mapping[str, str], words: Iterable[str]) -> dict[str, str]:
     return {
         "the processor": f"{platform.machine()} {cpu_model()}",
         "a program on the PATH": hashlib.sha256(os.fsencode("\n".join(programs))).hexdigest()[:16],
-        **{str(path): _start_of(path, _SETTINGS_START) for path in settings + named},
+        **{str(path): start_of(path, _SETTINGS_START) for path in settings + named},
     }
 
 
@@ -80,7 +80,7 @@ def _is_tool(path: Path) -> bool:
     return _is_program(path) or (path.suffix in _BUILD_SCRIPTS and os.path.isfile(path))  # noqa: PTH113
 
 
-def _start_of(path: Path, length: int) -> str:
+def start_of(path: Path, length: int) -> str:
     try:
         with path.open("rb", buffering=0) as file:
             return f"{os.fstat(file.fileno()).st_size} {hashlib.sha256(file.read(length)).hexdigest()[:16]}"

@@ -21,8 +21,9 @@ from abreast.system import signals, watchdog
 from abreast.system.files import disk_usage
 from abreast.verdict.samples import BASE, ConfigDiff
 from abreast.workspace.build import installed_versions
-from abreast.workspace.build_inputs import BuildInputs
+from abreast.workspace.build_inputs import BuildInputs, digest
 from abreast.workspace.case_runner import CaseRunner
+from abreast.workspace.checkout.filters import conversions_of
 from abreast.workspace.checkout.pool import Pool
 from abreast.workspace.environment import SideEnvironment
 from abreast.workspace.isolation.imports import ImportGuard
@@ -49,6 +50,8 @@ class Workspace:
     diagnostics: list[Diagnostic]
 
     def __post_init__(self) -> None:
+        for environment in self.environments:
+            environment.peers = self.environments
         # By case, and then by side.
         self.runners = [
             [CaseRunner(case, one, self.settings.out) for one in self.environments] for case in self.settings.cases
@@ -134,11 +137,13 @@ def _claim(
         pool.set_deadline(settings.deadline)
     roles = ["base" if one is sources[BASE] and not revisions.alone else "head" for one in sources]
     inputs = [BuildInputs(one, settings, role) for one, role in zip(sources, roles, strict=True)]
+    conversions = repository and conversions_of(repository)
     requests = [
-        SlotRequest(own.recipe, one.commit, one is sources[BASE]) for one, own in zip(sources, inputs, strict=True)
+        SlotRequest(digest(own.recipe, conversions), one.commit, one is sources[BASE])
+        for one, own in zip(sources, inputs, strict=True)
     ]
     slots = claim(folder, requests, stack)
-    tree = WorkingTree(repository.root, repository.ignores) if repository else None
+    tree = WorkingTree(repository) if repository else None
     other_roots = [*([tree.root] if tree else []), *(source.folder for source in sources if source.folder)]
     layouts = random.Random(settings.seed)
     environments = [

@@ -120,8 +120,7 @@ def test_one_job_at_a_time_and_a_killed_job_frees_the_card_and_its_clocks(projec
     finish(holder)
     (card / "go").touch()
     project.write({"abreast.toml": (project.root / "abreast.toml").read_text().replace("clock = 1200", "")})
-    report = compare_in(project)  # While the killed job's benchmark still runs.
-    os.kill(int(diary()[0]), signal.SIGKILL)
+    report = compare_in(project)
     assert (report.exit_code, report.runs[1].context.machine["gpu_mhz"]) == (0, "1980")
 
 
@@ -133,7 +132,6 @@ def test_clocks_are_restored_after_a_signal_or_by_doctor(project, card, diary, n
     job.send_signal(number)
     finish(job)
     if number == signal.SIGKILL:
-        os.kill(int(diary()[0]), signal.SIGKILL)
         assert (card / "clock").read_text() == "1200"
         assert "Restored the clocks of NVIDIA H100" in project.abreast("doctor", "--restore").out
     assert (card / "clock").read_text() == ""

@@ -6,6 +6,8 @@ import os
 import pytest
 from projects import READ_MS, READS_MS
 
+from abreast.workspace.isolation.watch import is_supported
+
 # Its figure is fixed by the build.
 COMPARE = ("--build", "sh build", "--max-runs", "2", *READ_MS, "--", "cat", "built")
 COUNTED = "echo >> $DIARY; "
@@ -58,6 +60,14 @@ def test_any_program_on_the_path_counts_but_not_where_or_when_it_was_installed(p
         tool.chmod(0o755)
         monkeypatch.setenv("PATH", f"{tool.parent}:{path}")
         assert (figures(project.compare(*COMPARE)), len(diary())) == ((figure, figure), builds)
+
+
+@pytest.mark.skipif(not is_supported(), reason="this system cannot watch a build")
+def test_a_file_outside_the_repository_that_the_build_reads_counts(project, tmp_path):
+    project.change({"build": f"cat {tmp_path}/setting > built"}, {})
+    for figure in (10, 30):
+        (tmp_path / "setting").write_text(str(figure))
+        assert figures(project.compare(*COMPARE)) == (figure, figure)
 
 
 def test_an_old_build_is_not_trusted(project, tmp_path):

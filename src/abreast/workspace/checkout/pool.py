@@ -24,6 +24,7 @@ _SIGNATURE = {
 }
 _FETCH = ("fetch", "-q", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
 _ACCESS_KEYS = r"^(http|url|credential|protocol|ssh)\.|^core\.(sshcommand|askpass|gitproxy)$"
+_C_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})  # For a quoted path.
 
 
 class Pool:
@@ -47,7 +48,7 @@ class Pool:
     def add_alternates(self, *git_dirs: Path) -> None:
         if new := [folder for folder in git_dirs if folder not in self.alternates]:
             self.alternates += new
-            listing = "".join(f"{folder / 'objects'}\n" for folder in self.alternates)
+            listing = "".join(f'"{str(folder / "objects").translate(_C_ESCAPES)}"\n' for folder in self.alternates)
             write_atomically(self.objects / "info" / "alternates", os.fsencode(listing))
 
     def has(self, commit: str) -> bool:

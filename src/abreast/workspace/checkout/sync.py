@@ -1,6 +1,5 @@
 """Checking out a commit in a slot. Unchanged files keep their times, so builds stay incremental."""
 
-import hashlib
 import os
 import posixpath
 from collections.abc import Iterator, Sequence
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from abreast.errors import JobError
-from abreast.system.files import remove, stamp
+from abreast.system.files import remove
 from abreast.system.git import Git
 from abreast.system.repository import Repository
 from abreast.workspace.checkout.filters import Conversions, conversions_of
@@ -33,17 +32,6 @@ def sync(pool: Pool, folder: Path, commit: str, *, keep_untracked: bool, other_u
     upstream = _Upstream(repository.origin() or str(repository.root), repository)
     pool.download_files(commit, repository)
     _sync(pool, folder, commit, upstream, keep_untracked, other_urls)
-
-
-def tracked_state(git: Git) -> str:
-    """Return a hash that changes whenever a tracked file is written, here or in a submodule."""
-    own = git.using(GIT_DIR=str(git.folder / ".git"))
-    listing = own.maybe("ls-files", "-z", "--stage") if git.folder.is_dir() else ""
-    digest = hashlib.sha256()
-    for entry in (listing or "").split("\0")[:-1]:
-        path = git.folder / entry.partition("\t")[2]
-        digest.update(os.fsencode(tracked_state(git.at(path)) if entry.startswith(GITLINK) else entry + stamp(path)))
-    return digest.hexdigest()
 
 
 def _sync(

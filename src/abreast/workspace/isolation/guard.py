@@ -43,6 +43,7 @@ class Guard:
     # The guards of the sides with another recipe, each of which may rightly have an installed copy of its own.
     unlike: Callable[[], Sequence["Guard"]]
     can_watch: bool = field(default_factory=is_supported)
+    build_usages: list[Usage] = field(default_factory=list)
     _installed: set[Path] = field(default_factory=set)
 
     def checked(self, action: Action[_Result], can_redirect: bool) -> tuple[_Result, Copy | None]:
@@ -62,6 +63,7 @@ class Guard:
         copy = self._copy_in(usage := Usage.of(watch, self.bytecode_folder), action)
         if action.is_build:
             BuildOutputs(self.side.slot).add(usage.written)
+            self.build_usages.append(usage)
         was_slowed = action.timeout is not None and watch.seconds > _MOST_OF_TIMEOUT * action.timeout
         may_be_cause = (watch.interrupted or was_slowed or watch.was_refused) and action.has_failed(result)
         if watch.was_refused:

@@ -52,10 +52,14 @@ class BuildOutputs:
         self._file.unlink(missing_ok=True)
 
     def add(self, written: Iterable[Path]) -> None:
-        outside = [path for path in written if not path.is_relative_to(self._slot) and not _SHARED.search(str(path))]
+        outside = [path for path in written if not path.is_relative_to(self._slot) and not is_cache(path)]
         if outside:
             hashes = self.hashes() | {path: content_hash(path) for path in outside}
             write_atomically(self._file, msgspec.json.encode([(bytes(path), one) for path, one in hashes.items()]))
+
+
+def is_cache(path: Path) -> bool:
+    return bool(_SHARED.search(str(path)))
 
 
 def content_hash(path: Path) -> str:
