@@ -187,7 +187,8 @@ class SideBuilder:
         with with_ccache(self.environment):
             build_cases(self.runners, steps, self.progress.building)
         manifest = scan(self.slot.folder, self.slot.entries())
-        written = {path.partition("/")[0] for path, _ in manifest.items() - before.items()}
+        # The files at the top of the slot are abreast's own records.
+        written = {path.partition("/")[0] for path, _ in manifest.items() - before.items() if "/" in path}
         shares_files = bool(written - self._scratch - {self.environment.caches.name})
         unbuilt = [runner for runner in self.runners if runner.build_failure]
         if shares_files and any(runner.build_failure and runner.build_failure.failed for runner in unbuilt):
