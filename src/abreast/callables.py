@@ -8,7 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import SupportsFloat, SupportsIndex
 
+from msgspec import UNSET
+
 from abreast.errors import InputError
+from abreast.model.digits import as_figure, tick_of
 from abreast.model.report import Report, Side
 from abreast.model.run import Context, Outcome, Series
 from abreast.model.units import Better, Unit, parse_unit
@@ -51,7 +54,7 @@ def compare(
         raise InputError(f"budget must be a number of seconds above zero, not {budget!r}")
     if not (isinstance(unit, str) and isinstance(seed, SupportsIndex | None)):
         raise InputError(f"unit must be text and seed a whole number, not {unit!r} and {seed!r}")
-    if max_runs is None and budget is None:
+    if was_chosen := max_runs is None and budget is None:
         max_runs = _DEFAULT_RUNS_PER_SAMPLER * len(names) * len(benchmarks)
 
     parsed = parse_unit(unit)
@@ -61,7 +64,7 @@ def compare(
         [_Functions(name, samplers, parsed) for name, samplers in benchmarks.items()],
         names,
         policy,
-        Budget(clock=time.monotonic if budget else None, limit=budget, max_runs=max_runs),
+        Budget(clock=time.monotonic if budget else None, limit=budget, max_runs=max_runs, was_chosen=was_chosen),
         seed=random.SystemRandom().randrange(2**31) if seed is None else int(seed),
     )
     scheduler.run()
@@ -107,9 +110,9 @@ class _Functions(Benchmark):
     def _series(self, name: str, value: SupportsFloat | None) -> Series:
         metric = "time" if self.unit.base in ("", "s") else "value"
         series = Series(name=name, metric=metric, unit=self.unit.base, better=self.unit.better)
-        number = self.unit.to_base(_as_number(value))
-        if math.isfinite(number):
+        if math.isfinite(number := self.unit.to_base(given := _as_number(value))):
             series.value = number
+            series.tick = tick_of([as_figure(given, exact_from=1)], self.unit) or UNSET
         else:
             series.outcome, series.reason = Outcome.ERROR, f"{value!r:.80} is no measurement"
         return series

@@ -33,8 +33,10 @@ class Case:
     from_command_line: bool = False
     # These are set when the settings are resolved.
     timeout: float | None = None
+    timeout_was_given: bool = False
     warmup: int = 0
     measure: Measure = "wall"
+    detects_harness: bool = False  # It has no `read`, so a known harness's figures are read if it gives them.
 
     @property
     def name(self) -> str:

@@ -24,6 +24,7 @@ from abreast.runner.depends import Fingerprints
 from abreast.runner.duets.executor import DuetExecutor
 from abreast.runner.duets.suitability import obstacle_in_advance, seems_to_suit
 from abreast.runner.meters import CounterMeter, CpuMeter, Meter, ValgrindMeter, instruction_meter
+from abreast.runner.timeouts import Timeouts
 from abreast.sampling.budget import Budget
 from abreast.sampling.results import samples_of
 from abreast.sampling.scheduler import Scheduler
@@ -93,7 +94,7 @@ def sample(sides: Workspace, settings: Settings, *, rounds: int | None = None, s
             and not runner.devices
             and seems_to_suit(state, contention)
         ],
-        unread={one.label: one.unread_harness for one in runner.benchmarks if one.unread_harness},
+        unread={one.label: one.reader.unread for one in runner.benchmarks if one.reader.unread},
         contention=contention,
     )
     if is_unhealthy := isinstance(stopped, DeviceUnhealthy):
@@ -130,6 +131,8 @@ class Runner:
             self._pinned = []
         hooks = [partial(pinned_to, self._pinned)] if self._pinned else []
         self.benchmarks = [CommandBenchmark(runners, hooks) for runners in sides.runners]
+        for benchmark, case in zip(self.benchmarks, settings.cases, strict=True):
+            benchmark.timeouts = Timeouts(is_enabled=len(sides.sides) > 1 and not case.timeout_was_given)
         self.unsuitable: dict[str, str] = {}  # By benchmark: why no duet of it is even tried.
         self.measures = {benchmark.label: self._choose_meter(benchmark) for benchmark in self.benchmarks}
         self.devices: Devices | None = None
@@ -230,8 +233,9 @@ def _ending(
 def _about_methods(runner: Runner, scheduler: Scheduler, sampling: Sampling) -> Iterator[Diagnostic]:
     """Yield diagnostics on how each benchmark was finally measured, and why."""
     for benchmark in runner.benchmarks:
-        shown = {side: benchmark.shown[side] for side in scheduler.sides if side in benchmark.shown}
+        shown = {side: benchmark.reader.shown[side] for side in scheduler.sides if side in benchmark.reader.shown}
         yield from printed_text(benchmark.label, shown)
+        yield from benchmark.reader.diagnostics()
     for reason in dict.fromkeys(sampling.unfit_for_duet.values()):
         labels = some_of([label for label, own in sampling.unfit_for_duet.items() if own == reason])
         yield warning("no-duet", f"{labels} ran in turns, by the clock, and not as a duet: {reason}.")

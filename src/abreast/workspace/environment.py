@@ -170,7 +170,7 @@ class SideEnvironment:
         if self.recipe.stop:
             watchdog.run_if_killed(launch["run_id"], to_argv(self.recipe.stop, launch), self.root, env)
         try:
-            argv = [*to_argv(self.recipe.launcher, launch), *step.wrapper, *self._argv(step, hook)]
+            argv = [*to_argv(self.recipe.launcher, launch), *step.wrapper, *self._argv(step, hook, strict=not cleanup)]
             return run(
                 [*(watch.prefix() if watch else ()), *argv],
                 cwd=cwd,
@@ -206,7 +206,8 @@ class SideEnvironment:
     def run_if_killed(self, step: Invocation, until: ExitStack) -> None:
         """Have the step run if abreast is killed before the stack closes. Under a launcher, `stop` is run instead."""
         if not self.recipe.launcher:
-            watchdog.run_if_killed(until, self._argv(step, None), self.root / step.folder, self.variables_for(step))
+            argv = self._argv(step, strict=False)
+            watchdog.run_if_killed(until, argv, self.root / step.folder, self.variables_for(step))
             until.callback(watchdog.release, until)
 
     def warn(self, code: str, text: str, benchmark: str | None = None) -> None:
@@ -233,7 +234,7 @@ class SideEnvironment:
             unlike=lambda: [one._watcher for one in others if one.recipe != self.recipe or not one.is_checkout],
         )
 
-    def _argv(self, step: Invocation, hook: str | None = None) -> list[str]:
+    def _argv(self, step: Invocation, hook: str | None = None, *, strict: bool) -> list[str]:
         command, values = step.command, step.values
         if self.tree:
             given = [command] if isinstance(command, str) else command
@@ -246,7 +247,7 @@ class SideEnvironment:
         if hook and isinstance(command, str):  # Or setting the variable would unload the hook.
             command = _SETS_PYTHONPATH.sub(r"\g<0>{abreast_hook}:", command)
             values = {**values, "abreast_hook": hook}
-        return to_argv(command, values)
+        return to_argv(command, values, strict=strict)
 
     def _write_env_file(self, env: Mapping[str, str], declared: set[str], run_id: str) -> str:
         """Write abreast's variables to a file, for a launcher that passes none on, such as `docker run --env-file`."""

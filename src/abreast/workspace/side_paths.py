@@ -40,13 +40,12 @@ class PathRemover:
     def text(self, text: str) -> str:
         return self._text.sub(lambda found: f"{{{found.lastgroup}}}", text)
 
-    def run(self, run: Run) -> Run:
-        """Change the names, parameters and shown lines of the run, and return it."""
+    def run(self, run: Run) -> None:
+        """Change the names, parameters and shown lines of the run."""
         for series in run.series:
             series.name, series.metric = self.text(series.name), self.text(series.metric)
             series.params = {self.text(key): self.text(value) for key, value in series.params.items()}
         run.shown = [self.text(line) for line in run.shown]
-        return run
 
     def digest(self, file: BinaryIO) -> str:
         """Return a hash of the whole file, which need not be text."""

@@ -45,7 +45,7 @@ class _DuetState:
         self.benchmark = benchmark
         self.suitability = Suitability([runner.environment.name for runner in benchmark.runners], threshold)
         # Two rounds of such a benchmark are sure to interfere.
-        self.one_at_a_time = bool(table.setup or table.teardown or benchmark.writes_a_fixed_file)
+        self.one_at_a_time = bool(table.setup or table.teardown or benchmark.reader.writes_a_fixed_file)
         self.memory = 0.0
         self.overlapping: set[int] = set()  # Its rounds that overlapped another of its own.
         self.failed: dict[int, Measurement] = {}  # The first failure on each side.

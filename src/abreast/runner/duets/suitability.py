@@ -72,7 +72,7 @@ class Observation:
 
 def obstacle_in_advance(benchmark: CommandBenchmark, device_kind: str) -> str | None:
     """Return why no duet of the benchmark can even be tried."""
-    files = [file.resolve() for runner in benchmark.runners if (file := benchmark.result_file(runner))]
+    files = [file.resolve() for runner in benchmark.runners if (file := benchmark.reader.result_file(runner))]
     if not allowed_cores():
         return "this system cannot pin a process to a core"
     if device_kind not in (AUTO, NONE) and benchmark.runners[BASE].case.table.measure != "duet":
