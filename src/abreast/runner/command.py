@@ -103,6 +103,8 @@ class CommandBenchmark(Benchmark):
         with ExitStack() as stack:
             left_by_setup = ProcessTree()
             stack.callback(left_by_setup.end)
+            if self._table.teardown:
+                runner.environment.run_if_killed(runner.step(self._table.teardown), stack)
             stack.callback(self._tear_down, runner)
             file = self.reader.result_file(runner)
             stack.enter_context(runner.fresh_result_file(file) if file else nullcontext())
@@ -148,7 +150,7 @@ class CommandBenchmark(Benchmark):
             series = self.reader.series(runner, finished.exit, meter, (stdout, stderr), files_before)
             result = Measurement(Outcome.OK, series, log=log)
             pattern = table.same_output if isinstance(table.same_output, str) else None
-            answer = answer_in(stdout, pattern) if table.same_output else None
+            answer = answer_in(stdout, pattern, self.reader.paths) if table.same_output else None
         except InputError as error:
             return Measurement(Outcome.ERROR, message=f"gave no result: {error}", log=log), None
         if table.check:

@@ -26,6 +26,7 @@ from abreast.system.spawn import Exit
 from abreast.verdict.samples import BASE
 from abreast.workspace.case_runner import CaseRunner
 from abreast.workspace.environment import Invocation
+from abreast.workspace.side_paths import PathRemover, had_path
 
 _PYTEST = "pytest-benchmark"
 _STREAMS = ("its standard output", "its standard error")
@@ -57,6 +58,7 @@ class ResultReader:
     def __init__(self, runners: Sequence[CaseRunner]) -> None:
         self._runners = {_side(runner): runner for runner in runners}
         self._base, self._case = runners[BASE], runners[BASE].case
+        self.paths = PathRemover(runners)
         self.shown: dict[str, list[str]] = {}  # By side, from its latest run.
         self.unread: str | None = None  # A harness that the output is like, though not enough to be read.
         self._latest: Sequence[Series] = ()
@@ -91,6 +93,8 @@ class ResultReader:
 
     def select(self, names: Collection[str], known: Collection[str]) -> Selection | None:
         """Return what makes the harness run only these of its benchmarks, if anything does."""
+        if any(map(had_path, known)):
+            return None
         if self._options is None:
             known = {series.name for series in self._latest} | (set(known) - {self._case.name})
             if self._is_process_judged or not set(names) < known:
@@ -133,6 +137,7 @@ class ResultReader:
             return own
         if file and any(".py::" in series.name for series in run.series):
             add_failures(run, Source(_STREAMS[0], streams[0].file), case.params)
+        self.paths.run(run)
         if run.problems:
             raise InputError(run.problems[0].rstrip("."))
         for text in run.warnings:

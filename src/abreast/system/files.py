@@ -58,10 +58,17 @@ def remove(path: Path) -> None:
         return
     shutil.rmtree(path, ignore_errors=True)
     if path.exists():
-        for folder, _, _ in os.walk(path):
-            with suppress(OSError):
-                Path(folder).chmod(stat.S_IRWXU)
+        _open_up(path)
+        for folder, inner, _ in os.walk(path):
+            for name in inner:  # Before the walk tries to list it.
+                _open_up(Path(folder, name))
         shutil.rmtree(path)
+
+
+def _open_up(folder: Path) -> None:
+    with suppress(OSError):
+        if stat.S_ISDIR(mode := folder.lstat().st_mode):
+            folder.chmod(mode | stat.S_IRWXU)
 
 
 def disk_usage(path: Path) -> int:
