@@ -1,9 +1,10 @@
-"""How often a nightly gate fails on cloud noise that has no step, and how often it catches +10%.
+"""How often a nightly gate fails on noise that has no step, and how often it catches a loss of 10%.
 
-python benchmarks/nightly.py NOISE.csv.gz [--trials 1000]
+python benchmarks/nightly.py NOISE.csv.gz [--trials 1000] [--seed 1] [--only TEXT]
 
-A trial takes 20 series at random and a window of their runs, and judges the next run: once as it is, and once with
-every series 10% worse. Series are judged apart, so the share of those caught is the chance of catching any one.
+A trial takes 20 series at random and a window of their runs, and judges the next run: as it is, with every series 10%
+worse, and so again after a stored run that was. No series' new value bears on another's verdict, so the share of those
+caught is the chance of catching any one.
 """
 
 import argparse
@@ -22,45 +23,67 @@ from abreast.verdict.policy import Policy
 from abreast.verdict.samples import Samples
 
 SUITE = 20
-RULES = [
-    ("2% against the last run", HistoryRule("last-good"), 0.02, 1, "lower"),
-    ("`best:20` at 3%", HistoryRule("best", 20), 0.03, 20, "lower"),
-    ("`last:20 --sigmas 3`", HistoryRule("last", 20, 3.0), 0.03, 20, "lower"),
-    ("`last:20`, with 20 runs stored", HistoryRule("last", 20), 0.03, 20, "lower"),
-    ("`last:20`, with 100 runs stored", HistoryRule("last", 20), 0.03, 100, "lower"),
-    ("`last:20`, with 100 runs stored, if higher were better", HistoryRule("last", 20), 0.03, 100, "higher"),
+LAST = HistoryRule("last", 20)
+# The rule, its threshold, the runs stored, the noise, and which way is better.
+ROWS = [
+    ("`last-good` at 2%", HistoryRule("last-good"), 0.02, 20, "cloud", "lower"),
+    ("`best:20` at 3%", HistoryRule("best", 20), 0.03, 20, "cloud", "lower"),
+    ("`last:20 --sigmas 3`", HistoryRule("last", 20, 3.0), 0.03, 20, "cloud", "lower"),
+    *(
+        (f"`last:20`, {stored} runs stored, {better} is better", LAST, 0.03, stored, "cloud", better)
+        for better in ("lower", "higher")
+        for stored in (5, 20, 100)
+    ),
+    *(
+        (f"`last:20`, 20 runs stored, {kind}", LAST, 0.03, 20, kind, "lower")
+        for kind in ("normal noise of 2%", "t noise of 1% (3 degrees)", "1 value in 50 is 15% high")
+    ),
 ]
 
 
-def regressions(past: np.ndarray, new: np.ndarray, rule: HistoryRule, threshold: float, better: str) -> int:
+def synthetic(dice: np.random.Generator) -> dict[str, np.ndarray]:
+    size = (200, 1000)
+    return {
+        "normal noise of 2%": np.exp(dice.normal(0, 0.02, size)),
+        "t noise of 1% (3 degrees)": np.exp(0.01 * dice.standard_t(3, size)),
+        "1 value in 50 is 15% high": np.exp(dice.normal(0, 0.01, size)) * (1 + 0.15 * (dice.random(size) < 0.02)),
+    }
+
+
+def regressions(past: np.ndarray, new: np.ndarray, rule: HistoryRule, threshold: float, better: str) -> np.ndarray:
     traces = [Trace(str(place), {}, "time", "", better, False, None, values) for place, values in enumerate(past)]
     runs = past.shape[1]
     method = History(Timeline("", [Context()] * runs, traces), rule, runs - 1)
     head = Run(series=[Series(name=str(place), better=better, value=value) for place, value in enumerate(new.tolist())])
     report = decide(Samples.of_runs(("past", "new"), method.base_for(head), head), method, Policy(threshold))
-    return sum(row.verdict == Verdict.REGRESSED for row in report.rows)
+    return np.isin(range(len(new)), [int(row.name) for row in report.rows if row.verdict == Verdict.REGRESSED])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("noise")
     parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", default="", help="The rows whose names hold this text.")
     given = parser.parse_args()
     by_name = defaultdict(list)
     with gzip.open(given.noise, "rt") as file:
         for row in csv.DictReader(file):
             by_name[row["series"]].append(float(row["value"]))
-    noise = np.array(list(by_name.values()))
-    print("| Rule | Harmless runs that fail | Catches +10% |\n|---|--:|--:|")
-    for name, rule, threshold, stored, better in RULES:
-        dice = np.random.default_rng(1)
-        failures = caught = 0
+    noises = {"cloud": np.array(list(by_name.values())), **synthetic(np.random.default_rng(given.seed))}
+    print("| Rule | Harmless runs that fail | Catches +10% | By the second run |\n|---|--:|--:|--:|")
+    for name, rule, threshold, stored, kind, better in (row for row in ROWS if given.only in row[0]):
+        dice, noise, loss = np.random.default_rng(given.seed), noises[kind], 1.1 if better == "lower" else 1 / 1.1
+        failures = at_once = in_two = 0
         for _ in range(given.trials):
-            suite, now = noise[dice.choice(len(noise), SUITE, replace=False)], dice.integers(100, noise.shape[1])
-            past, new = suite[:, now - stored : now], suite[:, now]
-            failures += bool(regressions(past, new, rule, threshold, better))
-            caught += regressions(past, new * (1.1 if better == "lower" else 1 / 1.1), rule, threshold, better)
-        print(f"| {name} | {failures / given.trials:.1%} | {caught / given.trials / SUITE:.1%} |", flush=True)
+            suite, now = noise[dice.choice(len(noise), SUITE, replace=False)], dice.integers(100, noise.shape[1] - 1)
+            past, first, second = suite[:, now - stored : now], suite[:, now], suite[:, now + 1]
+            failures += regressions(past, first, rule, threshold, better).any()
+            caught = regressions(past, first * loss, rule, threshold, better)
+            later = regressions(np.column_stack([past, first * loss]), second * loss, rule, threshold, better)
+            at_once, in_two = at_once + caught.mean(), in_two + (caught | later).mean()
+        shares = " | ".join(f"{count / given.trials:.1%}" for count in (failures, at_once, in_two))
+        print(f"| {name} | {shares} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """`abreast check`: judge result files against others, against the history or against written limits."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from abreast.config.limits import limits_text, parse_limits
 from abreast.config.settings import policy_of
 from abreast.errors import InputError
 from abreast.history.archive import Archive
-from abreast.history.baselines import Baseline, BaselineSearch, Drift, NoBaseline
+from abreast.history.baselines import Baseline, BaselineSearch, Drift, NewStore, NoBaseline
 from abreast.history.limits import limits_path
+from abreast.model.diagnostics import problem
 from abreast.model.numbers import some_of
 from abreast.model.report import Report
 from abreast.model.run import Run
@@ -32,10 +34,19 @@ _DRIFT_OVER_THRESHOLD = 2  # The default, a judgement: the gate already allows a
 _MOST_RUNS = 10_000  # A judgement.
 
 
-def check(options: CheckOptions, flags: Flags, facts: RunMetadata, archive: Archive, progress: Progress) -> Report:
+def check(
+    options: CheckOptions,
+    flags: Flags,
+    facts: RunMetadata,
+    archive: Archive,
+    display: Callable[[], AbstractContextManager[Progress]],
+) -> Report:
+    """Return the report. `display` is opened only if something is measured."""
     project, rule, is_limits = archive.project, _history_rule(options), list(options.against) == ["limits"]
     if rule is None and (options.confirm or options.confirm_base or options.sigmas or options.drift):
         raise InputError("--confirm, --sigmas and --drift need stored runs; pass --against last-good, last:N or best:N")
+    if options.confirm is False and options.confirm_base:
+        raise InputError("--no-confirm contradicts --confirm-base; leave one out")
     target = facts.branch or archive.origin.target_branch or archive.origin.branch or archive.default_branch
     base, base_config = None, None
     if (flags.gate_from or (archive.origin.target_branch and (rule or is_limits))) and archive.repository:
@@ -62,9 +73,11 @@ def check(options: CheckOptions, flags: Flags, facts: RunMetadata, archive: Arch
             found = _stored_baseline(options, rule, head, target, policy, archive)
             method, samples = found.method, Samples.of_runs((found.name, name), found.method.base_for(head), head)
         except NoBaseline as why:
-            reason = f"{why} Store a run as the first baseline with `abreast record`, or with --record."
             samples = Samples.of_runs((str(rule), name), Run(), head)
-            adjustments = replace(adjustments, no_baseline=reason)
+            if isinstance(why, NewStore) or require_baseline:
+                adjustments = replace(adjustments, no_baseline=str(why))
+            else:
+                archive.diagnostics.append(problem("no-usable-baseline", str(why)))
     else:
         samples = _against_files(options, flags, head, archive)
     shown = {side.name: run.shown for side, run in zip(samples.sides, samples.runs, strict=True) if not is_limits}
@@ -72,11 +85,10 @@ def check(options: CheckOptions, flags: Flags, facts: RunMetadata, archive: Arch
     samples = replace(samples, diagnostics=diagnostics, origin=archive.origin, benchmark=flags.reading.benchmark)
 
     report = decide(samples, method, policy, adjustments)
-    if found and (options.confirm or options.confirm_base):
-        is_own_base = options.confirm_base and found.base not in (None, head.context.commit)
-        commits = {key: found.base if is_own_base else basis.commit for key, basis in found.method.bases.items()}
-        samples, confirmations = confirm(report, samples, commits, flags, archive, progress)
-        report = decide(samples, method, policy, replace(adjustments, confirmations=confirmations))
+    if found and options.confirm is not False:
+        samples, confirmations = confirm(report, stored := samples, found, options, flags, archive, display)
+        if confirmations or samples is not stored:
+            report = decide(samples, method, policy, replace(adjustments, confirmations=confirmations))
     return report
 
 
@@ -131,7 +143,7 @@ def _stored_baseline(
     thresholds = (options.drift_threshold, table.drift_threshold, _DRIFT_OVER_THRESHOLD * policy.threshold)
     drift = None if since is None else Drift(since, float(next(one for one in thresholds if one is not None)))
     rule = rule._replace(sigmas=options.sigmas or table.sigmas)
-    return BaselineSearch(archive, head, target, rule, drift, options.any_machine).baseline()
+    return BaselineSearch(archive, head, target, rule, drift, options.any_machine, options.record).baseline()
 
 
 def _against_files(options: CheckOptions, flags: Flags, head: Run, archive: Archive) -> Samples:

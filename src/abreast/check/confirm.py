@@ -1,19 +1,24 @@
-"""Confirming regressions against a stored baseline by measuring them in pairs, which rules out day-to-day noise."""
+"""Measuring in pairs what a stored baseline fails or cannot tell, which rules out day-to-day noise."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from abreast.config.flags import Flags, ReadFlags, Revisions
+from abreast.config.flags import CheckOptions, Flags, ReadFlags, Revisions
 from abreast.config.settings import Settings
 from abreast.errors import InputError, JobError
 from abreast.history.archive import Archive
+from abreast.history.baselines import Baseline
+from abreast.machine.facts import context_here
 from abreast.model.diagnostics import note, warning
 from abreast.model.report import Report, Row, Verdict
-from abreast.model.run import OVER_ANCHOR, SeriesKey
+from abreast.model.run import OVER_ANCHOR, Context, SeriesKey
 from abreast.runner.sample import sample
 from abreast.sampling.scheduler import Progress
+from abreast.verdict.advice import machine_differences
 from abreast.verdict.decide import decide
+from abreast.verdict.methods.history import Basis
 from abreast.verdict.methods.paired import Paired
 from abreast.verdict.policy import Rule
 from abreast.verdict.samples import Confirmation, Samples
@@ -23,16 +28,26 @@ from abreast.workspace.workspace import workspace
 def confirm(
     report: Report,
     samples: Samples,
-    commits: Mapping[SeriesKey, str | None],
+    baseline: Baseline,
+    options: CheckOptions,
     flags: Flags,
     archive: Archive,
-    progress: Progress,
+    display: Callable[[], AbstractContextManager[Progress]],
 ) -> tuple[Samples, dict[SeriesKey, Confirmation]]:
-    """Measure each regression beside its baseline's commit. Return the results, and the samples with new notes."""
-    by_commit, head = defaultdict(list), samples.runs[-1].context
-    for row in report.rows:
-        if row.verdict == Verdict.REGRESSED and row.gates:
-            by_commit[commits.get(row.key)].append(row)
+    """Measure each doubtful series beside its baseline's commit. Return the samples with new notes, and the results."""
+    head, bases = samples.runs[-1].context, baseline.method.bases
+    doubtful = [row for row in report.rows if row.key in bases and _is_doubtful(row, bases[row.key])]
+    if doubtful and not (options.confirm or options.confirm_base):
+        doubtful = _of_the_config(doubtful, archive)
+        if doubtful and (differences := _other_machine(head)):
+            text = f"Nothing was measured again, as the run is of another machine ({differences}); see --confirm."
+            return replace(samples, diagnostics=[*samples.diagnostics, note("not-confirmed", text)]), {}
+    if not doubtful:
+        return samples, {}
+    is_own_base = options.confirm_base and baseline.base not in (None, head.commit)
+    by_commit = defaultdict(list)
+    for row in doubtful:
+        by_commit[baseline.base if is_own_base else bases[row.key].commit].append(row)
     confirmations: dict[SeriesKey, Confirmation] = {}
     diagnostics, failures = list(samples.diagnostics), list(samples.failures)
     # The reading flags describe the result files. They apply to a benchmark only if it was given as a command.
@@ -43,8 +58,8 @@ def confirm(
                 raise InputError("the run measured edits that are gone" if commit else "the baseline names no commit")
             head_revision = head.commit if head.commit and head.commit != archive.find("HEAD") else "."
             revisions = Revisions([commit, head_revision], same=True)
-            settings = _narrowed(archive.project.settings(flags, revisions), rows)
-            with workspace(archive.project, settings, revisions, progress) as sides:
+            settings = _narrowed(archive.project.settings(flags, revisions), rows, bases)
+            with display() as progress, workspace(archive.project, settings, revisions, progress) as sides:
                 paired = decide(sample(sides, settings), Paired(), settings.policy)
         except (InputError, JobError) as error:
             text = f"Could not measure these again, so the result from history is kept: {error}"
@@ -60,15 +75,39 @@ def confirm(
             key = (*row.key[:2], row.metric.removesuffix(OVER_ANCHOR))
             confirmations[row.key] = Confirmation(commit, by_key.get(key))
     if confirmations:
-        text = f"{len(confirmations)} series failed against the history, and were measured again."
+        text = f"{len(confirmations)} series that the history failed or could not tell were measured again."
         diagnostics.append(note("confirmed", text))
     return replace(samples, diagnostics=diagnostics, failures=failures), confirmations
 
 
-def _narrowed(settings: Settings, rows: Sequence[Row]) -> Settings:
+def _is_doubtful(row: Row, basis: Basis) -> bool:
+    is_open = row.verdict == Verdict.INCONCLUSIVE and (basis.is_suspect or row.interval is None)
+    return row.gates and (row.verdict == Verdict.REGRESSED or is_open)
+
+
+def _of_the_config(rows: Sequence[Row], archive: Archive) -> list[Row]:
+    """Return the rows that a benchmark of the config may have given. A harness's own file does not name one."""
+    names = [table.name for table in archive.project.config.benchmark] if archive.repository else []
+    return [row for row in rows if any(f"{row.benchmark or name}[".startswith(f"{name}[") for name in names)]
+
+
+def _other_machine(run: Context) -> str:
+    """Describe how this machine differs from the run's. A slowdown there need not show here, unless it is anchored."""
+    if run.anchor:
+        return ""
+    here = context_here(None).machine
+    return machine_differences(Context(machine=run.machine), Context(machine={"gpu": "none", **here}))
+
+
+def _narrowed(settings: Settings, rows: Sequence[Row], bases: Mapping[SeriesKey, Basis]) -> Settings:
     """Return settings under which only these series gate, and only their benchmarks run if those are known."""
     known = {name for case in settings.cases for name in (case.name, case.label)}
     benchmarks = {next((name for name in (row.benchmark, row.label, row.name) if name in known), None) for row in rows}
     cases = [case for case in settings.cases if benchmarks & {None, case.name, case.label}]
-    rules = [Rule(match=row.label, metric=row.metric.removesuffix(OVER_ANCHOR), gate=True) for row in rows]
+    rules = [
+        Rule(
+            match=row.label, metric=row.metric.removesuffix(OVER_ANCHOR), threshold=bases[row.key].threshold, gate=True
+        )
+        for row in rows
+    ]
     return settings.with_cases(cases).with_rules(Rule(gate=False), *rules)

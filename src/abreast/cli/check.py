@@ -68,10 +68,13 @@ class _WithManyBaselines(WithCommand):
 @click.option("--drift", metavar="REV|N", help="Also compare each series with its level at this tag, or N runs ago.")
 @click.option("--drift-threshold", **PERCENT, help="The drift that fails.  [default: twice the threshold]")
 @click.option(
-    "--confirm", is_flag=True, help="Measure what fails again, beside the baseline's commit. A command may follow --."
+    "--confirm/--no-confirm",
+    default=None,
+    help="Measure what the history fails or cannot tell, beside the baseline's commit. A command may follow --.  "
+    "[default: if the config's benchmarks can run here]",
 )
 @click.option("--confirm-base", is_flag=True, help="As --confirm, but beside a pull request's own base.")
-@click.option("--budget", **TIME, help="Measuring time for --confirm.")
+@click.option("--budget", **TIME, help="Measuring time for confirming.")
 @click.option("--record", is_flag=True, help="Add the run to the history, with its verdict.")
 @click.option("--require-baseline", is_flag=True, help="Fail if there is no baseline yet.")
 @limits_option
@@ -87,9 +90,7 @@ class _WithManyBaselines(WithCommand):
 @out_option
 @json_option
 @all_option
-def check(
-    options: CheckOptions, flags: Flags, facts: RunMetadata, store: StoreFlags, record: bool, view: View
-) -> ReportResult:
+def check(options: CheckOptions, flags: Flags, facts: RunMetadata, store: StoreFlags, view: View) -> ReportResult:
     """Judge the results in FILES, or in a folder, against a baseline, and give the same report as compare.
 
     \b
@@ -104,12 +105,11 @@ def check(
     if flags.out:
         clear_out_folder(flags.out)
     files = [path / "run.json" if (path / "run.json").is_file() else path for path in options.files]
-    with progress_display(quiet=not (options.confirm or options.confirm_base)) as progress:
-        report = check(replace(options, files=files), flags, facts, archive := archive_here(store), progress)
+    report = check(replace(options, files=files), flags, facts, archive := archive_here(store), progress_display)
     if flags.out:
         write_report(report, flags.out)
     show_result(report, view)
-    if record and not report.signal:
+    if options.record and not report.signal:
         already_shown = len(archive.diagnostics)
         try:
             recorded = recording.record(archive, recording.runs_of(report), facts)

@@ -20,7 +20,7 @@ _RUNS_SEARCHED = 30  # On each testbed, for series that match. A judgement.
 
 
 def accept(
-    archive: Archive, patterns: Sequence[str], *, metric: str, reason: str, revision: str | None
+    archive: Archive, patterns: Sequence[str], *, metric: str, reason: str, revision: str | None, up_to: float | None
 ) -> tuple[str | None, int]:
     """Store an acceptance for each pattern. Return the commit from which they apply, and the number of series."""
     if not (reason := " ".join(reason.split())):
@@ -44,8 +44,12 @@ def accept(
     is_on_target = archive.repository is None or archive.repository.branch() in (None, archive.default_branch)
     if revision is None and (commit is None or (is_on_target and not entries[-1].passed)):
         commit = entries[-1].commit
-    if all(entry.commit != commit for entry in entries):
-        archive.warn("no-run", "No run of that commit is stored. These series do not gate until you record one.")
+    if up_to is None and all(entry.commit != commit for entry in entries):
+        archive.warn(
+            "no-run",
+            "No run of that commit is stored, so the size of its change is not known. Record one, or accept again "
+            "with --up-to; until then a later commit that is slower must be measured beside it, or gets no verdict.",
+        )
     now = datetime.now(UTC)
     files = {}
     for pattern in patterns:
@@ -56,6 +60,7 @@ def accept(
             commit=commit,
             time=now.isoformat(),
             reason=reason,
+            up_to=up_to,
         )
         name = f"{ACCEPTED}/{stamp_of(now)}_{digest(acceptance, 12)}.json"
         files[name] = msgspec.json.encode(masked_copy(acceptance)) + b"\n"

@@ -9,10 +9,11 @@ import numpy as np
 
 from abreast.errors import InputError
 from abreast.history.archive import Archive
-from abreast.history.lineage import Lineage, without_temporary_labels
+from abreast.history.lineage import Lineage, by_time, without_temporary_labels
+from abreast.history.new_store import remember_store, why_not_new
 from abreast.history.store.documents import StoredRun
 from abreast.history.store.layout import BRANCH_RUNS, RunEntry, imported_count, labels_digest, results_digest
-from abreast.history.timelines import differences, mark_acceptances
+from abreast.history.timelines import AcceptedLevel, differences, mark_acceptances
 from abreast.model.diagnostics import note
 from abreast.model.numbers import counted
 from abreast.model.run import Context, Run
@@ -25,6 +26,8 @@ from abreast.verdict.methods.history import RUNS_AT_THE_REFERENCE, DriftReferenc
 _OLD_RUNS_SAMPLED = 60
 _RUNS_AROUND = 10
 _PASSING_RUNS_TRIED = 20
+
+_TO_START = "To start a history here, store a run with `abreast record`, or with --record."
 
 
 class Drift(NamedTuple):
@@ -39,7 +42,11 @@ class Baseline(NamedTuple):
 
 
 class NoBaseline(Exception):
-    """No stored run can serve as a baseline. The message says why."""
+    """No stored run can serve as a baseline. The message says why, and what to do."""
+
+
+class NewStore(NoBaseline):
+    """No run of a branch has ever been stored."""
 
 
 @dataclass
@@ -50,6 +57,7 @@ class BaselineSearch:
     rule: HistoryRule
     drift: Drift | None
     any_machine: bool
+    will_record: bool
 
     def baseline(self) -> Baseline:
         lineage = self._lineage()
@@ -67,7 +75,7 @@ class BaselineSearch:
         places = [order[read[place]] for place in usable]
         gaps = [now for now in range(1, len(wanted)) if wanted[now] - wanted[now - 1] > 1]
         timeline.imported = imported_count(entries[place] for place in places)
-        mark_acceptances(timeline, [one._replace(start=bisect_left(places, one.start)) for one in accepted])
+        mark_acceptances(timeline, [_renumbered(one, places) for one in accepted])
         last_good = self._last_good(timeline)
         full_run = self._full_run(entries[places[last_good]]) if self.rule.kind == "last-good" else None
         self._add_diagnostics(lineage, timeline.runs[last_good if full_run else -1])
@@ -100,18 +108,32 @@ class BaselineSearch:
         context, where = self.head.context, self.archive.stores[0].where
         stored = [entry for entry in self.archive.documents.entries if entry.kind == BRANCH_RUNS]
         if not stored:
-            raise NoBaseline(f"No run of any branch is stored in {where} yet.")
+            if doubt := why_not_new(self.archive, context.pull_request, will_record=self.will_record):
+                raise NoBaseline(
+                    f"{doubt} If that is not as it should be, correct --store or restore the store. {_TO_START}"
+                )
+            raise NewStore(f"No run of any branch is stored in {where} yet. {_TO_START}")
+        remember_store(self.archive)
         if not (own := [entry for entry in stored if entry.testbed == context.testbed]):
             others = ", ".join(sorted({entry.testbed for entry in stored})[:5])
-            raise NoBaseline(f"No run of the testbed {context.testbed} is stored, only of {others}; see --testbed.")
+            raise NoBaseline(
+                f"No run of the testbed {context.testbed} is stored, only of {others}; see --testbed. {_TO_START}"
+            )
         if not self.archive.tips_of(self.target):  # Without the branch, rely on the branch stored with each run.
             own = [entry for entry in own if entry.ref in (self.target, None)] or own
         if not (entries := lineage.order(own)):
             branches = ", ".join(sorted({entry.ref or "no branch" for entry in own})[:5])
             raise NoBaseline(
                 f"No stored run is of an ancestor in {self.target or 'this branch'}. This testbed has "
-                f"{counted(len(own), 'run')}, recorded on {branches}; name another target with --branch."
+                f"{counted(len(own), 'run')}, recorded on {branches}. Merge the target, or name another with --branch. "
+                "If the branch was rewritten, pass --record, and later runs are judged against those from before."
             )
+        if not entries[0].passed:  # The first run after a rewrite has no verdict, so it must not become the level.
+            known = set(entries)
+            before = [
+                one for one in own if one.ref == self.target and one.stamp <= entries[0].stamp and one not in known
+            ]
+            entries = by_time(before) + entries
         # A run that was recorded first and is checked now must not be its own baseline.
         itself = (context.commit, results_digest(self.head))
         entries = [entry for entry in entries if (entry.commit, entry.results) != itself] or entries
@@ -140,11 +162,10 @@ class BaselineSearch:
         total = len(entries)
         passing = [place for place, entry in enumerate(entries) if entry.passed]
         wanted = {*range(total - self.rule.runs, total), *passing[-_PASSING_RUNS_TRIED:]}
-        if self.rule.kind == "last" and not self.rule.sigmas:
-            wanted |= runs_for_level(total)
-            wanted |= set([place for place, entry in enumerate(entries) if entry.state == "imported"][-_RUNS_AROUND:])
+        wanted |= runs_for_level(total)
+        wanted |= set([place for place, entry in enumerate(entries) if entry.state == "imported"][-_RUNS_AROUND:])
         for start in sorted(set(starts))[-_RUNS_AROUND:]:
-            wanted |= set(range(start, start + RUNS_AT_THE_REFERENCE))
+            wanted |= set(range(start - RUNS_AT_THE_REFERENCE, start + RUNS_AT_THE_REFERENCE))
         if reference:
             wanted |= set(range(reference.place - RUNS_AT_THE_REFERENCE + 1, reference.place + 2))
             wanted |= set(range(total - _PASSING_RUNS_TRIED, total))
@@ -155,22 +176,24 @@ class BaselineSearch:
         context = self.head.context
         if not (usable := [place for place, run in enumerate(timeline.runs) if run.anchor == context.anchor]):
             anchor = f"the anchor {context.anchor[:12]}" if context.anchor else "no anchor"
-            raise NoBaseline(f"This run has {anchor}, unlike every recent run of this testbed.")
+            raise NoBaseline(f"This run has {anchor}, unlike every recent run of this testbed. {_TO_START}")
         cases = {series.key[:2] for series in self.head.series}
         shared = [~np.isnan(trace.values) for trace in timeline.traces if trace.key[:2] in cases]
         of_the_suite = np.any(shared, axis=0) if shared else np.ones(len(timeline.runs), bool)
         usable = [place for place in usable if of_the_suite[place]] or usable
         alike = [place for place in usable if not machine_differences(timeline.runs[place], context)]
-        needs_passing = self.rule.kind == "last-good"
-        is_enough = any(timeline.runs[place].passed is not False or not needs_passing for place in alike)
+        is_enough = _good_runs(timeline, alike) if self.rule.kind == "last-good" else alike
         return alike if is_enough and not self.any_machine else usable
 
     def _last_good(self, timeline: Timeline) -> int:
         runs = timeline.runs
-        passing = [place for place, run in enumerate(runs) if run.passed is not False]
+        passing = _good_runs(timeline, range(len(runs)))
         if passing or self.rule.kind != "last-good":
             return passing[-1] if passing else len(runs) - 1
-        raise NoBaseline(f"No stored run on {self.target or 'this branch'} has passed, so none is a baseline.")
+        raise NoBaseline(
+            f"No stored run on {self.target or 'this branch'} has passed, so none is a baseline. "
+            "Store a good one with `abreast record`."
+        )
 
     def _full_run(self, entry: RunEntry) -> Run:
         for _, run in self.archive.documents.each([entry.name], StoredRun):
@@ -192,9 +215,21 @@ class BaselineSearch:
 
 
 def runs_for_level(total: int) -> set[int]:
-    """Return the runs that `last:N` reads: the recent ones, and a sample to find the level before an old regression."""
+    """Return the runs to read: the recent ones, and a sample to find the level before an old regression."""
     old = np.linspace(0, max(0, total - RUNS_FOR_NOISE), _OLD_RUNS_SAMPLED, dtype=int).tolist()
     return {*range(_RUNS_AROUND), *old, *range(total - RUNS_FOR_NOISE, total)}
+
+
+def _good_runs(timeline: Timeline, places: Sequence[int]) -> list[int]:
+    """Return the runs that passed or, if none did, the first in which nothing failed: it had no baseline to pass by."""
+    failed = {place for trace in timeline.traces for place in (*trace.failed_gate, *trace.failures)}
+    passing = [place for place in places if timeline.runs[place].passed is not False]
+    return passing or [place for place in places if place not in failed][:1]
+
+
+def _renumbered(accepted: AcceptedLevel, places: Sequence[int]) -> AcceptedLevel:
+    size = accepted.size and accepted.size._replace(shown_before=bisect_left(places, accepted.size.shown_before))
+    return accepted._replace(start=bisect_left(places, accepted.start), size=size)
 
 
 def _restricted_to(timeline: Timeline, places: Sequence[int]) -> Timeline:
@@ -203,4 +238,6 @@ def _restricted_to(timeline: Timeline, places: Sequence[int]) -> Timeline:
         trace.values = trace.values[places]
         trace.failures = {moved[place]: why for place, why in trace.failures.items() if place in moved}
         trace.failed_gate = {moved[place] for place in trace.failed_gate if place in moved}
-    return Timeline(timeline.testbed, [timeline.runs[place] for place in places], timeline.traces)
+    gate_passed = {moved[place]: passed for place, passed in timeline.gate_passed.items() if place in moved}
+    runs = [timeline.runs[place] for place in places]
+    return Timeline(timeline.testbed, runs, timeline.traces, gate_passed=gate_passed)

@@ -1,6 +1,7 @@
 """Which stored runs belong to a sequence of commits, and in what order."""
 
 import heapq
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from abreast.history.graph import Graph, commits_in
 from abreast.history.store.documents import Acceptance
 from abreast.history.store.layout import RunEntry, stamp_of
 from abreast.history.timelines import AcceptedLevel, new_name
+from abreast.model.timeline import AcceptedSize
 from abreast.system.repository import Repository
 
 # Judgements.
@@ -47,11 +49,30 @@ class Lineage:
     def accepted_levels(
         self, archive: Archive, testbed: str | None, entries: Sequence[RunEntry], head: str | None = None
     ) -> list[AcceptedLevel]:
+        renamed = archive.config.history.renamed
         return [
-            AcceptedLevel(new_name(one.match, archive.config.history.renamed), one.metric, one.reason, start)
+            AcceptedLevel(new_name(one.match, renamed), one.metric, one.reason, start, size)
             for one in archive.documents.acceptances()
             if one.testbed in (None, testbed) and (start := self._start_of(one, entries, head)) is not None
+            for size in [self._size_of(one, entries, start, head)]
         ]
+
+    def _size_of(
+        self, acceptance: Acceptance, entries: Sequence[RunEntry], start: int, head: str | None
+    ) -> AcceptedSize:
+        stamp, commit = stamp_of(datetime.fromisoformat(acceptance.time)), self.graph.find(acceptance.commit)
+
+        def is_accepted_code(other: str | None) -> bool:
+            other = self.graph.find(other) or other
+            merged = self.graph.parents.get(other or "", [])[1:]
+            return other is not None and (other in (commit, acceptance.commit) or merged == [commit])
+
+        names = (commit, acceptance.commit)
+        end = start + any(entry.commit in names and entry.stamp <= stamp for entry in entries[start : start + 1])
+        while end < len(entries) and _latest_stamp(entries[end]) <= stamp:
+            end += 1
+        end += end == start < len(entries) and is_accepted_code(entries[start].commit)
+        return AcceptedSize(commit or acceptance.commit, acceptance.up_to, end, is_accepted_code(head))
 
     def _start_of(self, acceptance: Acceptance, entries: Sequence[RunEntry], head: str | None) -> int | None:
         """Return the index of the first accepted run: `len(entries)` if that is `head`, or None if there is none."""
@@ -68,6 +89,11 @@ class Lineage:
         if self.graph.parents and self.graph.is_complete and acceptance.commit:
             return None
         return next((place for place, entry in enumerate(entries) if entry.stamp >= stamp), len(entries))
+
+
+def _latest_stamp(entry: RunEntry) -> str:
+    """Return the latest time that a run can have, since many give theirs in whole seconds."""
+    return re.sub("0{6}$", "9" * 6, entry.stamp)
 
 
 def by_time(entries: Sequence[RunEntry]) -> list[RunEntry]:

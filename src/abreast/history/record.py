@@ -16,6 +16,7 @@ from abreast.formats.files import opened
 from abreast.history.archive import Archive
 from abreast.history.graph import commits_in
 from abreast.history.lineage import by_time
+from abreast.history.new_store import remember_store
 from abreast.history.store.documents import StoredRun
 from abreast.history.store.layout import BRANCH_RUNS, RunEntry, entry_of, identity, labels_digest, name_of, one_of_each
 from abreast.model.numbers import counted
@@ -27,7 +28,7 @@ from abreast.system.secrets import masked_copy
 
 
 class Recorded(NamedTuple):
-    run: Run
+    run: StoredRun
     entry: RunEntry
     is_new: bool
 
@@ -44,7 +45,7 @@ def runs_in(paths: Sequence[Path], archive: Archive, flags: ReadFlags) -> list[S
 def unjudged(run: Run) -> StoredRun:
     """Return a run to store without a verdict. It counts as passed unless something in it failed."""
     failing = [place for place, one in enumerate(run.series) if one.outcome not in (Outcome.OK, Outcome.SKIPPED)]
-    return _stored(run, not (failing or run.problems) and run.context.passed is not False, failing)
+    return _stored(run, not (failing or run.problems) and run.context.passed is not False, failing, is_judged=False)
 
 
 def runs_of(report: Report, name: str = "the report") -> list[StoredRun]:
@@ -60,7 +61,9 @@ def runs_of(report: Report, name: str = "the report") -> list[StoredRun]:
         failed = {(row.label, row.metric) for row in rows}
         failing = [place for place, one in enumerate(run.series) if (one.label, one.metric) in failed]
         only_others_failed = len(heads) > 1 and not (rows or report.problems or any(m.fails for m in report.geomeans))
-        stored.append(_stored(run, report.passed or only_others_failed, failing))
+        stored.append(
+            _stored(run, report.passed or only_others_failed, failing, is_judged=any(row.gates for row in report.rows))
+        )
         if report.origin and report.origin.pull_request:
             stored[-1].context.pull_request = report.origin.pull_request
     return stored
@@ -73,7 +76,7 @@ def record(
     for run in runs:
         context = archive.full_context(run.context, facts)
         if passed is not None and passed != context.passed:
-            run, context = replace(run, failing=None), replace(context, passed=passed)
+            run, context = replace(run, failing=None, gate_passed=passed), replace(context, passed=passed)
         is_explicit = context.manual or context.pull_request or facts.branch
         if not is_explicit and (why := _why_manual(archive, context, facts)):
             context.manual = True
@@ -95,6 +98,8 @@ def store_runs(archive: Archive, runs: Sequence[StoredRun], *, imported: bool = 
         named.append((run, name))
     with signals.deferred():
         added = archive.writer.add(files)
+    if any(name.startswith(f"{BRANCH_RUNS}/") for name in files):
+        remember_store(archive)
     new = set(map(identity, added))
     if late := len(new - set(map(identity, files))):
         archive.warn("sent-late", f"Also pushed {counted(late, 'file')} that had been waiting after a failed push.")
@@ -126,7 +131,8 @@ def recorded_lines(recorded: Sequence[Recorded], archive: Archive) -> Iterator[s
         context, where = one.run.context, archive.stores[0].where
         ref = f"pull request {context.pull_request}" if context.pull_request else context.branch
         facts = [f"{len(one.run.series):,} series", (context.commit or "")[:12], ref, context.testbed]
-        kind = ("passing" if one.entry.passed else "failed") + (" manual" if one.entry.kind == "manual" else "")
+        outcome = "passing" if one.entry.passed else "non-passing" if one.run.failing == [] else "failed"
+        kind = outcome + (" manual" if one.entry.kind == "manual" else "")
         action = "Recorded" if one.is_new else "Already stored, as"
         yield f"{action} a {kind} run ({', '.join(filter(None, facts))}) in {where}."
 
@@ -145,9 +151,16 @@ def _is_report(path: Path) -> bool:
     return bool(re.match(r'\s*\{\s*"schema":\s*\d+,\s*"passed"', start))
 
 
-def _stored(run: Run, passed: bool, failing: list[int]) -> StoredRun:
+def _stored(run: Run, passed: bool, failing: list[int], *, is_judged: bool) -> StoredRun:
     context = replace(run.context, passed=passed)
-    return StoredRun(context=context, series=run.series, warnings=run.warnings, problems=run.problems, failing=failing)
+    return StoredRun(
+        context=context,
+        series=run.series,
+        warnings=run.warnings,
+        problems=run.problems,
+        failing=failing,
+        gate_passed=is_judged and passed,
+    )
 
 
 def _why_manual(archive: Archive, context: Context, facts: RunMetadata) -> str | None:

@@ -87,7 +87,7 @@ def _problems(report: Report) -> list[str]:
 
 
 def _add_ratios(head: Run, report: Report, anchor: str, *, is_named: bool) -> None:
-    """Add the ratios to the anchor, which gate in place of the raw figures. An exact figure needs no anchor."""
+    """Add the ratios to the anchor. They gate in place of the raw figures, but for exact ones and those it lacks."""
     pinned = {series.key: series for series in report.runs[BASE].series}
     rows = {(row.label, row.metric): row for row in report.rows}
     every, unanchored = [], []
@@ -100,7 +100,7 @@ def _add_ratios(head: Run, report: Report, anchor: str, *, is_named: bool) -> No
         else:
             ratio = _ratio(series, pinned.get(series.key), row)
             unanchored += [] if ratio else [series.label]
-            every += [*filter(None, [ratio]), replace(series, secondary=True)]
+            every += [ratio, replace(series, secondary=True)] if ratio else [series]
     head.series = list({series.key: series for series in every}.values())
     head.context.anchor = report.sides[0].commit or report.sides[0].name
     if not is_named:
@@ -108,8 +108,9 @@ def _add_ratios(head: Run, report: Report, anchor: str, *, is_named: bool) -> No
     if unanchored and not head.problems:
         has_no_ratio = not any(series.metric.endswith(OVER_ANCHOR) for series in every)
         (head.problems if has_no_ratio else head.warnings).append(
-            f"{len(unanchored)} series, such as {unanchored[0]}, had no number on the anchor {anchor}, and cannot "
-            "gate. Use head's copy of the benchmark on both sides (--head-files), or pin a later anchor."
+            f"{len(unanchored)} series, such as {unanchored[0]}, had no number on the anchor {anchor}, so their raw "
+            "figures gate, which vary with the machine. Use head's copy of the benchmark on both sides (--head-files), "
+            "or pin a later anchor."
         )
 
 

@@ -12,7 +12,7 @@ from abreast.history.store.documents import Documents
 from abreast.history.store.layout import RunEntry
 from abreast.model.patterns import matches
 from abreast.model.run import ANY_METRIC, SCHEMA, Context, Outcome, label
-from abreast.model.timeline import Timeline, Trace
+from abreast.model.timeline import AcceptedSize, Timeline, Trace
 from abreast.model.units import Better
 
 _COMPARED_FACTS = ("cpu", "gpu", "arch", "cores", "caches", "os", "kernel", "driver")
@@ -40,6 +40,7 @@ class _SlimRun(msgspec.Struct):
     series: list[_SlimSeries]
     schema: int = SCHEMA
     failing: list[int] | None = None
+    gate_passed: bool | None = None
 
 
 def timeline_of(
@@ -49,10 +50,12 @@ def timeline_of(
     by_name = {entry.name: entry for entry in entries}
     traces: dict[tuple[str, _Params, str, str], Trace] = {}
     missing: list[tuple[int, _SlimSeries, bool]] = []
-    contexts, read = [], []
+    contexts, read, gate_passed = [], [], {}
     for place, (name, run) in enumerate(documents.each(list(by_name), _SlimRun)):
         contexts.append(run.context)
         read.append(by_name[name])
+        if run.gate_passed is not None:
+            gate_passed[place] = run.gate_passed
         failing = set(run.failing or ())
         failed_whole = run.failing is None and run.context.passed is False
         for index, series in enumerate(run.series):
@@ -73,7 +76,7 @@ def timeline_of(
         trace.values = trace.values[: len(read)]
     _disambiguate_units(every)
     changes = {place: found for place, pair in enumerate(pairwise(contexts), 1) if (found := differences(*pair))}
-    return Timeline(entries[0].testbed if entries else "", contexts, every, changes), read
+    return Timeline(entries[0].testbed if entries else "", contexts, every, changes, gate_passed=gate_passed), read
 
 
 def new_name(name: str, renamed: Mapping[str, str]) -> str:
@@ -142,6 +145,7 @@ class AcceptedLevel(NamedTuple):
     metric: str
     reason: str
     start: int  # The first run with the accepted level; past the last, if no stored run has it yet.
+    size: AcceptedSize | None = None
 
     def covers(self, series: Trace) -> bool:
         return matches(self.metric, series.metric) and matches(self.match, series.name, series.label)
@@ -149,4 +153,6 @@ class AcceptedLevel(NamedTuple):
 
 def mark_acceptances(timeline: Timeline, accepted: Sequence[AcceptedLevel]) -> None:
     for trace in timeline.traces:
-        trace.acceptances = {one.start: one.reason for one in accepted if one.covers(trace)}
+        own = {one.start: one for one in accepted if one.covers(trace)}
+        trace.acceptances = {start: one.reason for start, one in own.items()}
+        trace.accepted_size = own[max(own)].size if own else None

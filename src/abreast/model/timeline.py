@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
@@ -32,6 +32,15 @@ class StoredStep(Step, kw_only=True):
     accepted: str | None = None  # The reason, if it was intended.
 
 
+class AcceptedSize(NamedTuple):
+    """What tells how large an accepted change is."""
+
+    commit: str | None  # The first with the new level.
+    up_to: float | None  # The size, if it was given.
+    shown_before: int  # The runs before this one were stored when it was accepted, or are of that commit.
+    is_head: bool = False  # The run to be judged is of that commit, or of its merge.
+
+
 @dataclass
 class Trace:
     """One series, with a value for each run of its timeline: NaN where that run has no number for it."""
@@ -47,6 +56,7 @@ class Trace:
     failures: dict[int, str] = field(default_factory=dict)  # By run: why it crashed, timed out or answered wrongly.
     failed_gate: set[int] = field(default_factory=set)  # The runs in which it failed the gate.
     acceptances: dict[int, str] = field(default_factory=dict)  # By run: the reason for the level that starts there.
+    accepted_size: AcceptedSize | None = None  # Of the latest of those.
     steps: list[StoredStep] = field(default_factory=list)  # Oldest first. Some may be smaller than `threshold`.
     noise: float = 0.0  # One robust standard deviation from run to run, as a share of the level.
     threshold: float = 0.0  # The gate's.
@@ -87,4 +97,5 @@ class Timeline:
     traces: list[Trace]
     changes: dict[int, list[str]] = field(default_factory=dict)  # By run: how machine or labels differ from before.
     imported: int = 0  # How many of the first runs came from another tool.
+    gate_passed: dict[int, bool] = field(default_factory=dict)  # By run, if known: a gate judged it, and passed it.
     commit_url: str | None = None  # Add a commit's hash to get its web page.

@@ -18,7 +18,10 @@ RUNS_FOR_NOISE = 100
 _FEWEST_FOR_ONE_SIDE = 10
 _LONGEST_TAIL = 12
 _MOST_LONE_REGRESSIONS = 3
-_CLEAR_STEP = 8.0  # In robust standard deviations, which spikes do not widen.
+# In robust standard errors of the mean of up to so many runs. Spikes do not widen those.
+_CLEAR_STEP, _MOST_RUNS_AS_EVIDENCE = 10.0, 10
+_LEAST_GAP = 2.0  # In robust standard deviations. A value nearer to the level than this counts as a fix.
+_SHORTEST_SLOPE, _LEFT_BY_A_SLOPE = 6, 0.5
 _OUTLIER, _FEWEST_TO_SPOT_AN_OUTLIER = 25.0, 4
 _DEGREES_PER_POINT_ON_ONE_SIDE = 0.8  # Half the points tell less of the noise than all of them would.
 _MEDIAN_VARIANCE = math.pi / 2  # Relative to the mean's, on normal data.
@@ -29,7 +32,7 @@ class Level(NamedTuple):
     residuals: Floats  # Of recent points, each from the level of its own time.
     degrees: int
     worse_since: int | None  # The start of a regression that still stands.
-    largest_error: float = math.inf  # For when that regression is beyond doubt.
+    fixed_below: float = math.inf  # If that regression is beyond doubt: the gap that a fix must get under.
 
     def error(self, direction: int) -> StandardError | None:
         """Return the prediction error of one more point. Noise is skewed, so only the side in question counts."""
@@ -41,7 +44,7 @@ class Level(NamedTuple):
         # One extreme outlier must not widen the limit for weeks. A second one counts.
         if self.degrees < _FEWEST_TO_SPOT_AN_OUTLIER or squares[-1] <= _OUTLIER**2 * variance * (2 if is_many else 1):
             variance += float(squares[-1]) / self.degrees
-        size = min(self.largest_error, math.sqrt(variance * (1 + _MEDIAN_VARIANCE / len(self.places))))
+        size = math.sqrt(variance * (1 + _MEDIAN_VARIANCE / len(self.places)))
         return StandardError(size, self.degrees * (_DEGREES_PER_POINT_ON_ONE_SIDE if is_many else 1))
 
 
@@ -77,18 +80,32 @@ def level_of(
             places, worse_since = places + own, None
     recent = max(0, len(points) - max(rule.runs, RUNS_FOR_NOISE))
     parts = [points[max(first, recent) : last] for first, last in pairwise(edges) if last > recent]
-    residuals = np.concatenate([part - median_of(part) for part in parts])
+    residuals = np.concatenate([_residuals(part) for part in parts])
     scale = MAD_TO_DEVIATION * median_of(np.abs(residuals))
     residuals = np.delete(
         residuals, [place - recent for place in _undone(residuals, recent, failed, scale, rule.margin)]
     )
-    places = places[-rule.runs :]
-    is_clear = (
-        worse_since is not None and median_of(points[worse_since:]) - median_of(points[places]) > _CLEAR_STEP * scale
-    )
-    return Level(
-        places, residuals, len(residuals) - len(parts), worse_since, _CLEAR_STEP * scale / 4 if is_clear else math.inf
-    )
+    places = ([place for place in places if place not in failed] or places)[-rule.runs :]
+    level = Level(places, residuals, len(residuals) - len(parts), worse_since)
+    if worse_since is None:
+        return level
+    has_failed, lasted = end < len(points), len(points) - worse_since
+    gaps = points[end if has_failed else worse_since :][-_MOST_RUNS_AS_EVIDENCE:] - median_of(points[places])
+    is_clear = median_of(gaps) * math.sqrt(min(len(gaps), len(places))) > _CLEAR_STEP * scale
+    has_lasted = min(lasted, worse_since - start) >= SHORTEST_LEVEL
+    if median_of(gaps) >= rule.margin and (has_failed or (is_clear and has_lasted)):
+        return level._replace(fixed_below=max(median_of(gaps) / 2, _LEAST_GAP * scale))
+    return level
+
+
+def _residuals(points: Floats) -> Floats:
+    """Return the gaps from the median or, where a slope explains most of them, from that slope. A slide is no noise."""
+    flat = points - median_of(points)
+    if len(points) < _SHORTEST_SLOPE:
+        return flat
+    lag = len(points) // 2
+    sloped = flat - median_of(flat[lag:] - flat[:-lag]) / lag * np.arange(len(flat))
+    return sloped - median_of(sloped) if sloped.std() < _LEFT_BY_A_SLOPE * flat.std() else flat
 
 
 def _undone(residuals: Floats, first: int, failed: Set[int], scale: float, margin: float) -> list[int]:

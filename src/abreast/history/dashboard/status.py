@@ -13,14 +13,20 @@ from abreast.model.run import Run
 from abreast.model.timeline import StoredStep, Timeline, Trace
 from abreast.stats.ratios import ROUNDING
 from abreast.verdict.decide import decide
-from abreast.verdict.methods.history import RUNS_AT_THE_REFERENCE, Basis, DriftReference, History, HistoryRule
+from abreast.verdict.methods.history import (
+    FEWEST_FOR_NOISE,
+    RUNS_AT_THE_REFERENCE,
+    Basis,
+    DriftReference,
+    History,
+    HistoryRule,
+)
 from abreast.verdict.policy import Policy
 from abreast.verdict.samples import Samples
 
 DashboardState = Literal["failing", "gone", "worse", "red", "drifting", "watch", "better", "steady", "young"]
 
-# The first three are judgements.
-_FEWEST_FOR_NOISE = 8
+# The first two are judgements.
 _SPARK_POINTS = 60
 _GAPS_MISSED = 3  # A series is gone after this many of its usual gaps between runs.
 _RULE = HistoryRule("last", 20)  # The one that the workflows use.
@@ -35,7 +41,7 @@ class SeriesStatus:
         self.measured = np.flatnonzero(np.isfinite(trace.values))
         self.seen = sorted({*self.measured[-_SPARK_POINTS:].tolist(), *trace.failures})
         self.latest = float(trace.values[self.measured[-1]]) if len(self.measured) else None
-        self.noise = trace.noise if len(self.measured) >= _FEWEST_FOR_NOISE else None
+        self.noise = trace.noise if len(self.measured) >= FEWEST_FOR_NOISE else None
         self.levels = self._levels()
         verdict = row.verdict if row else None
         # One noisy value need not show a regression that the runs before it do.
@@ -119,7 +125,7 @@ class SeriesStatus:
             return True
         missed = len(self.trace.values) - 1 - self.seen[-1]
         gaps = [later - earlier for earlier, later in pairwise(self.seen[-_SPARK_POINTS:])]
-        if missed >= _GAPS_MISSED * float(np.quantile(gaps or [1], 0.9)) and len(gaps) >= _FEWEST_FOR_NOISE:
+        if missed >= _GAPS_MISSED * float(np.quantile(gaps or [1], 0.9)) and len(gaps) >= FEWEST_FOR_NOISE:
             return True
         return missed >= max(gaps, default=1) and self.seen[-1] < newest_commit
 

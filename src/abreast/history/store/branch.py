@@ -3,12 +3,12 @@
 import os
 import random
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from abreast.errors import GitError, JobError
-from abreast.history.store.layout import lacking
+from abreast.history.store.layout import BRANCH_RUNS, Absence, lacking
 from abreast.history.store.remote import TOKEN_VARIABLE, Remote, fetch
 from abreast.system import signals
 from abreast.system.git import Git
@@ -16,6 +16,8 @@ from abreast.workspace.checkout.pool import is_local, without_password
 
 _TIP = "refs/abreast/tip"
 _NEXT = "refs/abreast/next"
+# A ref under this, in the store's repository, outlives the branch. It tells a deleted store from a new one.
+_MARKS = "refs/abreast/stores"
 # Judgements.
 _FILES_PER_READ = 100
 _TRIES = 3
@@ -37,6 +39,11 @@ class BranchStore:
             with self._remote.mirror() as git:
                 return list(self._refresh(git))
         return list(self._blobs)
+
+    def absence(self) -> Absence | None:
+        with self._remote.mirror() as git:
+            refs = git("ls-remote", "origin", self._ref, f"{_MARKS}/*").split()[1::2]
+        return "deleted-branch" if refs and self._ref not in refs else None
 
     def read(self, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         for start in range(0, len(names), _FILES_PER_READ):
@@ -63,6 +70,8 @@ class BranchStore:
                 answer = git.attempt("push", "-q", "--no-thin", "--no-signed", "origin", f"{_NEXT}:{self._ref}")
                 if not answer.code:
                     self._tip, self._blobs = git("rev-parse", _NEXT), _listing(git, _NEXT)
+                    if _run_folders(added) - _run_folders(blobs):  # About once a month, as it costs a request.
+                        self._mark(git)
                     return added
             refused_at, errors = self._tip or "none", answer.errors
             self._break_stale_lock()
@@ -72,6 +81,18 @@ class BranchStore:
             f"it a token in {TOKEN_VARIABLE}",
             without_password(errors),
         )
+
+    def _mark(self, git: Git) -> None:
+        """Mark the repository as having had a store, by an empty commit that never varies. It may be refused."""
+        lines = [
+            f"reset {_NEXT}-mark",
+            f"commit {_NEXT}-mark",
+            "committer abreast <abreast@localhost> 1 +0000",
+            "data 0",
+        ]
+        git("fast-import", "--quiet", "--force", stdin="\n".join([*lines, ""]))
+        mark = self._ref.replace("refs/heads", _MARKS, 1)
+        git.attempt("push", "-q", "--no-thin", "--no-signed", "origin", f"{_NEXT}-mark:{mark}")
 
     def _refresh(self, git: Git) -> dict[str, str]:
         for attempt in range(_TRIES):
@@ -111,6 +132,10 @@ class BranchStore:
                     _pause(seen.st_mtime + _STALE_LOCK_SECONDS - time.time())
                     if lock.stat().st_mtime_ns == seen.st_mtime_ns:
                         lock.unlink()
+
+
+def _run_folders(names: Iterable[str]) -> set[str]:
+    return {name.rpartition("/")[0] for name in names if name.startswith(f"{BRANCH_RUNS}/")}
 
 
 def _listing(git: Git, commit: str) -> dict[str, str]:

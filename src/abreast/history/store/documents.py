@@ -17,6 +17,7 @@ _MOST_NAMED = 5  # A judgement.
 
 class StoredRun(Run, kw_only=True):
     failing: list[int] | None = None  # Which of its series failed the gate, if it was judged.
+    gate_passed: bool | None = None  # A gate judged it, and passed it. Older files do not say.
 
 
 class Acceptance(msgspec.Struct, kw_only=True):
@@ -29,6 +30,7 @@ class Acceptance(msgspec.Struct, kw_only=True):
     commit: str | None
     time: str
     reason: str
+    up_to: float | None = None  # The largest loss that is intended. Otherwise the runs of `commit` show it.
 
 
 class _Version(msgspec.Struct):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from abreast.errors import JobError
-from abreast.history.store.layout import lacking
+from abreast.history.store.layout import Absence, lacking
 from abreast.system.files import exclusive_lock
 
 
@@ -22,6 +22,9 @@ class FolderStore:
             inner = f"{folder}/"[len(self.where) :].lstrip("/")
             found += [inner + name for name in files if not name.startswith(".")]
         return sorted(found)
+
+    def absence(self) -> Absence | None:
+        return None if self.folder.is_dir() else "no-folder"
 
     def read(self, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         for name in names:

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
 import msgspec
@@ -16,6 +16,8 @@ FORMAT = 1
 MARKER = "abreast-history.json"
 BRANCH_RUNS, MANUAL_RUNS, PULL_REQUEST_RUNS = KINDS = ("runs", "manual", "pulls")
 ACCEPTED = "accepted"
+
+Absence = Literal["no-folder", "deleted-branch"]
 
 _NONE = "-"
 _LONGEST_PART = 200  # A judgement. File systems allow 255 bytes.

@@ -8,7 +8,7 @@ from typing import Protocol
 from abreast.errors import InputError
 from abreast.history.store.branch import BranchStore
 from abreast.history.store.folder import FolderStore
-from abreast.history.store.layout import MARKER
+from abreast.history.store.layout import MARKER, Absence
 from abreast.history.store.remote import Remote, host_of
 from abreast.system.git import Git
 from abreast.system.repository import Repository
@@ -21,6 +21,9 @@ class Store(Protocol):
     where: str
 
     def names(self) -> list[str]: ...
+
+    def absence(self) -> Absence | None:
+        """Return why the store is not there, if that is not simply because it is new."""
 
     def read(self, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         """Yield the name and content of those files that exist, in the order given."""

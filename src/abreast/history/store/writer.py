@@ -64,8 +64,11 @@ class Writer:
 
 def unsent_folder(git_dir: Path | None, location: str) -> FolderStore:
     """Return the folder for files that could not be pushed. It is outside the cache, which may be deleted."""
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-    return FolderStore((git_dir or state) / "abreast" / "unsent" / digest(os.fsencode(location), 12))
+    return FolderStore(state_folder(git_dir) / "unsent" / digest(os.fsencode(location), 12))
+
+
+def state_folder(git_dir: Path | None) -> Path:
+    return (git_dir or Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")) / "abreast"
 
 
 def _add(store: Store, files: Mapping[str, bytes]) -> list[str]:
