@@ -86,9 +86,9 @@ def check(
 
     report = decide(samples, method, policy, adjustments)
     if found and options.confirm is not False:
-        samples, confirmations = confirm(report, stored := samples, found, options, flags, archive, display)
-        if confirmations or samples is not stored:
-            report = decide(samples, method, policy, replace(adjustments, confirmations=confirmations))
+        noted, confirmations = confirm(report, samples, found, policy.gate, options, flags, archive, display)
+        if noted is not samples:
+            report = decide(noted, method, policy, replace(adjustments, confirmations=confirmations))
     return report
 
 

@@ -1,6 +1,5 @@
 """Measuring in pairs what a stored baseline fails or cannot tell, which rules out day-to-day noise."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -20,7 +19,7 @@ from abreast.verdict.advice import machine_differences
 from abreast.verdict.decide import decide
 from abreast.verdict.methods.history import Basis
 from abreast.verdict.methods.paired import Paired
-from abreast.verdict.policy import Rule
+from abreast.verdict.policy import Gate, Rule
 from abreast.verdict.samples import Confirmation, Samples
 from abreast.workspace.workspace import workspace
 
@@ -29,6 +28,7 @@ def confirm(
     report: Report,
     samples: Samples,
     baseline: Baseline,
+    gate: Gate,
     options: CheckOptions,
     flags: Flags,
     archive: Archive,
@@ -36,7 +36,7 @@ def confirm(
 ) -> tuple[Samples, dict[SeriesKey, Confirmation]]:
     """Measure each doubtful series beside its baseline's commit. Return the samples with new notes, and the results."""
     head, bases = samples.runs[-1].context, baseline.method.bases
-    doubtful = [row for row in report.rows if row.key in bases and _is_doubtful(row, bases[row.key])]
+    doubtful = [row for row in report.rows if row.key in bases and _is_doubtful(row, bases[row.key], gate)]
     if doubtful and not (options.confirm or options.confirm_base):
         doubtful = _of_the_config(doubtful, archive)
         if doubtful and (differences := _other_machine(head)):
@@ -45,9 +45,7 @@ def confirm(
     if not doubtful:
         return samples, {}
     is_own_base = options.confirm_base and baseline.base not in (None, head.commit)
-    by_commit = defaultdict(list)
-    for row in doubtful:
-        by_commit[baseline.base if is_own_base else bases[row.key].commit].append(row)
+    by_commit = {baseline.base: doubtful} if is_own_base else _by_commit(doubtful, bases)
     confirmations: dict[SeriesKey, Confirmation] = {}
     diagnostics, failures = list(samples.diagnostics), list(samples.failures)
     # The reading flags describe the result files. They apply to a benchmark only if it was given as a command.
@@ -75,14 +73,28 @@ def confirm(
             key = (*row.key[:2], row.metric.removesuffix(OVER_ANCHOR))
             confirmations[row.key] = Confirmation(commit, by_key.get(key))
     if confirmations:
-        text = f"{len(confirmations)} series that the history failed or could not tell were measured again."
+        text = f"Measured again, as the history failed them or could not tell: {len(confirmations)} series."
         diagnostics.append(note("confirmed", text))
     return replace(samples, diagnostics=diagnostics, failures=failures), confirmations
 
 
-def _is_doubtful(row: Row, basis: Basis) -> bool:
-    is_open = row.verdict == Verdict.INCONCLUSIVE and (basis.is_suspect or row.interval is None)
+def _is_doubtful(row: Row, basis: Basis, gate: Gate) -> bool:
+    """Return whether the row would fail, would leave the report without a verdict, or may be a regression."""
+    is_open = row.verdict == Verdict.INCONCLUSIVE and (
+        basis.is_suspect or basis.was_worse or row.worst_case > gate.rule_out
+    )
     return row.gates and (row.verdict == Verdict.REGRESSED or is_open)
+
+
+def _by_commit(rows: Sequence[Row], bases: Mapping[SeriesKey, Basis]) -> dict[str | None, list[Row]]:
+    """Group the rows under few commits, as each must be built. A row may go back to an older run of its level."""
+    groups = {}
+    while rows:
+        firsts = dict.fromkeys(bases[row.key].commits[0] for row in rows)
+        commit = max(firsts, key=lambda one: sum(one in bases[row.key].commits for row in rows))
+        groups[commit] = [row for row in rows if commit in bases[row.key].commits]
+        rows = [row for row in rows if commit not in bases[row.key].commits]
+    return groups
 
 
 def _of_the_config(rows: Sequence[Row], archive: Archive) -> list[Row]:

@@ -20,7 +20,8 @@ from abreast.model.run import Context, Run
 from abreast.model.timeline import Timeline
 from abreast.stats.level import RUNS_FOR_NOISE
 from abreast.verdict.advice import machine_differences
-from abreast.verdict.methods.history import RUNS_AT_THE_REFERENCE, DriftReference, History, HistoryRule
+from abreast.verdict.methods.history import History, HistoryRule
+from abreast.verdict.methods.stored.drift import RUNS_AT_THE_REFERENCE, DriftReference
 
 # These bound what is read. They are judgements, and benchmarks/history.py measures what they cost.
 _OLD_RUNS_SAMPLED = 60

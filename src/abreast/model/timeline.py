@@ -69,6 +69,11 @@ class Trace:
     def label(self) -> str:
         return label(self.name, self.params)
 
+    @property
+    def is_positive(self) -> bool:
+        """Whether it has values, all above zero."""
+        return bool((self.values > 0).any() and not (self.values <= 0).any())
+
     def places(self, start: int = 0) -> list[int]:
         """Return the runs that have a value for it, from `start` on."""
         values = self.values[start:]

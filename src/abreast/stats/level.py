@@ -34,7 +34,7 @@ class Level(NamedTuple):
     worse_since: int | None  # The start of a regression that still stands.
     fixed_below: float = math.inf  # If that regression is beyond doubt: the gap that a fix must get under.
 
-    def error(self, direction: int) -> StandardError | None:
+    def error(self, direction: int, *, with_outlier: bool = False) -> StandardError | None:
         """Return the prediction error of one more point. Noise is skewed, so only the side in question counts."""
         if self.degrees < 2:
             return None
@@ -42,7 +42,8 @@ class Level(NamedTuple):
         squares = np.sort(2 * np.maximum(direction * self.residuals, 0) ** 2 if is_many else self.residuals**2)
         variance = float(squares[:-1].sum()) / self.degrees
         # One extreme outlier must not widen the limit for weeks. A second one counts.
-        if self.degrees < _FEWEST_TO_SPOT_AN_OUTLIER or squares[-1] <= _OUTLIER**2 * variance * (2 if is_many else 1):
+        is_outlier = squares[-1] > _OUTLIER**2 * variance * (2 if is_many else 1)
+        if with_outlier or not is_outlier or self.degrees < _FEWEST_TO_SPOT_AN_OUTLIER:
             variance += float(squares[-1]) / self.degrees
         size = math.sqrt(variance * (1 + _MEDIAN_VARIANCE / len(self.places)))
         return StandardError(size, self.degrees * (_DEGREES_PER_POINT_ON_ONE_SIDE if is_many else 1))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from abreast.stats.level import Level
 from abreast.stats.scale import MAD_TO_DEVIATION, Floats, median_of
 from abreast.stats.ttest import StandardError, upper_tail
 
@@ -23,6 +24,7 @@ _WIDEST = 1.5  # That division widens no limit by more than this factor.
 _NORMAL_MOMENT, _NORMAL_MOMENT_ERROR = 0.8, 1.1
 _LARGEST_MOMENT = 3.0  # So that one series cannot speak for the suite.
 _LIGHT, _HEAVY = 0.5, 2.5  # In those standard errors.
+_SPIKY = 0.25  # Of the way from light to heavy.
 _DEGREES_IF_HEAVY = 1 / 3
 _FLOOR_IF_HEAVY, _FLOOR_IN_ERRORS = 0.07, 8.0  # The lower of the two is the least limit.
 _NOISY, _WIDER_IF_NOISY = 1.15, 4.0  # A limit this far above the usual regression could not catch it anyway.
@@ -44,7 +46,14 @@ class Noise(NamedTuple):
 
     residuals: Floats
     error: StandardError  # Of predicting one more point.
+    with_outlier: float  # Its size, if one extreme outlier is not left out.
     margin: float  # A smaller change never fails.
+
+    @classmethod
+    def of(cls, level: Level, margin: float) -> "Noise | None":
+        """Return None if the points are too few to show it."""
+        error, whole = level.error(1), level.error(1, with_outlier=True)
+        return cls(level.residuals, error, whole.size, margin) if error and whole else None
 
 
 def prediction_limits(suite: Sequence[Noise], alpha: float) -> list[float]:
@@ -53,6 +62,9 @@ def prediction_limits(suite: Sequence[Noise], alpha: float) -> list[float]:
         return []
     heaviness, runs = _heaviness(suite), np.array([len(one.residuals) for one in suite])
     sizes, degrees = np.array([one.error for one in suite]).T
+    # An extreme outlier is taken for an accident, unless the other series have spikes too.
+    if _heaviness([one for one in suite if one.with_outlier == one.error.size]) > _SPIKY:
+        sizes = np.array([one.with_outlier for one in suite])
     margins = np.array([one.margin for one in suite])
     targets = np.maximum(_USUAL_REGRESSION, 2 * margins)
     degrees *= 1 - np.clip(_RUNS_TO_KEEP_DEGREES / runs, heaviness, 1) * (1 - _DEGREES_IF_HEAVY)

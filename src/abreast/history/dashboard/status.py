@@ -13,14 +13,9 @@ from abreast.model.run import Run
 from abreast.model.timeline import StoredStep, Timeline, Trace
 from abreast.stats.ratios import ROUNDING
 from abreast.verdict.decide import decide
-from abreast.verdict.methods.history import (
-    FEWEST_FOR_NOISE,
-    RUNS_AT_THE_REFERENCE,
-    Basis,
-    DriftReference,
-    History,
-    HistoryRule,
-)
+from abreast.verdict.methods.history import Basis, History, HistoryRule
+from abreast.verdict.methods.stored.drift import RUNS_AT_THE_REFERENCE, DriftReference
+from abreast.verdict.methods.stored.noise import FEWEST_FOR_NOISE
 from abreast.verdict.policy import Policy
 from abreast.verdict.samples import Samples
 
@@ -46,7 +41,11 @@ class SeriesStatus:
         verdict = row.verdict if row else None
         # One noisy value need not show a regression that the runs before it do.
         is_still_worse = bool(basis.was_worse and row and row.better) and verdict == Verdict.INCONCLUSIVE
-        self.is_worse = verdict == Verdict.REGRESSED or is_still_worse
+        # Nor does an acceptance cover a loss whose size nobody has seen.
+        is_uncovered = bool(row and row.accepted and basis.is_suspect and row.interval is None)
+        self.is_worse = (
+            verdict == Verdict.REGRESSED or is_still_worse or (is_uncovered and verdict == Verdict.INCONCLUSIVE)
+        )
         self.base_and_head = (row.base, row.head) if row and self.is_worse else None
         self._is_lasting = basis.has_drifted or basis.was_worse
         self._start = max([imported - 1, *trace.acceptances])
@@ -141,6 +140,8 @@ def statuses(timeline: Timeline, policy: Policy, first_recent: int, newest_commi
                 read.update(range(at - RUNS_AT_THE_REFERENCE, at + RUNS_AT_THE_REFERENCE))
             kept = [places[order] for order in read if 0 <= order < len(places) - 1]
             earlier.append(replace(trace, values=np.full_like(trace.values, np.nan), failures={}))
+            if size := trace.accepted_size:
+                earlier[-1].accepted_size = size._replace(is_head=places[-1] < size.shown_before)
             earlier[-1].values[kept] = trace.values[kept]
             latest.append(trace.series_at(places[-1]))
     # `check` takes every step of an imported history as accepted, but the dashboard should show the recent ones.
@@ -151,7 +152,7 @@ def statuses(timeline: Timeline, policy: Policy, first_recent: int, newest_commi
     report = decide(Samples.of_runs(("", "head"), method.base_for(head), head), method, policy)
     rows, bases = {row.key: row for row in report.rows}, method.bases
     return [
-        SeriesStatus(one, rows.get(one.key), bases.get(one.key, Basis(None)), first_recent, newest_commit, imported)
+        SeriesStatus(one, rows.get(one.key), bases.get(one.key, Basis()), first_recent, newest_commit, imported)
         for one in timeline.traces
     ]
 

@@ -4,9 +4,11 @@ import math
 from bisect import bisect_left
 from typing import NamedTuple
 
+import numpy as np
+
 from abreast.model.timeline import AcceptedSize, Timeline, Trace
 from abreast.stats.level import Level, LevelRule, level_of
-from abreast.stats.ratios import EquivalenceMargin
+from abreast.stats.ratios import EquivalenceMargin, log_ratio
 from abreast.stats.scale import median_of, on_even_scale
 from abreast.verdict.policy import Terms
 
@@ -14,6 +16,7 @@ from abreast.verdict.policy import Terms
 class StoredLevel(NamedTuple):
     """`level`, `start` and `failed` count the runs in `places`."""
 
+    trace: Trace
     places: list[int]  # The runs that have a value, and that count.
     level: Level
     start: int  # The first since a change was accepted.
@@ -29,6 +32,19 @@ class StoredLevel(NamedTuple):
     def worse_since(self) -> int | None:
         """The run of the timeline that starts a regression which still stands."""
         return None if self.level.worse_since is None else self.places[self.level.worse_since]
+
+    @property
+    def median(self) -> float:
+        return median_of(self.trace.values[self.runs])
+
+    def is_still_worse(self, head: float, terms: Terms) -> bool:
+        """Return whether the runs end in a regression that is beyond doubt, and this value shows no fix."""
+        return self.trace.is_positive and terms.worse * log_ratio(self.median, head) >= self.level.fixed_below
+
+    def typical_run(self, runs: list[int], terms: Terms) -> int:
+        """Return the newest of these runs that is no worse than their median. A newer one may hold a regression."""
+        points = terms.worse * self.trace.values[runs]
+        return runs[int(np.flatnonzero(points <= max(median_of(points), points.min()))[-1])]
 
 
 def margin_of(terms: Terms, accepted: float = 0.0) -> float:
@@ -52,7 +68,7 @@ def stored_level(trace: Trace, timeline: Timeline, terms: Terms, runs: int, alph
         """The failures before `known` are accepted."""
         own = {order for order in failed if order < first or known <= order < end}
         level = level_of(points[:end], rule, start=first, excused=excused, failed=own)
-        return StoredLevel(places[:end], level, first, own)
+        return StoredLevel(trace, places[:end], level, first, own)
 
     if not trace.acceptances:
         return level_from(0, len(places), imported, 0)
