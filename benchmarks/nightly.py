@@ -2,9 +2,9 @@
 
 python benchmarks/nightly.py NOISE.csv.gz [--trials 1000] [--seed 1] [--only TEXT]
 
-A trial takes 20 series at random and a window of their runs, and judges the next run: as it is, with every series 10%
-worse, and so again after a stored run that was. No series' new value bears on another's verdict, so the share of those
-caught is the chance of catching any one.
+A trial takes 20 series at random and a window of their runs, and judges the next run: once as it is, and once with
+every series 10% worse. No series' new value bears on another's verdict, so the share of those caught is the chance of
+catching any one.
 """
 
 import argparse
@@ -50,13 +50,15 @@ def synthetic(dice: np.random.Generator) -> dict[str, np.ndarray]:
     }
 
 
-def regressions(past: np.ndarray, new: np.ndarray, rule: HistoryRule, threshold: float, better: str) -> np.ndarray:
+def history_of(past: np.ndarray, rule: HistoryRule, better: str) -> History:
     traces = [Trace(str(place), {}, "time", "", better, False, None, values) for place, values in enumerate(past)]
-    runs = past.shape[1]
-    method = History(Timeline("", [Context()] * runs, traces), rule, runs - 1)
+    return History(Timeline("", [Context()] * past.shape[1], traces), rule, past.shape[1] - 1)
+
+
+def regressions(method: History, new: np.ndarray, threshold: float, better: str) -> int:
     head = Run(series=[Series(name=str(place), better=better, value=value) for place, value in enumerate(new.tolist())])
     report = decide(Samples.of_runs(("past", "new"), method.base_for(head), head), method, Policy(threshold))
-    return np.isin(range(len(new)), [int(row.name) for row in report.rows if row.verdict == Verdict.REGRESSED])
+    return sum(row.verdict == Verdict.REGRESSED for row in report.rows)
 
 
 def main() -> None:
@@ -71,19 +73,16 @@ def main() -> None:
         for row in csv.DictReader(file):
             by_name[row["series"]].append(float(row["value"]))
     noises = {"cloud": np.array(list(by_name.values())), **synthetic(np.random.default_rng(given.seed))}
-    print("| Rule | Harmless runs that fail | Catches +10% | By the second run |\n|---|--:|--:|--:|")
+    print("| Rule | Harmless runs that fail | Catches +10% |\n|---|--:|--:|")
     for name, rule, threshold, stored, kind, better in (row for row in ROWS if given.only in row[0]):
         dice, noise, loss = np.random.default_rng(given.seed), noises[kind], 1.1 if better == "lower" else 1 / 1.1
-        failures = at_once = in_two = 0
+        failures = caught = 0
         for _ in range(given.trials):
-            suite, now = noise[dice.choice(len(noise), SUITE, replace=False)], dice.integers(100, noise.shape[1] - 1)
-            past, first, second = suite[:, now - stored : now], suite[:, now], suite[:, now + 1]
-            failures += regressions(past, first, rule, threshold, better).any()
-            caught = regressions(past, first * loss, rule, threshold, better)
-            later = regressions(np.column_stack([past, first * loss]), second * loss, rule, threshold, better)
-            at_once, in_two = at_once + caught.mean(), in_two + (caught | later).mean()
-        shares = " | ".join(f"{count / given.trials:.1%}" for count in (failures, at_once, in_two))
-        print(f"| {name} | {shares} |", flush=True)
+            suite, now = noise[dice.choice(len(noise), SUITE, replace=False)], dice.integers(100, noise.shape[1])
+            method = history_of(suite[:, now - stored : now], rule, better)
+            failures += bool(regressions(method, suite[:, now], threshold, better))
+            caught += regressions(method, suite[:, now] * loss, threshold, better)
+        print(f"| {name} | {failures / given.trials:.1%} | {caught / given.trials / SUITE:.1%} |", flush=True)
 
 
 if __name__ == "__main__":

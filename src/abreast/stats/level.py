@@ -19,7 +19,7 @@ _FEWEST_FOR_ONE_SIDE = 10
 _LONGEST_TAIL = 12
 _MOST_LONE_REGRESSIONS = 3
 # In robust standard errors of the mean of up to so many runs. Spikes do not widen those.
-_CLEAR_STEP, _MOST_RUNS_AS_EVIDENCE = 10.0, 10
+_CLEAR_STEP, _MOST_RUNS_AS_EVIDENCE = 20.0, 10
 _LEAST_GAP = 2.0  # In robust standard deviations. A value nearer to the level than this counts as a fix.
 _SHORTEST_SLOPE, _LEFT_BY_A_SLOPE = 6, 0.5
 _OUTLIER, _FEWEST_TO_SPOT_AN_OUTLIER = 25.0, 4

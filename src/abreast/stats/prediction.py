@@ -23,14 +23,14 @@ _WIDEST = 1.5  # That division widens no limit by more than this factor.
 # For normal noise: the mean of max(z, 0) cubed, and its standard error times the root of the number of points.
 _NORMAL_MOMENT, _NORMAL_MOMENT_ERROR = 0.8, 1.1
 _LARGEST_MOMENT = 3.0  # So that one series cannot speak for the suite.
-_LIGHT, _HEAVY = 0.5, 2.5  # In those standard errors.
-_SPIKY = 0.25  # Of the way from light to heavy.
-_DEGREES_IF_HEAVY = 1 / 3
+_LIGHT, _HEAVY = 0.0, 2.0  # In those standard errors.
+_SPIKY = 0.5  # Of the way from light to heavy.
+_DEGREES_IF_HEAVY = 0.2
 _FLOOR_IF_HEAVY, _FLOOR_IN_ERRORS = 0.07, 8.0  # The lower of the two is the least limit.
 _NOISY, _WIDER_IF_NOISY = 1.15, 4.0  # A limit this far above the usual regression could not catch it anyway.
 
 # A short history cannot show that the tails are light, so it counts as heavy by these over the number of its runs.
-_RUNS_TO_KEEP_DEGREES, _RUNS_TO_TRUST_NOISY = 4, 10
+_RUNS_TO_KEEP_DEGREES, _RUNS_TO_TRUST_NOISY = 6, 10
 # A series may look quiet by luck. The suite's typical noise counts as so many runs of its own, and fades by this many.
 _PRIOR_RUNS, _PRIOR_FADES = 3.0, 30
 
