@@ -42,7 +42,7 @@ measuring_options = together(
         help="What gates. duet runs the sides at once on one core, and compares CPU time.  [default: wall]",
     ),
     click.option("--pin", type=_cores, metavar="CORES", help="Run the benchmarks on these cores only, such as 2,4-7."),
-    click.option("--read", metavar="FORMAT", help="Read the numbers that it gives: auto, or the name of a format."),
+    click.option("--read", metavar="FORMAT", help="Read its numbers: auto, a format, or none to time it in any case."),
     click.option("--read-file", metavar="PATH", help="Read them from this file, which the command writes."),
     reading_options,
     click.option("--only", metavar="PATTERN", multiple=True, help="Run only the benchmarks that match."),
