@@ -93,7 +93,7 @@ def level_of(
     has_failed, lasted = end < len(points), len(points) - worse_since
     gaps = points[end if has_failed else worse_since :][-_MOST_RUNS_AS_EVIDENCE:] - median_of(points[places])
     is_clear = median_of(gaps) * math.sqrt(min(len(gaps), len(places))) > _CLEAR_STEP * scale
-    has_lasted = min(lasted, worse_since - start) >= SHORTEST_LEVEL
+    has_lasted = lasted >= SHORTEST_LEVEL and (start > 0 or worse_since >= SHORTEST_LEVEL)
     if median_of(gaps) >= rule.margin and (has_failed or (is_clear and has_lasted)):
         return level._replace(fixed_below=max(median_of(gaps) / 2, _LEAST_GAP * scale))
     return level

@@ -25,7 +25,7 @@ _NORMAL_MOMENT, _NORMAL_MOMENT_ERROR = 0.8, 1.1
 _LARGEST_MOMENT = 3.0  # So that one series cannot speak for the suite.
 _LIGHT, _HEAVY = 0.0, 2.0  # In those standard errors.
 _SPIKY = 0.5  # Of the way from light to heavy.
-_DEGREES_IF_HEAVY = 0.2
+_DEGREES_IF_HEAVY = 0.3
 _FLOOR_IF_HEAVY, _FLOOR_IN_ERRORS = 0.07, 8.0  # The lower of the two is the least limit.
 _NOISY, _WIDER_IF_NOISY = 1.15, 4.0  # A limit this far above the usual regression could not catch it anyway.
 

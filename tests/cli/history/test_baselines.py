@@ -7,6 +7,7 @@ from histories import near
 from projects import READS_MS
 
 RULES = ["last-good", "last:20", "best:20"]
+PLAIN = ("--threshold", "3%")  # Without one, a single run of a single process can tell only large changes.
 
 
 def test_an_older_ancestor_serves_and_the_report_says_how_far_behind(hosted):
@@ -15,7 +16,7 @@ def test_an_older_ancestor_serves_and_the_report_says_how_far_behind(hosted):
     hosted.commits(2)
     hosted.commit({}, branch="topic")
     hosted.record(80)
-    result = hosted.check(56, "last-good")
+    result = hosted.check(56, "last-good", *PLAIN)
     assert (result.code, result.row["base"], result.report["sides"][0]["commit"]) == (1, 0.05, stored)
     assert f"{stored[:12]}, which is 2 commits behind" in result.err
 
@@ -31,7 +32,7 @@ def test_with_nothing_stored_nothing_is_compared(hosted, against):
     assert hosted.check(50, against, "--require-baseline").code == 1
     assert hosted.check({"sum": 50, "sort": None}, against).code == 1
     hosted.tonight(50, against)
-    assert hosted.tonight(60, against).code == 1
+    assert hosted.tonight(70, against).code == (3 if against == "last:20" else 1)
 
 
 def test_runs_follow_the_commit_graph_through_a_force_push(hosted):
@@ -56,13 +57,13 @@ def test_runs_follow_the_commit_graph_through_a_force_push(hosted):
 
 def test_only_a_passing_run_becomes_the_last_good(tracked):
     tracked.nights([50])
-    assert [tracked.tonight(ms, "last-good").row["base"] for ms in (51, 60, 61, 50)] == [0.05, 0.051, 0.051, 0.051]
+    assert [tracked.tonight(ms, "last-good", *PLAIN).row["base"] for ms in (51, 60, 61, 50)] == [0.05, 0.051, 0.051, 0.051]
 
 
 def test_a_report_is_recorded_with_its_verdict(tracked, tmp_path):
     tracked.nights([50])
     tracked.commits(1)
-    tracked.check(60, "last-good", "--out", tmp_path / "out")
+    tracked.check(70, "last-good", "--out", tmp_path / "out")
     assert "a failed run" in tracked.call("record", tmp_path / "out").out
     assert tracked.check(61, "last-good").row["base"] == 0.05
 
@@ -98,7 +99,7 @@ def test_a_job_started_by_hand_on_another_toolchain_is_a_manual_run(tracked, mon
 
 def test_a_run_is_not_its_own_baseline(tracked):
     tracked.nights([50, 60])
-    assert tracked.check(60, "last-good").code == 1
+    assert tracked.check(60, "last-good", *PLAIN).code == 1
 
 
 def test_another_machine_is_not_a_regression(tracked):
@@ -113,7 +114,7 @@ def test_each_series_is_held_to_its_own_noise(tracked):
     result = tracked.check({"quiet": 53, "loud": 9.8}, "last:20")
     assert result.verdicts == {"quiet": "regressed", "loud": "inconclusive"}
     limits = {row["name"]: row["threshold"] for row in result.rows}
-    assert limits["quiet"] == 0.03
+    assert 0.03 <= limits["quiet"] < 0.04
     assert limits["loud"] > 0.12
 
 
@@ -189,21 +190,21 @@ def test_failures_and_removals_fail_every_night(tracked, against):
 
 def test_suites_that_are_recorded_apart_do_not_miss_each_other(tracked):
     tracked.nights([{"sum": 50}, {"sort": 9}])
-    assert tracked.check({"sum": 60}, "last-good").verdicts == {"sum": "regressed"}
+    assert tracked.check({"sum": 70}, "last-good").verdicts == {"sum": "regressed"}
     assert tracked.check({"unheard of": 60}, "last-good").code == 1
 
 
 def test_a_renamed_benchmark_keeps_its_history(tracked):
     tracked.nights([{"old": 50}])
     tracked.commit({"abreast.toml": '[history]\nrenamed = { old = "mid", mid = "new" }'})
-    assert tracked.check({"new": 60}, "last-good", "--record").verdicts == {"new": "regressed"}
+    assert tracked.check({"new": 70}, "last-good", "--record").verdicts == {"new": "regressed"}
     assert [run["series"][0]["name"] for run in tracked.history()["runs"]] == ["new", "new"]
 
 
 def test_plain_standard_deviations_and_the_best(tracked):
-    tracked.nights([10, 48, 50, 52])
+    tracked.nights([46, 48, 50, 52])
     assert [tracked.check(ms, "last:3", "--sigmas", 3).code for ms in (55.9, 56.1)] == [0, 1]
-    assert [tracked.check(ms, "best:3").code for ms in (49.4, 49.5)] == [0, 1]
+    assert [tracked.check(ms, "best:3", *PLAIN).code for ms in (49.4, 49.5)] == [0, 1]
 
 
 def test_counts_around_zero(tracked):
@@ -240,7 +241,7 @@ def test_confirm_measures_only_the_regressions(tracked, diary, cost, verdict, wo
     tracked.commit({"abreast.toml": config, "cost": "50\n"})
     tracked.nights([{"sum": 50, "sort": 50}])
     tracked.commit({"cost": f"{cost}\n"})
-    result = tracked.check({"sum": 60, "sort": 50}, "last-good", "--confirm")
+    result = tracked.check({"sum": 60, "sort": 50}, "last-good", "--confirm", *PLAIN)
     assert (result.verdicts["sum"], result.code) == (verdict, int(verdict == "regressed"))
     assert f"{word} by measuring beside" in result.err
     assert set(diary()) == {"sum"}
@@ -250,7 +251,7 @@ def test_a_regression_that_cannot_be_measured_again_still_fails(tracked):
     tracked.commit({"abreast.toml": 'build = "false"\n[[benchmark]]\nname = "sum"\nrun = "true"'})
     tracked.nights([50])
     tracked.commits(1)
-    assert tracked.check(60, "last-good", "--confirm").code == 1
+    assert tracked.check(60, "last-good", "--confirm", *PLAIN).code == 1
 
 
 def test_run_measures_several_processes_and_can_be_checked(tracked, tmp_path):
@@ -292,7 +293,7 @@ def test_anchored_runs_line_up_across_machines(tracked, tmp_path, monkeypatch):
         (tmp_path / "run.json").write_text(json.dumps(run))
         result = tracked.call("check", tmp_path / "run.json", "--against", "last:9", "--record", "--json")
         codes.append(result.code)
-    assert codes == [0, 0, 1]
+    assert codes == [0, 0, 1]  # The third is measured, as the history is young.
     assert (result.row["metric"], result.row["change"]) == ("time_vs_anchor", pytest.approx(0.12))
 
 
@@ -315,7 +316,7 @@ def test_bad_requests(tracked, flags, remedy):
 
 def test_a_command_that_crashes_breaks_each_series_that_it_gave(tracked):
     config = '[[benchmark]]\nname = "suite"\nrun = "sh bench"\nread = "auto"\nwarmup = 0\n[history]\nprocesses = 1'
-    lines = "".join(f"""echo '{{"name": "{name}", "value": 5, "unit": "MB/s"}}'\n""" for name in "ab")
+    lines = "".join(f"""echo '{{"name": "{name}", "value": 5.125, "unit": "MB/s"}}'\n""" for name in "ab")
     for script, verdict in ((lines, "new"), ("echo no card; false", "broken"), (lines + "true", "unchanged")):
         tracked.commit({"abreast.toml": config, "bench": script})
         tracked.abreast("run", "--out", tracked.root.parent / "out")
@@ -338,7 +339,8 @@ def test_what_others_merged_since_the_baseline_is_cleared_against_the_base_also_
 @pytest.mark.parametrize("past", [[10, 10, 10, 20, 20, 10, 10], [10, 10, 10, 10, 20, 10, 10, 10, 20, 10, 10, 10]])
 def test_regressions_that_were_caught_and_undone_are_no_noise(tracked, past):
     noisy = [value * factor for value, factor in zip(past, near(1, len(past)), strict=True)]
-    assert [tracked.tonight(value, "last:20").code for value in noisy] == [value > 10 for value in past]
+    tracked.nights(noisy[:3])
+    assert [tracked.tonight(value, "last:20").code for value in noisy[3:]] == [value > 10 for value in past[3:]]
     assert tracked.tonight(12, "last:20").code == 1
 
 

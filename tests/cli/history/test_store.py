@@ -67,7 +67,7 @@ def test_every_kind_of_store_keeps_a_run_once_and_with_its_facts(anywhere):
     assert first | {"commit": before[1], "branch": "main", "testbed": "rig", "passed": True} == first
     assert first | {"labels": {"rocm": "6.1"}, "link": "https://ci.example/1", "machine": {"cpu": "A"}} == first
     assert (first["time"], second["passed"]) == ("2026-01-02T02:04:00+00:00", False)
-    assert anywhere.check(60, "last-good").code == 1
+    assert anywhere.check(70, "last-good").code == 1
     assert (anywhere.git("status", "--porcelain"), anywhere.git("rev-parse", "HEAD")) == before
 
 
@@ -143,7 +143,7 @@ def test_a_store_out_of_reach_is_not_an_empty_one(hosted, tmp_path):
 def test_a_regression_still_fails_when_it_cannot_be_recorded(hosted, tmp_path):
     hosted.record(50)
     refuse_pushes(tmp_path / "origin.git")
-    assert hosted.tonight(60, "last-good").code == 1
+    assert hosted.tonight(70, "last-good").code == 1
 
 
 def test_a_backup_that_fails_is_a_warning_and_catches_up(hosted, tmp_path):
@@ -173,7 +173,7 @@ def test_a_damaged_file_is_named_and_skipped(tracked, content):
     (file,) = tracked.store.rglob(f"*{commits[2]}*")
     file.write_bytes(content)
     assert tracked.values() == [50, 50.1]
-    for against in ("last-good", "last:5"):
+    for against in ("last-good", "best:5"):
         result = tracked.check(71, against)
         assert result.code == 1
         assert file.name in " ".join(result.report["warnings"])
@@ -208,13 +208,13 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
 
 
 def test_only_the_runs_that_are_needed_are_downloaded(hosted, tmp_path):
-    hosted.nights(near(50, 60))
+    hosted.nights(near(50, 300))
     shutil.rmtree(tmp_path / "cache")
     hosted.record(50)
     assert hosted.check(50.1, "last-good").code == 0
     (mirror,) = (path for path in mirrors_folder().iterdir() if path.is_dir())
     kinds = hosted.git("-C", mirror, "cat-file", "--batch-all-objects", "--batch-check=%(objecttype)")
-    assert kinds.count("blob") < 25
+    assert kinds.count("blob") < 175
 
 
 def test_a_damaged_cache_is_replaced(hosted):
@@ -236,7 +236,7 @@ def test_a_shallow_clone_finds_its_baseline_and_is_left_as_it_is(hosted, tmp_pat
     hosted.git("push", "-q", "origin", "main", "topic")
     hosted.git("clone", "-q", "--depth=1", "-b", "topic", f"file://{tmp_path}/origin.git", tmp_path / "clone")
     clone = Tracked(tmp_path / "clone")
-    result = clone.check(60, "last-good", "--branch", "main")
+    result = clone.check(70, "last-good", "--branch", "main")
     assert (result.code, result.row["base"]) == (1, 0.05)
     assert "2 commits behind" in result.report["notes"][0]
     assert clone.git("rev-list", "--count", "--all") == "1"

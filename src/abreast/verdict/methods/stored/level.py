@@ -91,7 +91,8 @@ def stored_level(trace: Trace, timeline: Timeline, terms: Terms, runs: int, alph
 def good_runs(stored: StoredLevel, timeline: Timeline) -> list[int]:
     """Return the runs that a plain rule may go by: those since an accepted change that are part of no regression."""
     since, end = stored.worse_since, len(stored.places)
-    if since is not None and math.isfinite(stored.level.fixed_below) and not timeline.gate_passed.get(since):
-        end = stored.places.index(since)
+    if since is not None and not timeline.gate_passed.get(since):
+        stands = math.isfinite(stored.level.fixed_below) or timeline.runs[since].passed is False
+        end = stored.places.index(since) if stands else end
     good = [stored.places[order] for order in range(stored.start, end) if order not in stored.failed]
     return good or [stored.places[stored.start]]
