@@ -15,9 +15,9 @@ from abreast.cli.options import (
     threshold_option,
 )
 from abreast.cli.storing import (
-    archive_here,
     commit_option,
     fact_options,
+    judged_archive,
     limits_option,
     store_option,
     testbed_option,
@@ -78,7 +78,7 @@ class _WithManyBaselines(WithCommand):
 @click.option("--record", is_flag=True, help="Add the run to the history, with its verdict.")
 @click.option("--require-baseline", is_flag=True, help="Fail if there is no baseline yet.")
 @limits_option
-@click.option("--gate-from", metavar="base|head|REV", help="Whose thresholds, limits and gate settings count.")
+@click.option("--gate-from", metavar="REV", help="Whose config and limits judge.  [default: base in a pull request]")
 @store_option
 @testbed_option
 @commit_option
@@ -99,13 +99,19 @@ def check(options: CheckOptions, flags: Flags, facts: RunMetadata, store: StoreF
     """
     from abreast.check.check import check
     from abreast.cli.output import progress_display, show_result
+    from abreast.config.base_config import explaining_errors
     from abreast.history import record as recording
     from abreast.report.saved import clear_out_folder, write_report
+    from abreast.verdict.decide import concluded
 
     if flags.out:
         clear_out_folder(flags.out)
     files = [path / "run.json" if (path / "run.json").is_file() else path for path in options.files]
-    report = check(replace(options, files=files), flags, facts, archive := archive_here(store), progress_display)
+    archive = judged_archive(store, flags.gate_from, runs_benchmarks=all(path.name == "run.json" for path in files))
+    project = archive.project
+    with explaining_errors(project.config_change):
+        report = check(replace(options, files=files), flags, facts, archive, progress_display)
+    report = concluded(report, accept_label=project.job.label_if_set(project.config.ci.accept_label))
     if flags.out:
         write_report(report, flags.out)
     show_result(report, view)

@@ -65,6 +65,17 @@ class Job:
     may_fetch_head: bool = False  # This job is one that is meant to run the pull request's code.
     payload: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_before_merge(self) -> bool:
+        """Whether the job judges a change that is not yet merged."""
+        return bool(self.pull_request) or self.event == "merge-queue"
+
+    def has_label(self, name: str) -> bool:
+        return name.lower() in (label.lower() for label in self.labels)
+
+    def label_if_set(self, name: str) -> str | None:
+        return name if self.has_label(name) else None
+
     def origin(self) -> Origin:
         return Origin(
             service=self.service,

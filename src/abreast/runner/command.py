@@ -91,9 +91,9 @@ class CommandBenchmark(Benchmark):
     def run_on(self, runner: CaseRunner, meter: Meter, only: Selection | None) -> tuple[Measurement, Answer | None]:
         """Do one run, and return its result and its answer, which is not yet compared with base's."""
         try:
-            return self._run_once(runner, meter, only)
+            return runner.checked(lambda: self._run_once(runner, meter, only), is_warm_up=self.warmup > 0)
         except RunAgain:
-            return self._run_once(runner, meter, only)
+            return runner.checked(lambda: self._run_once(runner, meter, only), is_warm_up=self.warmup > 0)
 
     def _run_once(self, runner: CaseRunner, meter: Meter, only: Selection | None) -> tuple[Measurement, Answer | None]:
         if runner.build_failure:

@@ -95,7 +95,7 @@ class BenchmarkState:
         return [side for side in (BASE, *heads) if side not in self.ended and side not in self.reliability.stopped]
 
     def can_pair(self, head: int) -> bool:
-        return len(self.running_sides([head])) == 2 and self.rounds < MOST_ROUNDS
+        return len(self.running_sides([head])) == 2 and self.rounds_begun < MOST_ROUNDS
 
     def has_washout(self, heads: Sequence[int]) -> bool:
         undecided = (self.series.get(key) for head in heads for key in self._undecided.get(head, ()))
@@ -197,6 +197,8 @@ class BenchmarkState:
 
     def _is_worth_settling(self, head: int) -> bool:
         """Whether a side that is still running can change who is blamed."""
+        if self.rounds_begun >= MOST_ROUNDS or (BASE in self.ended and self.reliability.has_worked(head)):
+            return False
         return head not in self.ended or not (self.reliability.has_worked(BASE) or self.ended[head].identical)
 
     def _is_final(self, side: int, results: Mapping[int, Measurement]) -> bool:

@@ -31,6 +31,8 @@ from abreast.verdict.samples import BASE, Adjustments, Confirmation, Samples
 _RANK = {verdict: rank for rank, verdict in enumerate(Verdict)}
 _NO_TIME = 1e-15  # Seconds. Less than this is no measurement, but a value that was never set.
 _BLAMING = (Verdict.REGRESSED, Verdict.BROKEN, Verdict.REMOVED, Verdict.NOT_MEASURED)
+# Problems that follow from a benchmark which runs on head alone, as after its command has changed.
+_OF_A_NEW_COMMAND = ("missing-on-base", "altered-on-base", "nothing-compared", "nothing-gates")
 _WHY_NOT_REACHED = {
     "budget": "the budget was spent first",
     "deadline": "the deadline came first",
@@ -130,6 +132,7 @@ def concluded(
     It passes only if the `parts` that it joins do. A label accepts what can be intended, which a crash cannot.
     """
     rows, means, is_passing = report.rows, report.geomeans, report.passed and all(part.passed for part in parts)
+    accept_label = accept_label or report.accept_label
     if accept_label and (
         any(row.fails and row.verdict != Verdict.BROKEN for row in rows) or any(one.fails for one in means)
     ):
@@ -139,7 +142,11 @@ def concluded(
             for row in rows
         ]
         means, is_passing = [structs.replace(mean, fails=False) for mean in means], True
-    report = structs.replace(report, rows=rows, geomeans=means, diagnostics=[*report.diagnostics, *diagnostics])
+    found = [*report.diagnostics, *diagnostics]
+    if accept_label and any(row.verdict in (Verdict.NEW, Verdict.FIXED) for row in rows):
+        is_passing |= any(one.severity == "problem" and one.code in _OF_A_NEW_COMMAND for one in found)
+        found = [structs.replace(one, severity="warning") if one.code in _OF_A_NEW_COMMAND else one for one in found]
+    report = structs.replace(report, rows=rows, geomeans=means, diagnostics=found, accept_label=accept_label)
     if report.signal is not None:
         code = 128 + min(max(report.signal, 1), 64)
     elif any(row.fails for row in rows) or any(mean.fails for mean in means):
@@ -177,6 +184,11 @@ def narrowed_to(report: Report, testbed: str, problems: Sequence[str], *, passed
         explanations=[],
     )
     return concluded(part)
+
+
+def judged_by_testbeds(joined: Report) -> Report:
+    """Return a joined report whose verdict follows from its testbeds and its problems, whatever it was before."""
+    return concluded(structs.replace(joined, passed=all(one.passed for one in joined.testbeds)))
 
 
 def worst_first(rows: Sequence[Row]) -> list[Row]:

@@ -57,7 +57,8 @@ def test_runs_follow_the_commit_graph_through_a_force_push(hosted):
 
 def test_only_a_passing_run_becomes_the_last_good(tracked):
     tracked.nights([50])
-    assert [tracked.tonight(ms, "last-good", *PLAIN).row["base"] for ms in (51, 60, 61, 50)] == [0.05, 0.051, 0.051, 0.051]
+    bases = [tracked.tonight(ms, "last-good", *PLAIN).row["base"] for ms in (51, 60, 61, 50)]
+    assert bases == [0.05, 0.051, 0.051, 0.051]
 
 
 def test_a_report_is_recorded_with_its_verdict(tracked, tmp_path):

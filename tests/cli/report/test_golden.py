@@ -39,6 +39,8 @@ def without_the_machine(report):
         turn.pop("contention", None)
     if report["sampling"]:
         report["sampling"] |= {"seconds": None, "seconds_per_run": {}, "contention": None}
+    if report["shard"]:
+        report["shard"]["plan"] = "DIGEST"  # It changes with each key that the config gains.
     return report
 
 

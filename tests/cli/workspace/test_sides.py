@@ -269,10 +269,10 @@ def test_assume_unchanged_edits_and_variables_that_name_a_file(project, monkeypa
     assert figures(project.compare(*READ_MS, "--", "cat $DATA")) == (10, 20)
 
 
-def test_dropped_benchmarks_identical_code_and_ignored_files_get_warnings(project):
+def test_dropped_benchmarks_fail_and_identical_code_and_ignored_files_get_warnings(project):
     both = COST + COST.replace('name = "cost"', 'name = "other"')
     project.change({"cost": "10", ".gitignore": "mine.sh"}, {"cost": "20", "abreast.toml": COST}, both)
-    assert "also has other, which this one lacks" in project.compare().report["warnings"][0]
+    assert project.compare().verdicts["other"] == "removed"
     shared = project.compare("--head-files", "cost", "--head-files", "abreast.toml")
     assert "both run the same code" in shared.report["warnings"][0]
     project.write({"mine.sh": "true"})
