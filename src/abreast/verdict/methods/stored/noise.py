@@ -47,9 +47,10 @@ def by_noise(match: Match, stored: StoredLevel, suite: SuiteNoise, alpha: float)
         scale = float(np.nanmax(np.abs(trace.values)))
         limit = max(terms.absolute, min(error.critical_gap(alpha), level.fixed_below) * scale)
         return by_error(base, head, None, "history", replace(terms, absolute=limit), alpha), place
-    limit = suite.limits.get(trace.key, upper.critical_gap(alpha))
-    if level.worse_since is not None:  # The runs before it were worse too, so it is no lone spike.
-        limit = min(limit, upper.critical_gap(alpha), level.fixed_below)
+    limit = min(suite.limits.get(trace.key, upper.critical_gap(alpha)), level.fixed_below)
+    # If the runs before it were worse too, it is no lone spike. In a short history, the first may have been lucky.
+    if level.worse_since is not None and len(stored.places) >= FEWEST_FOR_NOISE:
+        limit = min(limit, upper.critical_gap(alpha))
     comparison = by_error(base, head, error, "history", terms, alpha)
     threshold = comparison.threshold or 0
     gap, margin = terms.worse * comparison.log_ratio, EquivalenceMargin.around_zero(threshold).edge(terms.worse)
