@@ -38,7 +38,10 @@ def confirm(
     head, bases = samples.runs[-1].context, baseline.method.bases
     doubtful = [row for row in report.rows if row.key in bases and _is_doubtful(row, bases[row.key], gate)]
     if doubtful and not (options.confirm or options.confirm_base):
-        doubtful = _of_the_config(doubtful, archive)
+        # Both sides would run with today's toolchain, which would clear a slowdown that came with it.
+        runs = baseline.method.timeline.runs
+        unlike = {run.commit for run in runs} - {run.commit for run in runs if _toolchain(run) == _toolchain(head)}
+        doubtful = [row for row in _of_the_config(doubtful, archive) if bases[row.key].commits[0] not in unlike]
         if doubtful and (differences := _other_machine(head)):
             text = f"Nothing was measured again, as the run is of another machine ({differences}); see --confirm."
             return replace(samples, diagnostics=[*samples.diagnostics, note("not-confirmed", text)]), {}
@@ -101,6 +104,10 @@ def _of_the_config(rows: Sequence[Row], archive: Archive) -> list[Row]:
     """Return the rows that a benchmark of the config may have given. A harness's own file does not name one."""
     names = [table.name for table in archive.project.config.benchmark] if archive.repository else []
     return [row for row in rows if any(f"{row.benchmark or name}[".startswith(f"{name}[") for name in names)]
+
+
+def _toolchain(run: Context) -> tuple[dict[str, str], str | None]:
+    return run.labels, run.machine.get("driver")
 
 
 def _other_machine(run: Context) -> str:

@@ -126,6 +126,12 @@ def test_another_machine_does_not_clear_a_regression(tracked, diary):
     assert (result.code, "another machine" in result.err) == (1, True)
 
 
+def test_measuring_does_not_clear_what_a_new_toolchain_lost(tracked, diary):
+    tracked.commit({"abreast.toml": CONFIG, "cost": "50"})
+    tracked.nights(near(50, 5), labels={"gcc": "14"}, **here())
+    assert tracked.check(60, "last:20", "--label=gcc=15", **here()).code == 1
+
+
 @pytest.mark.parametrize(("cost", "code"), [(55, 0), (90, 1)])
 def test_a_later_commit_is_measured_beside_the_accepted_one(tracked, diary, cost, code):
     tracked.commit({"abreast.toml": CONFIG, "cost": "50"})
