@@ -25,6 +25,11 @@ def test_a_young_history_neither_fails_nor_clears(tracked, past):
         assert (result.code, result.row["verdict"], "too young" in result.err) == (3, "inconclusive", True)
 
 
+def test_one_stored_run_clears_no_loss_under_a_plain_rule(tracked):
+    tracked.nights([50])
+    assert [tracked.check(ms, "last-good").code for ms in (50.5, 58, 100)] == [0, 3, 1]
+
+
 def test_a_young_series_borrows_the_noise_of_its_suite(tracked):
     tracked.nights(near(50, 10))
     tracked.nights([{"sum": 50, "fresh": 9}])

@@ -166,7 +166,16 @@ class History(Method):
         else:
             place = max((place for place in good if place <= self.last_good), default=good[0])
         base = match.base.series if place == self.last_good and self.last_good_run else trace.series_at(place)
-        return by_one_run(base, match, stored, alpha), place
+        comparison = by_one_run(base, match, stored, alpha)
+        # With its noise unknown, a loss within what processes usually differ by is not cleared either.
+        is_past_threshold = terms.worse * comparison.log_ratio >= math.log1p(terms.threshold_at(comparison.base)) > 0
+        if (
+            comparison.finding == Finding.EQUIVALENT
+            and is_past_threshold
+            and not (terms.threshold_was_given or stored.level.error(1))
+        ):
+            return while_young(match, stored, self._suite_for(terms, alpha), alpha), place
+        return comparison, place
 
     def _reason(self, comparison: Comparison, stored: StoredLevel, terms: Terms) -> str | None:
         if comparison.finding == terms.worse and terms.better and (since := stored.worse_since) is not None:
