@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from abreast.model.report import Report
 
 _SETTINGS = {"auto_envvar_prefix": "ABREAST_CI"}
+_MEASURING = ("build", "python", "launcher", "head_env", "head_files", "measure", "pin", "warmup", "timeout")
 
 suite_option = click.option("--suite", metavar="NAME", help="The suite's name.")
 store_option = click.option("--store", help="The history's store.")
@@ -79,6 +80,8 @@ def measure(
         write_job_report(context, context.report_without_rows(str(error)), out, machine)
         raise
 
+    how_measured: dict[str, Any] = {}
+
     def call(command: click.Command, words: list[str]) -> Any:
         """Call a command's function with the workflow's own arguments for it, and with what the job implies."""
         try:
@@ -89,6 +92,10 @@ def measure(
                 params["store"] = replace(params["store"], config=flags.config, testbed=flags.testbed, store=store)
             elif machine and machine.shard:
                 params["flags"] = replace(flags, shard=flags.shard or parse_shard(machine.shard))
+            if command is run.run:
+                how_measured.update({name: getattr(flags, name) for name in _MEASURING}, base_env=flags.head_env)
+            elif command is check.check:  # It may measure again, and must then do it in the same way.
+                params["flags"] = replace(flags, **how_measured)
             assert command.callback
             return command.callback(**params)
         except click.ClickException as error:

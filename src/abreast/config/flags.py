@@ -111,7 +111,8 @@ class CheckOptions:
     drift: str | None = None
     drift_threshold: float | None = None
     limits: Path | None = None
-    confirm: bool = False
+    record: bool = False
+    confirm: bool | None = None  # None measures where that is possible.
     confirm_base: bool = False
 
 

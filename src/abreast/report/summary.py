@@ -63,7 +63,8 @@ def headline(report: Report, quote: Quote) -> str:
     if mean := next((mean for mean in report.geomeans if mean.fails), None):
         return f"Failed: the geometric mean is {_mean_verdict(mean)} ({_tally(rows)})."
     if report.no_baseline and not any(row.compared for row in rows):
-        return f"{'Nothing was compared' if report.passed else 'Failed'}: there is no baseline ({_tally(rows)})."
+        tally = f" ({_tally(rows)})" if rows else ""
+        return f"{'Nothing was compared' if report.passed else 'Failed'}: there is no baseline{tally}."
     undecided = [row for row in report.rows if row.verdict == Verdict.INCONCLUSIVE and row.gates]
     widest = max(undecided, key=lambda row: row.worst_case, default=None)
     if widest and len(report.problems) == 1 and widest.worst_case > max(DEFAULT_RULE_OUT, widest.threshold or 0):

@@ -121,7 +121,8 @@ def _not_ruled_out(rows: Sequence[Row], gate: Gate) -> Iterator[Diagnostic]:
     """Yield a problem if a large slowdown could hide in a series that gates."""
 
     def is_open(row: Row) -> bool:
-        most = gate.most_hidden(row.threshold or 0, -1 if row.better == "higher" else 1)
+        threshold = 0.0 if row.evidence == "history" else row.threshold or 0.0  # There, noise may have widened it.
+        most = gate.most_hidden(threshold, -1 if row.better == "higher" else 1)
         return row.worst_case > math.expm1(most)
 
     if not (unsure := [row for row in rows if row.gates and row.verdict == Verdict.INCONCLUSIVE and is_open(row)]):

@@ -381,7 +381,8 @@ def _confirmed(row: Row, member: Member, confirmation: Confirmation) -> tuple[Ro
     paired, commit = confirmation.row, confirmation.commit[:12]
     if paired is None or not paired.compared:
         why = (paired and paired.reason) or "no benchmark gave this series"
-        return structs.replace(row, reason=f"it could not be measured beside {commit}: {why}"), member
+        reason = "; ".join(filter(None, [row.reason, f"it could not be measured beside {commit}: {why}"]))
+        return structs.replace(row, reason=reason), member
     looks_fine = paired.pairs >= FEWEST_TO_JUDGE and member.worse * (paired.change or 0) < (paired.threshold or 0)
     if paired.verdict == Verdict.INCONCLUSIVE and not looks_fine:
         return structs.replace(

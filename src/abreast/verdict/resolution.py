@@ -14,6 +14,8 @@ def allowing_for_ticks(comparison: Comparison, match: Match) -> Comparison:
     sides = match.base.series, match.head.series
     if comparison.evidence in ("exact", "limits") or not (tick := max(one.tick or 0 for one in sides)):
         return comparison
+    if comparison.finding == Finding.UNDECIDED and comparison.interval is None:
+        return comparison  # Nothing is ruled out, and the rounding must not stand in for an interval.
     values = abs(comparison.base), abs(comparison.head)
     if min(values) == 0 or any(map(_has_enough_levels, sides)):
         return comparison

@@ -1,27 +1,26 @@
 """The method that holds a run to the stored runs before it. See docs/baselines.md and docs/statistics.md."""
 
 import math
-from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean, stdev
 from typing import Literal, NamedTuple
 
-import numpy as np
 from msgspec import structs
 
-from abreast.model.run import Outcome, Run, Series, SeriesKey
-from abreast.model.timeline import Timeline, Trace
-from abreast.stats.level import LevelRule, level_of
-from abreast.stats.ratios import ROUNDING, EquivalenceMargin, Finding, log_ratio
-from abreast.stats.scale import Floats, median_of, noise_of, on_even_scale
-from abreast.stats.ttest import StandardError
+from abreast.model.run import OVER_ANCHOR, Context, Outcome, Run, Series, SeriesKey
+from abreast.model.timeline import AcceptedSize, Timeline, Trace
+from abreast.stats.changepoints import SHORTEST_LEVEL
+from abreast.stats.prediction import Noise
+from abreast.stats.ratios import Finding, log_ratio
+from abreast.verdict.advice import machine_differences
 from abreast.verdict.methods.method import Comparison, Match, Method
-from abreast.verdict.methods.unpaired import by_error, by_own_scatter
+from abreast.verdict.methods.stored.drift import DriftReference, by_drift
+from abreast.verdict.methods.stored.level import StoredLevel, good_runs, margin_of, stored_level
+from abreast.verdict.methods.stored.noise import SuiteNoise, by_noise, while_young
+from abreast.verdict.methods.stored.plain import by_deviations, by_one_run
+from abreast.verdict.policy import DEFAULT_RULE_OUT, Terms
 
-# These are judgements, and not fitted. The level at a drift's reference is the median of a few runs near each other.
-RUNS_AT_THE_REFERENCE = 5
-_NEAR = 3.0  # In standard deviations.
-_FEWEST_FOR_NOISE = 10
+_RUNS_FOR_PLAIN_LEVEL = 20  # The level beside which a plain rule looks for a regression. As the workflows' `last:20`.
 
 
 class HistoryRule(NamedTuple):
@@ -36,15 +35,11 @@ class HistoryRule(NamedTuple):
 class Basis(NamedTuple):
     """What a comparison rested on."""
 
-    commit: str | None  # Of the run that stands for the level.
+    commits: Sequence[str | None] = ()  # Of the run that stands for the level, and then of older ones that could.
     has_drifted: bool = False
     was_worse: bool = False  # The stored runs end in a regression that nobody has accepted.
-
-
-class DriftReference(NamedTuple):
-    place: int
-    name: str
-    threshold: float
+    is_suspect: bool = False  # It looks worse by more than its usual noise, whatever the finding.
+    threshold: float | None = None  # Beside that commit, if that is not the series' own.
 
 
 @dataclass
@@ -62,10 +57,15 @@ class History(Method):
 
     def __post_init__(self) -> None:
         self._traces = {trace.key: trace for trace in self.timeline.traces}
+        self._head = Context()
+        self._terms: dict[SeriesKey, Terms] = {}
+        self._levels: dict[SeriesKey, StoredLevel] = {}
+        self._suite: SuiteNoise | None = None
         self.bases: dict[SeriesKey, Basis] = {}  # For each series that was compared.
 
     def base_for(self, head: Run) -> Run:
         """Return the series that have a stored level, each with its latest value. `compare` finds the level itself."""
+        self._head = head.context
         now = {series.key: series for series in head.series}
         failed_cases = {key[:2] for key, series in now.items() if series.outcome != Outcome.OK}
         whole = {series.key: series for series in self.last_good_run.series} if self.last_good_run else {}
@@ -76,33 +76,47 @@ class History(Method):
                 series = whole.get(key) or trace.series_at(places[-1] if places else self.last_good)
                 if (new := now.get(key)) and None in (new.better, series.better):
                     series = structs.replace(series, better=new.better)
+                if new and head.context.anchor:  # A raw figure gates only while it has no ratio.
+                    series = structs.replace(series, secondary=new.secondary)
                 found.append(series)
         return Run(context=self.timeline.runs[self.last_good], series=found)
 
+    def terms(self, series: Series, terms: Terms) -> Terms:
+        self._terms[series.key] = terms  # A series' limit depends on the others that gate.
+        return terms
+
     def waiver(self, series: Series, *, is_removed: bool) -> str | None:
         start = _start(trace := self._traces[series.key])
-        return (
-            trace.acceptances.get(start)
-            if (start > self.last_good if is_removed else not trace.places(start))
-            else None
-        )
+        is_over = start <= self.last_good and trace.places(start)
+        return trace.acceptances.get(start) if is_removed and not is_over else None
 
     def compare(self, match: Match, alpha: float) -> Comparison:
-        start = _start(trace := self._traces[match.series.key])
-        if not (places := trace.places(start)):
-            comparison = by_own_scatter(match.base.series, match.head.series, match.terms, alpha)
-            return comparison._replace(reason="its change was accepted, and no run since is stored yet")
-        was_worse = False
-        if self.rule.kind == "last" and not self.rule.sigmas:
-            comparison, place, was_worse = self._by_noise(match, trace, alpha)
-        else:
-            comparison, place = self._by_plain_rule(match, trace, alpha)
-        accepted = trace.acceptances.get(start) if place == start or len(places) <= self.rule.runs else None
-        drifted = self._by_drift(match, trace, places, alpha)
-        if drifted and comparison.finding != match.terms.worse:  # The geometric mean keeps the main rule's figure.
-            comparison, place = drifted[0]._replace(log_ratio=comparison.log_ratio, error=comparison.error), drifted[1]
-        self.bases[trace.key] = Basis(self.timeline.runs[place].commit, drifted is not None, was_worse)
-        return comparison._replace(accepted=accepted)
+        trace, terms = self._traces[match.series.key], match.terms
+        stored = self._level(trace, terms, alpha)
+        if stored.pending and stored.pending.up_to:
+            match = match._replace(terms=replace(terms, threshold=terms.threshold + stored.pending.up_to))
+        comparison, place = self._by_rule(match, stored, alpha)
+        comparison = comparison._replace(reason=self._reason(comparison, stored, terms))
+        drifted, threshold = self.drift and by_drift(match, stored, self.drift, alpha), None
+        if self.drift and drifted and comparison.finding != terms.worse:
+            place, threshold = drifted[1], drifted[0].threshold
+            name = self._name_of(place) if place > self.drift.place else self.drift.name
+            # The geometric mean keeps the main rule's figure.
+            comparison = drifted[0]._replace(
+                log_ratio=comparison.log_ratio, error=comparison.error, reason=f"it has drifted this far since {name}"
+            )
+        if comparison.finding == terms.worse and self._is_of_other_machines(stored, terms):
+            comparison = _undecided(comparison, "the anchor lacks it, and its stored runs are of other machines")
+        of_level = self.rule.kind == "last" and threshold is None and not terms.exact
+        runs = [one for one in reversed(stored.runs) if one < place and of_level]
+        commits = [self.timeline.runs[one].commit for one in (place, *runs)]
+        basis = Basis(commits, bool(drifted), stored.worse_since is not None, threshold=threshold)
+        if stored.pending:
+            comparison, basis = self._with_pending(comparison, basis, stored.pending, match.terms)
+        self.bases[trace.key] = basis._replace(is_suspect=_looks_worse(comparison, terms))
+        since = stored.places[stored.start :]
+        is_recent = stored.pending or place == since[0] or len(since) <= self.rule.runs
+        return comparison._replace(accepted=trace.acceptances.get(_start(trace)) if is_recent else None)
 
     def _name_of(self, place: int) -> str:
         context = self.timeline.runs[place]
@@ -114,69 +128,91 @@ class History(Method):
         later = trace.places(start)[:1] if (start := _start(trace)) > self.last_good else []
         return [place for place in trace.places(self.last_good)[:1] if place == self.last_good] + later
 
-    def _by_plain_rule(self, match: Match, trace: Trace, alpha: float) -> tuple[Comparison, int]:
+    def _level(self, trace: Trace, terms: Terms, alpha: float) -> StoredLevel:
+        if trace.key not in self._levels:
+            runs = self.rule.runs if self.rule.kind == "last" else _RUNS_FOR_PLAIN_LEVEL
+            self._levels[trace.key] = stored_level(trace, self.timeline, terms, runs, alpha)
+        return self._levels[trace.key]
+
+    def _suite_for(self, terms: Terms, alpha: float) -> SuiteNoise:
+        """Return what the suite tells of a series with these terms, which is nothing unless it gates."""
+        if not terms.counts:
+            return SuiteNoise()
+        if self._suite is None:
+            noises = {
+                key: noise
+                for key, own in self._terms.items()
+                if own.counts and not (own.exact or own.secondary)
+                if (trace := self._traces.get(key)) and trace.is_positive
+                if (noise := Noise.of(self._level(trace, own, alpha).level, margin_of(own)))
+            }
+            self._suite = SuiteNoise.of(noises, alpha)
+        return self._suite
+
+    def _by_rule(self, match: Match, stored: StoredLevel, alpha: float) -> tuple[Comparison, int]:
         """Return the comparison, and the run that stands for the level."""
-        rule, places = self.rule, trace.places(start := _start(trace))
-        if rule.kind == "last-good" and start > self.last_good:
-            return _against(trace.values[places[0]].item(), match, alpha), places[0]
-        if rule.kind == "last-good":
-            return by_own_scatter(match.base.series, match.head.series, match.terms, alpha), self.last_good
-        recent = [place for place in places if place >= len(trace.values) - rule.runs] or places[-1:]
+        rule, terms, trace = self.rule, match.terms, stored.trace
+        if rule.kind == "last" and not rule.sigmas:
+            return by_noise(match, stored, self._suite_for(terms, alpha), alpha)
+        good = good_runs(stored, self.timeline)
+        recent = [place for place in good if place > good[-1] - rule.runs]
+        if rule.sigmas and rule.kind == "last":
+            if len(stored.places) < min(rule.runs, SHORTEST_LEVEL):
+                return while_young(match, stored, self._suite_for(terms, alpha), alpha), good[-1]
+            comparison = by_deviations(trace.values[recent].tolist(), rule.sigmas, match, alpha)
+            return comparison, stored.typical_run(recent, terms)
         if rule.kind == "best":
-            best = min(reversed(recent), key=lambda place: match.terms.worse * trace.values[place])
-            return _against(trace.values[best].item(), match, alpha), best
-        return _by_deviations(trace.values[recent].tolist(), rule.sigmas or 0, match, alpha), recent[-1]
+            place = min(reversed(recent), key=lambda place: terms.worse * trace.values[place])
+        else:
+            place = max((place for place in good if place <= self.last_good), default=good[0])
+        base = match.base.series if place == self.last_good and self.last_good_run else trace.series_at(place)
+        comparison = by_one_run(base, match, stored, alpha)
+        # With its noise unknown, a loss within what processes usually differ by is not cleared either.
+        is_past_threshold = terms.worse * comparison.log_ratio >= math.log1p(terms.threshold_at(comparison.base)) > 0
+        if (
+            comparison.finding == Finding.EQUIVALENT
+            and is_past_threshold
+            and not (terms.threshold_was_given or stored.level.error(1))
+        ):
+            return while_young(match, stored, self._suite_for(terms, alpha), alpha), place
+        return comparison, place
 
-    def _by_noise(self, match: Match, trace: Trace, alpha: float) -> tuple[Comparison, int, bool]:
-        terms, head, places = match.terms, match.head.value or 0.0, trace.places()
-        values = trace.values[places]
-        level = level_of(
-            terms.worse * on_even_scale(values),
-            LevelRule(self.rule.runs, EquivalenceMargin.around_zero(terms.threshold).edge(terms.worse), alpha),
-            start=bisect_left(places, _start(trace)),
-            excused=bisect_left(places, self.timeline.imported),
-            failed={order for order, place in enumerate(places) if place in trace.failed_gate},
-        )
-        base = values[level.places[-1]].item() if terms.exact else median_of(values[level.places])
-        if terms.exact or (error := level.error(1 if terms.worse * (head - base) >= 0 else -1)) is None:
-            comparison = _against(base, match, alpha)
-        elif values.min() > 0:
-            comparison = by_error(base, head, error, "history", terms, alpha)
-            limit = abs(math.expm1(terms.worse * min((level.error(1) or error).critical_gap(alpha), 20.0)))
-            comparison = comparison._replace(threshold=max(comparison.threshold or 0, limit))
-        else:  # Around zero there are no ratios, so the noise sets an absolute limit.
-            limit = max(terms.absolute, error.critical_gap(alpha) * float(np.abs(values).max()))
-            comparison = by_error(base, head, None, "history", replace(terms, absolute=limit), alpha)
-        if comparison.finding == terms.worse and terms.better and level.worse_since is not None:
-            since = places[level.worse_since]
+    def _reason(self, comparison: Comparison, stored: StoredLevel, terms: Terms) -> str | None:
+        if comparison.finding == terms.worse and terms.better and (since := stored.worse_since) is not None:
             when = self._name_of(since) + ("" if since > self.whole_from or not self.whole_from else " or earlier")
-            comparison = comparison._replace(
-                reason=f"it has been worse since {when}; fix that, or accept it with `abreast accept`"
-            )
-        return comparison, places[level.places[-1]], level.worse_since is not None
+            return f"it has been worse since {when}; fix that, or accept it with `abreast accept`"
+        could_hide = max((terms.worse * end for end in comparison.interval or ()), default=0.0)
+        if comparison.finding == Finding.UNDECIDED and could_hide > math.log1p(DEFAULT_RULE_OUT):
+            return comparison.reason or "its history is too short or too noisy to tell; `abreast compare` can"
+        return comparison.reason
 
-    def _by_drift(self, match: Match, trace: Trace, places: list[int], alpha: float) -> tuple[Comparison, int] | None:
-        """Return the comparison with the drift's reference and the run there, if the series has drifted too far."""
-        terms, head, values, reference = match.terms, match.head.value or 0.0, trace.values, self.drift
-        if not (reference and terms.better):
-            return None
-        # A series that is younger than the reference, or that was accepted since, goes by its first run.
-        around = [place for place in places if place <= reference.place][-RUNS_AT_THE_REFERENCE:] or places[:1]
-        noise = _detrended_noise(values[trace.places()])
-        base = median_of(
-            values[[one for one in around if abs(log_ratio(values[around[-1]], values[one])) <= _NEAR * noise]]
+    def _with_pending(
+        self, comparison: Comparison, basis: Basis, pending: AcceptedSize, terms: Terms
+    ) -> tuple[Comparison, Basis]:
+        """Allow for an accepted change that no stored run shows yet. The geometric mean leaves that loss out."""
+        loss = max(terms.worse * comparison.log_ratio, 0.0)
+        if pending.up_to is not None:
+            rest = comparison.log_ratio - terms.worse * min(loss, math.log1p(pending.up_to))
+            return comparison._replace(log_ratio=rest), basis._replace(threshold=terms.threshold)
+        if pending.is_head and not self._head.edited and loss:
+            size = abs(math.expm1(comparison.log_ratio))
+            threshold, reason = max(size, comparison.threshold or 0), "this commit's level was accepted"
+            accepted = Comparison(comparison.base, comparison.head, Finding.EQUIVALENT, "history", threshold)
+            return accepted._replace(reason=reason), basis
+        if comparison.finding != terms.worse and not _looks_worse(comparison, terms):
+            return comparison, basis
+        reason = (
+            f"a change was accepted at {(pending.commit or 'an earlier commit')[:12]}, but no run shows its size; "
+            "record a run of that commit, or accept again with --up-to"
         )
-        threshold = max(reference.threshold, terms.threshold_at(base))
-        limit = EquivalenceMargin.around_zero(threshold).edge(terms.worse)
-        if len(places) >= _FEWEST_FOR_NOISE:  # The factor allows for the error of the reference level.
-            limit = max(limit, StandardError(noise * 1.2, len(places) // 2).critical_gap(alpha))
-        now, before = (terms.worse * log_ratio(base, value) for value in (head, values[places[-1]].item()))
-        # A jump in one run is for the main rule to judge, which knows the series' spikes.
-        if now <= 0 or now < limit * ROUNDING or before < limit / 4:
-            return None
-        since = reference.name if around[-1] <= reference.place else self._name_of(around[-1])
-        comparison = by_error(base, head, None, "history", replace(terms, threshold=threshold), alpha)
-        return comparison._replace(reason=f"it has drifted this far since {since}"), around[-1]
+        return _undecided(comparison, reason), basis._replace(commits=[pending.commit])
+
+    def _is_of_other_machines(self, stored: StoredLevel, terms: Terms) -> bool:
+        """Return whether this is a raw figure among anchored runs, none of which was on head's kind of machine."""
+        if not self._head.anchor or stored.trace.metric.endswith(OVER_ANCHOR) or terms.exact:
+            return False
+        head = structs.replace(self._head, anchor=None)
+        return all(machine_differences(self.timeline.runs[place], head) for place in stored.runs)
 
 
 def _start(trace: Trace) -> int:
@@ -184,23 +220,11 @@ def _start(trace: Trace) -> int:
     return max(trace.acceptances, default=0)
 
 
-def _against(value: float, match: Match, alpha: float) -> Comparison:
-    return by_own_scatter(Series(name="", value=value), match.head.series, match.terms, alpha)
+def _looks_worse(comparison: Comparison, terms: Terms) -> bool:
+    is_beyond_noise = all(terms.worse * end > 0 for end in comparison.interval or ())
+    return is_beyond_noise and terms.worse * log_ratio(comparison.base, comparison.head) >= margin_of(terms)
 
 
-def _by_deviations(values: list[float], sigmas: float, match: Match, alpha: float) -> Comparison:
-    mean, head = fmean(values), match.head.value or 0.0
-    if len(values) < 2 or not (deviation := stdev(values)):
-        return _against(mean, match, alpha)
-    comparison = by_error(
-        mean, head, None, "history", replace(match.terms, threshold=0.0, absolute=sigmas * deviation), alpha
-    )
-    reason = f"{abs(head - mean) / deviation:.3g} standard deviations from the mean of {len(values)} runs"
-    return comparison._replace(reason=reason if comparison.finding in (Finding.LARGER, Finding.SMALLER) else None)
-
-
-def _detrended_noise(values: Floats) -> float:
-    if len(values) < 3 or values.min() <= 0:
-        return 0.0
-    logs = np.log(values)
-    return noise_of(logs - median_of(np.diff(logs)) * np.arange(len(logs)))
+def _undecided(comparison: Comparison, reason: str) -> Comparison:
+    """Return the comparison with no claim at all about the size of the change."""
+    return comparison._replace(finding=Finding.UNDECIDED, interval=None, reason=reason)
