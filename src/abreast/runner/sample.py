@@ -240,11 +240,11 @@ def _about_methods(runner: Runner, scheduler: Scheduler, sampling: Sampling) -> 
         labels = some_of([label for label, own in sampling.unfit_for_duet.items() if own == reason])
         yield warning("no-duet", f"{labels} ran in turns, by the clock, and not as a duet: {reason}.")
     if unread := sampling.unread:
-        yield warning(
+        yield problem(
             "unread-harness",
             f"{some_of(list(unread))} was timed as a whole process, but prints figures of "
             f"{', '.join(sorted(set(unread.values())))}. A harness that runs for a set time hides slowdowns that "
-            'way. Set read = "auto", or pass --read auto.',
+            'way. Set read = "auto" and give the figures a unit, or set read = "none".',
         )
     if unrun := [state.label for state in scheduler.states if state.is_identical(BASE)]:
         yield note("identical", f"Not run, as what they depend on is byte-identical on both sides: {some_of(unrun)}.")

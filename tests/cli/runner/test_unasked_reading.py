@@ -76,3 +76,9 @@ def test_pytest_behind_a_script_is_asked_for_its_json(project):
     project.change({"bench": script, "test_it.py": test.format(1)}, {"test_it.py": test.format(0)})
     result = project.compare("--warmup", "0", *FEW, "--", "sh", "bench")
     assert (result.code, result.verdicts) == (1, {"test_it.py::test_a": "broken"})
+
+
+def test_tritons_table_without_a_unit_is_no_pass_until_read_is_set(project):
+    project.change({"table": "matmul:\n       N  Triton\n0  128.0    1.25\n"}, {"other": ""})
+    results = [project.compare(*FEW, *flags, "--", "cat", "table") for flags in ([], ["--read", "none"])]
+    assert ["triton" in " ".join(one.report["problems"]) for one in results] == [True, False]
