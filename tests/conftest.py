@@ -1,8 +1,10 @@
 import gc
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from browsers import chromium
 from github_server import GitHubServer
@@ -36,6 +38,16 @@ CI_VARIABLES = ("GITHUB_", "GITEA_", "FORGEJO_", "GITLAB_", "CI_", "JENKINS_", "
 
 def pytest_collection_finish():
     gc.freeze()  # Or every full collection walks all the modules and tests.
+
+
+@pytest.fixture(autouse=True)
+def no_zombies():
+    """A test that runs abreast in this process makes it adopt orphans. Left to pile up, they slow every later command."""
+    yield
+    for child in psutil.Process().children():
+        with suppress(psutil.Error, ChildProcessError):
+            if child.status() == psutil.STATUS_ZOMBIE:
+                os.waitpid(child.pid, os.WNOHANG)
 
 
 @pytest.fixture(autouse=True)

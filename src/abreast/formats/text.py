@@ -95,6 +95,16 @@ class Source:
 
     def blocks(self) -> Iterator[str]:
         """Yield blocks of whole lines. A line past the limit is split, to bound memory."""
+        if self.size <= _BLOCK and not self.keeps_timestamps:
+            return iter(self._only_blocks)
+        return self._masked_blocks()
+
+    @cached_property
+    def _only_blocks(self) -> list[str]:
+        """The blocks of a small source, which every format's detection reads."""
+        return list(self._masked_blocks())
+
+    def _masked_blocks(self) -> Iterator[str]:
         if self.keeps_timestamps or not self.has_timestamps:
             return map(masked, self._decoded())
         return (masked(_TIMESTAMP.sub("", block)) for block in self._decoded())

@@ -95,6 +95,6 @@ def make_demo(folder: Path) -> Path:
 
 
 def unexpected_verdicts(report: Report) -> list[str]:
-    verdicts = {row.name: row.verdict for row in report.rows if row.gates}
+    verdicts = {row.name: row.verdict for row in report.rows if row.metric == "time"}
     unexpected = [name for name, expected in _EXPECTED.items() if verdicts.get(name) not in expected]
     return [f"{name} was {verdicts.get(name)}" for name in unexpected]

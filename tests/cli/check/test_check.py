@@ -58,7 +58,7 @@ def test_one_name_in_two_packages(check):
 
 def test_long_names_that_differ_only_at_the_end(check):
     cold, warm = "x" * 120 + "/cold", "x" * 120 + "/warm"
-    result = check(lines((cold, 9, "ms"), (warm, 2, "us")), lines((cold, 9, "ms"), (warm, 4, "us")))
+    result = check(lines((cold, 90, "ms"), (warm, 2, "us")), lines((cold, 90, "ms"), (warm, 4, "us")))
     assert result.verdicts == {cold: "unchanged", warm: "regressed"}
     assert cold in result.err
     assert warm in result.err
@@ -88,14 +88,14 @@ def test_another_machine_is_not_a_regression(check):
 
 def test_different_quantities_get_no_ratio(check):
     result = check(lines(("a", 1, "ms"), ("b", 1, "ms")), lines(("a", 1, "MB"), ("b", 1, "ms")))
-    assert (result.code, result.rows[0]["verdict"], result.rows[0]["change"]) == (0, "incomparable", None)
-    assert check(lines(("a", 1, "ms")), lines(("a", 1, "MB"))).code == 3
+    assert (result.code, result.rows[0]["verdict"], result.rows[0]["change"]) == (1, "incomparable", None)
+    assert check(lines(("a", 1, "ms")), lines(("a", 1, "MB"))).code == 1
 
 
 def test_without_a_direction_a_row_does_not_gate_and_says_how_to(check):
     old, new = lines(("a", 1, "widgets")), lines(("a", 2, "widgets"))
     result = check(old, new)
-    assert (result.code, result.row["gates"], result.row["change"]) == (0, False, 1)
+    assert (result.code, result.row["gates"], result.row["change"]) == (3, False, 1)
     assert "--better lower" in result.err
     assert check(old, new, "--better", "lower").code == 1
 
@@ -108,7 +108,7 @@ def test_an_unreadable_file_is_neither_a_pass_nor_a_regression(check, folder):
 
 
 def test_several_files_or_a_folder_are_several_processes(folder):
-    for side, times in (("old", [100, 140, 90]), ("new", [125, 95, 150])):
+    for side, times in (("old", [100, 108, 95]), ("new", [104, 97, 112])):
         folder.write({f"{side}/{n}.json": pytest_benchmark(t=[time] * 10) for n, time in enumerate(times)})
     folder.write({"old/notes.txt": "Measured on Monday.\n"})
     by_folder = folder.abreast("check", "new", "--against", "old", "--json", "--out", "out")

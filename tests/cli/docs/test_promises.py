@@ -7,7 +7,10 @@ from paths import ROOT
 from projects import PRINT_COST
 
 HELD_BY = {
-    "Noise": ["test_at_most_one_harmless_suite_in_a_hundred_fails", "test_three_pairs_on_a_machine_with_two_speeds_pass"],
+    "Noise": [
+        "test_at_most_one_harmless_suite_in_a_hundred_fails",
+        "test_three_pairs_on_a_machine_with_two_speeds_pass",
+    ],
     "A pass": [
         "test_a_slowdown_of_half_seldom_passes_however_few_the_pairs",
         "test_a_pass_says_how_much_could_hide_and_a_key_tightens_that",

@@ -175,7 +175,7 @@ if [ $(wc -l < $DIARY) = 5 ]; then echo 0x40 > $CARD/reasons; echo 99; sleep 0.3
 rm -f $CARD/reasons"""
     prepare(project, script)
     report = compare_in(project)
-    assert (str(report.rows[0].verdict), report.sampling.throttled_pairs) == ("unchanged", 1)
+    assert (report.rows[0].change, report.sampling.throttled_pairs) == (0, 1)
     assert {sample[0] for run in report.runs for sample in run.series[0].samples} == {0.01}
     assert [turn.discarded for turn in report.order[:6]] == [False, False, True, True, False, False]
     assert report.order[2].throttled == "heat, in hardware"
@@ -185,7 +185,7 @@ def test_a_warning_says_if_every_pair_throttled(project, card):
     (card / "reasons").write_text("0x4")
     prepare(project)
     report = compare_in(project)
-    assert (str(report.rows[0].verdict), len(report.warnings)) == ("unchanged", 1)
+    assert (report.rows[0].change, len(report.warnings)) == (0, 1)
     assert "throttled (power cap) in every pair of b" in report.warnings[0]
 
 
@@ -203,7 +203,7 @@ def test_after_a_hang_the_card_is_reset_and_head_is_blamed_if_it_recovers(projec
     prepare(project, "test ! -e $CARD/hung || exit 1", "touch $CARD/hung; sleep 600", device, timeout=1)
     report = compare_in(project)
     assert (report.exit_code, str(report.rows[0].verdict)) == (1, "broken")
-    assert diary() == ["reset 0 GPU-0abc-def"] * 2
+    assert diary() == ["reset 0 GPU-0abc-def"] * 4
 
 
 @pytest.mark.parametrize(

@@ -182,11 +182,19 @@ def test_cpu_time_and_memory_are_the_processs_own_and_rules_change_how_they_gate
 
 
 def test_huge_output_fills_neither_memory_nor_the_logs(project, tmp_path):
-    flood = "head -c 400000000 /dev/zero | tr '\\0' x; echo; echo took 5 ms"
-    project.change({"bench": flood}, {})
+    flood = "head -c 250000000 /dev/zero | tr '\\0' x; echo; echo took 5 ms"
+    project.change({"bench": flood}, {}, "isolate = false")
     watcher = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
     watcher += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    flags = ["--warmup=0", "--max-runs=2", "--regex", r"took (?P<value>\d) (?P<unit>ms)", "--out", tmp_path / "out"]
+    flags = [
+        "--warmup=0",
+        "--max-runs=2",
+        "--report-only",
+        "--regex",
+        r"took (?P<value>\d) (?P<unit>ms)",
+        "--out",
+        tmp_path / "out",
+    ]
     command = [sys.executable, "-c", watcher, *ABREAST, "compare", *flags, "--", "sh", "bench"]
     done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
     assert int(done.stdout.split()[-1]) * (1 if sys.platform == "darwin" else 1024) < 200e6

@@ -16,14 +16,14 @@ def lines(**values):
 
 
 def test_the_mean_covers_only_what_both_sides_have(project):
-    project.change({"out": lines(x=0.02, y=8)}, {"out": lines(x=0.02, z=3e-6)})
+    project.change({"out": lines(x=0.0234, y=8)}, {"out": lines(x=0.0234, z=3e-6)})
     result = project.compare("--read", "jsonl", "--", "cat", "out")
     assert result.verdicts == {"x": "unchanged", "y": "removed", "z": "new"}
     assert "Geometric mean of 1 series: no change" in result.err
 
 
 def test_exit_codes(project):
-    many = {f"s{n}": 1 for n in range(256)}
+    many = {f"s{n}": 10 for n in range(256)}
     project.commit({"out": lines(**many)})
 
     def run(**values):
@@ -32,7 +32,7 @@ def test_exit_codes(project):
             "compare", "HEAD~" + project.git("rev-list", "--count", "HEAD^"), "--read=auto", "--", "cat", "out"
         )
 
-    same, better, worse = run(), run(s1=0.5), run(**dict.fromkeys(many, 2))
+    same, better, worse = run(), run(s1=5), run(**dict.fromkeys(many, 20))
     assert (same.code, better.code, worse.code) == (0, 0, 1)
     assert "improved" in better.out
     assert worse.out.count("regressed") == 256
@@ -42,7 +42,7 @@ def test_exit_codes(project):
 
 
 def test_a_commit_is_compared_with_itself_only_on_request(project):
-    commit = project.commit({"cost": "10"})
+    commit = project.commit({"cost": "100"})
     project.write({"abreast.toml": 'threshold = "5%"', "__pycache__/x.pyc": ""})
     for revisions in ([], ["main"], ["main", commit]):
         refused = project.compare(*revisions, *PRINT_COST)
@@ -160,5 +160,5 @@ def test_no_process_outlives_a_timeout_or_a_signal(project, diary, bystander, en
         assert (result.code, result.report["passed"]) == (128 + ending, False)
         assert "Interrupted" in result.err
 
-    project.write({"bench": "echo 1.0"})
+    project.write({"bench": "echo 1.000"})
     assert project.compare(*READ_MS, "--", "sh", "bench").row["verdict"] == "unchanged"

@@ -121,9 +121,9 @@ def test_the_stop_command_runs_after_every_launch_even_a_timeout(project, diary)
         """
     project.change({"bench": "true"}, {"bench": "sleep 600"}, config)
     assert project.compare().row["head_outcome"] == "timeout"
-    first, second = (line.split()[1] for line in diary()[::2])
-    assert diary() == [f"start {first}", f"stop {first}", f"start {second}", f"stop {second}"]
-    assert first != second
+    launches = dict.fromkeys(line.split()[1] for line in diary())
+    assert len(launches) == 4
+    assert diary() == [f"{step} {launch}" for launch in launches for step in ("start", "stop")]
 
 
 def test_sides_have_their_own_caches_at_paths_of_equal_length(project, diary, monkeypatch):

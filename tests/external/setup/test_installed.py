@@ -37,7 +37,7 @@ def test_an_installed_copy_works(tmp_path, source):
         [tmp_path / "venv/bin/abreast", "demo", "--json"], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    verdicts = {row["name"]: row["verdict"] for row in json.loads(done.stdout)["rows"] if row["gates"]}
+    verdicts = {row["name"]: row["verdict"] for row in json.loads(done.stdout)["rows"] if not row["secondary"]}
     assert (verdicts["unique"], verdicts["total"]) == ("regressed", "improved")
 
 
