@@ -42,7 +42,7 @@ def pytest_collection_finish():
 
 @pytest.fixture(autouse=True)
 def no_zombies():
-    """A test that runs abreast in this process makes it adopt orphans. Left to pile up, they slow every later command."""
+    """A test that runs abreast in this process makes it adopt orphans. Their zombies slow later commands."""
     yield
     for child in psutil.Process().children():
         with suppress(psutil.Error, ChildProcessError):

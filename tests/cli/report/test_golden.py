@@ -253,7 +253,7 @@ def test_history_confirmed(tracked, golden):
     suite_of(tracked, base, {"real": lines({"real": 12}, 1)}, '[gate]\ngeomean = "15%"')
     tracked.record({"real": 10, "noise": 10}, "--commit", "main", "--branch", "main")
     tracked.write({"abreast.toml": "seed = 1\n" + (tracked.root / "abreast.toml").read_text()})
-    golden(tracked.check({"real": 12, "noise": 13}, "last-good", "--threshold", "3%", "--budget", "1h"))
+    golden(tracked.check({"real": 12, "noise": 13}, "last-good", "--confirm", "--threshold", "3%", "--budget", "1h"))
 
 
 def test_limits(tracked, golden):
