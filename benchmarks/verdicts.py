@@ -1,8 +1,11 @@
 """Verdicts on replayed noise: abreast beside other rules, and against its targets. Exits 1 if one is missed."""
 
 import time
+from typing import Any
 
 from recorded import load_scorer, parser
+
+import abreast
 
 COLUMNS = [
     ("False alarms, shared", "shared+0", "false_red"),
@@ -21,6 +24,7 @@ TARGETS = [
     ("quiet+0", "unchanged", 0.99, 1),
     *((scenario, "caught", 0, 0.05) for scenario in ("shared+1.5", "quiet+1.5")),
     *((scenario, "cleared", 0, 0.01) for scenario in ("shared+5", "shared+10", "quiet+5")),
+    *((scenario, "no_verdict", 0, 0.02) for scenario in ("shared+0", "quiet+0", "awkward+0")),
     *((scenario, "seconds", 0, 0.1) for scenario in ("shared+0", "awkward+0")),
 ]
 
@@ -34,11 +38,23 @@ def main() -> int:
     scorer = load_scorer(args.replay)
     traces = scorer.load(args.replay / "noise.csv.gz")
     results: dict[tuple[str, str], dict[str, float]] = {}
+    exit_codes: list[int] = []
+
+    def abreast_rule(suite: dict[str, Any], seed: int) -> dict[str, str]:
+        """The scorer's own rule for abreast, but it keeps the exit code."""
+        runs = scorer.BENCHMARKS * scorer.RUNS_EACH
+        report = abreast.compare(suite, threshold=scorer.THRESHOLD, max_runs=runs, seed=seed)
+        exit_codes.append(report.exit_code)
+        return {row.name: str(row.verdict) for row in report.rows}
+
+    scorer.RULES["abreast"] = abreast_rule
 
     def figure(rule: str, scenario: str, name: str) -> float:
         if (rule, scenario) not in results:
             started = time.perf_counter()
+            exit_codes.clear()
             scores = scorer.score(scorer.RULES[rule], scenario, traces, args.suites, args.seed)
+            scores["no_verdict"] = exit_codes.count(3) / args.suites
             results[rule, scenario] = scores | {"seconds": (time.perf_counter() - started) / args.suites}
         return results[rule, scenario][name]
 

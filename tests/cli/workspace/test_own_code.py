@@ -174,3 +174,11 @@ def test_where_watching_is_refused_variables_are_redirected_anyway(project, monk
         printed = process.run([*outer.prefix(), *command], cwd=project.root).tail
     assert "+100.0%" in printed
     assert "only known routes" in " ".join(printed.split())
+
+
+@pytest.mark.parametrize(("guard", "code"), [("test -e {program} ||", 2), ("", 1)])
+def test_a_program_that_runs_make_outside_their_sides_must_be_made_anew(project, tmp_path, guard, code):
+    program = tmp_path / "program"
+    project.change({"source": "#!/bin/sh\necho 100"}, {"source": "#!/bin/sh\necho 200"})
+    script = f"{guard.format(program=program)} install source {program}; {program}"
+    assert project.compare(*READ_MS, "--", script).code == code

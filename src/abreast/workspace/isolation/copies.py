@@ -6,7 +6,7 @@ A file counts only if the verdict could depend on it, so tools, dependencies and
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -49,6 +49,7 @@ class SideFiles:
     name: str
     slot: Path
     inventory: Inventory
+    made_by_runs: set[Path] = field(default_factory=set)  # Programs that a run wrote, and then executed.
 
     @property
     def root(self) -> Path:
@@ -92,6 +93,10 @@ class Search:
                     yield Copy(path, finding, _BUILD_REMEDY)
             elif _MANAGED.search(str(path)):
                 continue
+            elif any(path in other.made_by_runs for other in self._others):
+                # A command that writes its program anew each time is right. Cargo takes the other side's as fresh.
+                if path not in self._usage.written or any((one / ".fingerprint").is_dir() for one in path.parents[:2]):
+                    yield Copy(path, f"{self._side.name} runs {path}, which another side's run built", _BUILD_REMEDY)
             elif copy := self._package(path) or self._namesake(path) or self._product(path):
                 yield copy
 

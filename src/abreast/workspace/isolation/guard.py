@@ -64,6 +64,8 @@ class Guard:
         if action.is_build:
             BuildOutputs(self.side.slot).add(usage.written)
             self.build_usages.append(usage)
+        else:
+            self.side.made_by_runs.update(usage.executed & usage.written)
         was_slowed = action.timeout is not None and watch.seconds > _MOST_OF_TIMEOUT * action.timeout
         may_be_cause = (watch.interrupted or was_slowed or watch.was_refused) and action.has_failed(result)
         if watch.was_refused:
