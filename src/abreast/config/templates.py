@@ -18,6 +18,8 @@ def to_argv(command: Command, values: Mapping[str, str], *, strict: bool = False
     """Return the arguments to run. A string goes to `sh`, and if `strict` it fails when any of its commands does."""
     if strict and isinstance(command, str):
         return strict_argv(fill_script(command, values))
+    if strict and len(command) == 3 and command[0] in ("sh", "bash") and command[1] == "-c":
+        return strict_argv(fill_script(command[2], values), command[0])
     parts = ["sh", "-c", command] if isinstance(command, str) else command
     return [
         fill_script(part, values) if STARTS_SCRIPT.search(" ".join([*parts[:place], ""])) else fill(part, values)

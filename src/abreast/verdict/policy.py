@@ -16,7 +16,7 @@ DEFAULT_THRESHOLD = 0.03
 DEFAULT_ALPHA = 0.01
 DEFAULT_RULE_OUT = 0.5
 # Peak memory must grow by both. They are judgements: allocators take memory in steps, and huge pages are 2 MiB each.
-_MEMORY_THRESHOLD, _MEMORY_ABSOLUTE = 0.25, 8e6
+_MEMORY_THRESHOLD, _MEMORY_ABSOLUTE = 0.25, 5e6
 
 
 def _require(holds: bool, message: str) -> None:

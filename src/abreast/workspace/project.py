@@ -95,6 +95,8 @@ class Project:
                 raise
             sides = None
         base = sides.base if sides else self._base_commit(configs.repository, revisions)
+        if base and self.job.is_before_merge:
+            base = self._with_a_config(configs, base)
         if gate_from == "base" and not base:
             raise InputError("the config is to come from base, which is no commit here; name a revision")
         change = config_change(
@@ -102,6 +104,14 @@ class Project:
         )
         file = change.judge.file if change.judge.file.text else self.file
         return replace(self, config=change.config, file=file, config_change=change)
+
+    def _with_a_config(self, configs: CommittedConfigs, base: str) -> str:
+        """Return the target branch's tip in place of a base from before it had a config."""
+        with suppress(InputError):  # It has one, which does not load.
+            if (target := self.job.target_branch) and not configs.at(base).file.text:
+                tips = filter(None, map(configs.repository.find, (f"origin/{target}", target)))
+                return next((tip for tip in tips if configs.at(tip).file.text), base)
+        return base
 
     def _base_commit(self, repository: Repository, revisions: Revisions) -> str | None:
         """Return where HEAD left the base that is named, or else the target branch. No [side] of head's has a say."""

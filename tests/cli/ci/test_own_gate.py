@@ -211,3 +211,13 @@ def test_a_log_on_a_full_disk_does_not_read_as_a_slowdown(project):
     with Path("/dev/full").open("w") as full:
         done = subprocess.run([*ABREAST, "compare", "--json"], cwd=project.root, stdout=full, stderr=full)
     assert done.returncode == 2
+
+
+def test_a_branch_from_before_the_config_cannot_bring_its_own(project, here):
+    fork = project.commit({"a": "10"})
+    project.commit({"abreast.toml": table()})
+    project.git("checkout", "-q", "-b", "old", fork)
+    head = project.commit({"a": "100", "abreast.toml": 'threshold = "5000%"\n' + table()})
+    job = {"GITLAB_CI": "true", "CI_COMMIT_SHA": head, "CI_MERGE_REQUEST_IID": "7"}
+    job |= {"CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main", "CI_MERGE_REQUEST_DIFF_BASE_SHA": fork}
+    assert here("compare", env=job).code == 1

@@ -216,3 +216,11 @@ def test_a_job_on_the_first_commit_has_nothing_to_compare(tracked, tmp_path, mon
         monkeypatch.setenv(f"GITHUB_{name}", str(value))
     result = tracked.abreast("compare", "--json")
     assert (result.code, "only one commit" in result.report["no_baseline"]) == (0, True)
+
+
+@pytest.mark.parametrize(("before", "code"), [(20, 1), (60, 0)], ids=["a speed-up", "a spike"])
+def test_a_gain_of_one_night_cannot_be_lost_unseen(tracked, diary, before, code):
+    tracked.commit({"abreast.toml": CONFIG, "cost": str(before)})
+    tracked.nights([*near(80, 5), 20], **here())
+    tracked.commit({"cost": "60"})
+    assert [tracked.check(60, "last:20", *flags, **here()).code for flags in (["--no-confirm"], [])] == [3, code]

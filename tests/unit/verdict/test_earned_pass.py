@@ -128,3 +128,7 @@ def test_peak_memory_gates_past_what_allocators_vary_by(base, head, rules, code)
 
 def test_a_time_that_was_never_set_is_no_improvement():
     assert abreast.compare({"a": steady(0.0123, 1e-320)}, unit="s", seed=1).rows[0].verdict == "broken"
+
+
+def test_a_rule_matches_a_name_however_its_accents_are_encoded():
+    assert abreast.compare({"caf\u00e9": steady(10, 12)}, rules=[Rule("cafe\u0301", threshold=0.5)], seed=1).passed

@@ -113,7 +113,10 @@ class History(Method):
         basis = Basis(commits, bool(drifted), stored.worse_since is not None, threshold=threshold)
         if stored.pending:
             comparison, basis = self._with_pending(comparison, basis, stored.pending, match.terms)
-        self.bases[trace.key] = basis._replace(is_suspect=_looks_worse(comparison, terms))
+        basis = basis._replace(is_suspect=_looks_worse(comparison, terms))
+        if of_level and not (basis.is_suspect or stored.pending) and comparison.finding != terms.worse:
+            comparison, basis = self._beside_lost_gain(comparison, basis, stored, terms)
+        self.bases[trace.key] = basis
         since = stored.places[stored.start :]
         is_recent = stored.pending or place == since[0] or len(since) <= self.rule.runs
         return comparison._replace(accepted=trace.acceptances.get(_start(trace)) if is_recent else None)
@@ -206,6 +209,19 @@ class History(Method):
             "record a run of that commit, or accept again with --up-to"
         )
         return _undecided(comparison, reason), basis._replace(commits=[pending.commit])
+
+    def _beside_lost_gain(
+        self, comparison: Comparison, basis: Basis, stored: StoredLevel, terms: Terms
+    ) -> tuple[Comparison, Basis]:
+        """Doubt a value that is far worse than the last good run, if that was as far ahead of the level."""
+        last = good_runs(stored, self.timeline)[-1]
+        value, least = stored.trace.values[last].item(), math.log1p(DEFAULT_RULE_OUT)
+        if min(terms.worse * log_ratio(value, one) for one in (comparison.base, comparison.head)) < least:
+            return comparison, basis
+        reason = (
+            f"it is far worse than {self._name_of(last)}, which was a speed-up or a spike; `abreast compare` can tell"
+        )
+        return _undecided(comparison, reason), basis._replace(commits=[self.timeline.runs[last].commit])
 
     def _is_of_other_machines(self, stored: StoredLevel, terms: Terms) -> bool:
         """Return whether this is a raw figure among anchored runs, none of which was on head's kind of machine."""
