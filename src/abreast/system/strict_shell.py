@@ -13,7 +13,8 @@ _PIPE = re.compile(r"(?<!\|)\|(?!\|)")
 # As `set -e -o pipefail`, but a command may die of SIGPIPE (141) when a reader such as `head` has had enough.
 _BASH_START = (
     "abreast_check() { for abreast_code; do case $abreast_code in 0|141) ;; *) exit $abreast_code;; esac; done; "
-    "[ $abreast_code = 0 ] || exit $abreast_code; }; set -E -o pipefail; trap 'abreast_check \"${PIPESTATUS[@]}\"' ERR; "
+    "[ $abreast_code = 0 ] || exit $abreast_code; }; "
+    """set -E -o pipefail; trap 'abreast_check "${PIPESTATUS[@]}"' ERR; """
 )
 _BASH_END = '\nabreast_check "${PIPESTATUS[@]}"'
 # Debian's sh has no pipefail. These options make bash read a script as that shell does.

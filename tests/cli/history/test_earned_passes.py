@@ -223,4 +223,5 @@ def test_a_gain_of_one_night_cannot_be_lost_unseen(tracked, diary, before, code)
     tracked.commit({"abreast.toml": CONFIG, "cost": str(before)})
     tracked.nights([*near(80, 5), 20], **here())
     tracked.commit({"cost": "60"})
-    assert [tracked.check(60, "last:20", *flags, **here()).code for flags in (["--no-confirm"], [])] == [3, code]
+    assert tracked.check(60, "last:20", "--no-confirm", **here()).row["verdict"] == "inconclusive"
+    assert tracked.check(60, "last:20", **here()).code == code

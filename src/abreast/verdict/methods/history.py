@@ -221,7 +221,8 @@ class History(Method):
         reason = (
             f"it is far worse than {self._name_of(last)}, which was a speed-up or a spike; `abreast compare` can tell"
         )
-        return _undecided(comparison, reason), basis._replace(commits=[self.timeline.runs[last].commit])
+        doubted = comparison._replace(finding=Finding.UNDECIDED, reason=reason)
+        return doubted, basis._replace(commits=[self.timeline.runs[last].commit], is_suspect=True)
 
     def _is_of_other_machines(self, stored: StoredLevel, terms: Terms) -> bool:
         """Return whether this is a raw figure among anchored runs, none of which was on head's kind of machine."""
