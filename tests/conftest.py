@@ -13,6 +13,8 @@ from hypothesis import HealthCheck, settings
 from projects import Project
 from tools import TOOLS
 
+from abreast.sampling import series_state
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
@@ -48,6 +50,14 @@ def no_zombies():
         with suppress(psutil.Error, ChildProcessError):
             if child.status() == psutil.STATUS_ZOMBIE:
                 os.waitpid(child.pid, os.WNOHANG)
+
+
+@pytest.fixture(autouse=True)
+def few_spare_runs(request, monkeypatch):
+    """Most tests of real processes skip the runs that only look for flakiness, which would double their time."""
+    is_about_runs = request.path.name in ("test_failures.py", "test_less_work.py", "test_golden.py")
+    if request.path.parent.parent.name in ("cli", "external") and not is_about_runs:
+        monkeypatch.setattr(series_state, "RUNS_TO_SEE_A_FAILURE", 0)
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ import tempfile
 import chardet
 
 import abreast
+from abreast.sampling import series_state
 
 chardet.detect(b"text", include_encodings=["utf-8"])  # It loads the rest of itself on first use.
 
@@ -24,7 +25,8 @@ _CONTEXT.set_forkserver_preload(
 def run_abreast(args, folder, timeout):
     """Returns the exit code and both outputs."""
     with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
-        process = _CONTEXT.Process(target=_main, args=(args, str(folder), dict(os.environ), out.name, err.name))
+        inherited = str(folder), dict(os.environ), series_state.RUNS_TO_SEE_A_FAILURE
+        process = _CONTEXT.Process(target=_main, args=(args, *inherited, out.name, err.name))
         process.start()
         process.join(timeout)
         if process.is_alive():
@@ -33,7 +35,8 @@ def run_abreast(args, folder, timeout):
         return process.exitcode, out.read(), err.read()
 
 
-def _main(args, folder, env, *outputs):
+def _main(args, folder, env, least_runs, *outputs):
+    series_state.RUNS_TO_SEE_A_FAILURE = least_runs
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(env)

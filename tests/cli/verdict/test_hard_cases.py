@@ -161,4 +161,4 @@ def test_no_process_outlives_a_timeout_or_a_signal(project, diary, bystander, en
         assert "Interrupted" in result.err
 
     project.write({"bench": "echo 1.000"})
-    assert project.compare(*READ_MS, "--", "sh", "bench").row["verdict"] == "unchanged"
+    assert project.compare(*READ_MS, "--", "sh", "bench").row["change"] == 0
