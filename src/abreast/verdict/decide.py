@@ -66,7 +66,9 @@ def decide(samples: Samples, method: Method, policy: Policy, adjustments: Adjust
         judged = [judge.row(one, side, alpha if one.terms.counts else alpha_if_not_gating) for one in by_head[head]]
         rows += _with_changed_quantities([row for row, _ in judged if row])
         rows += _dropped_from_config(samples, side, policy)
-        members = [member for _, member in judged if member]
+        # Benchmarks that the change adds would dilute the mean that judges it.
+        found = [(member, row and row.benchmark in samples.config_diff.new) for row, member in judged if member]
+        members = [member for member, is_added in found if not is_added] or [member for member, _ in found]
         mean = means[side] = geometric_mean(members, policy.gate.geomean, alpha)
         pairs = (
             [(*pair, first) for pair, first in zip(mean.test.values, mean.test.head_first, strict=True)] if mean else []

@@ -221,3 +221,9 @@ def test_a_branch_from_before_the_config_cannot_bring_its_own(project, here):
     job = {"GITLAB_CI": "true", "CI_COMMIT_SHA": head, "CI_MERGE_REQUEST_IID": "7"}
     job |= {"CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main", "CI_MERGE_REQUEST_DIFF_BASE_SHA": fork}
     assert here("compare", env=job).code == 1
+
+
+def test_added_benchmarks_do_not_dilute_the_geometric_mean(project, in_job):
+    config = '[gate]\ngeomean = "1%"\n' + table()
+    project.change({"a": "1000", "b": "1000"}, {"a": "1015", "abreast.toml": config + table("b")}, config)
+    assert in_job("compare").code == 1
