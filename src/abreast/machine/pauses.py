@@ -14,6 +14,7 @@ from abreast.machine.activity import in_background
 from abreast.system.spawn import schedule_of
 
 # These are judgements.
+MOST_RERUNS = 2  # For one sample. Where pauses are more common, they are no outliers.
 _TICK_SECONDS = 0.015
 _SHORTEST_PAUSE = 0.03  # Seconds. Waiting for the interpreter's lock makes a tick late by less.
 _LEAST_SHARE = 0.05  # Of what was timed. A shorter pause is noise, and makes no outlier.

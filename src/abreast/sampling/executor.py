@@ -9,6 +9,7 @@ from abreast.model.report import Contention, Failure
 from abreast.model.run import CaseKey, Outcome, Series
 
 INSTRUCTIONS = "instructions"  # The metric.
+LAYOUTS_IN_BLOCK = 4  # Each four, from the first, put each section at each 16-byte offset of a cache line once.
 
 
 class Measurement(NamedTuple):
@@ -49,6 +50,10 @@ class CodeLayouts(Protocol):
     def seconds(self) -> float:
         """About how long it takes to make one more layout for all the sides."""
 
+    @property
+    def moves_changed_code(self) -> bool:
+        """Whether a section that differs between the sides has another offset on each. Known once a layout is made."""
+
     def use(self, number: int) -> bool:
         """Put a layout in place on every side, making it if it is new. Return False if that cannot be done."""
 
@@ -58,6 +63,7 @@ class Benchmark(Protocol):
     params: Mapping[str, str]
     warmup: int
     has_process_per_case: bool = False
+    takes_layout_blocks: bool = False  # A round can run some of its cases in each layout of a block.
 
     def measure(self, side: int) -> Measurement: ...
 
@@ -101,6 +107,7 @@ class Round:
     has_washout: bool = False
     is_relinked: bool = False  # Its code has another layout than as built.
     is_as_built: bool = False  # It has not, while the benchmark's other rounds have.
+    block: Sequence[Callable[[], object]] = ()  # Each puts one layout of a block in place of the round's own.
     is_alone: bool = False  # It has one case of several.
     follows: int | None = None  # The side of the run before this round.
     is_interleaved: bool = False  # Its sides overlap, so their order means nothing.

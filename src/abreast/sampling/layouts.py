@@ -1,9 +1,12 @@
 """Which code layout each round of a benchmark gets. See docs/layouts.md."""
 
-from abreast.sampling.executor import CodeLayouts, Round
+from functools import partial
 
-# These are judgements. Each four layouts put each object at each 16-byte offset of a cache line once.
-_FEWEST, _MOST = 4, 32
+from abreast.sampling.executor import LAYOUTS_IN_BLOCK, CodeLayouts, Round
+
+# These are judgements.
+_FEWEST, _MOST = LAYOUTS_IN_BLOCK, 32
+_FEWEST_FOR_BLOCKS = 16  # A series that looks changed then has twelve blocks, so that its proof repeats none.
 _SECONDS_TO_LINK = 6.0  # For one benchmark. Linking is part of building, and is not charged to the budget.
 _MORE_IF_CHANGED = 3
 AS_BUILT_ROUNDS = 3
@@ -17,7 +20,7 @@ class LayoutPlan:
         self.made = self._rounds_as_built = 0
         self.has_failed = False
         self._layouts = layouts
-        self._rounds = self._latest = 0
+        self._rounds = self._latest = self._end_of_block = 0
 
     @property
     def is_varying(self) -> bool:
@@ -33,16 +36,38 @@ class LayoutPlan:
         self._rounds += 1
         is_due = self._rounds > _ROUNDS_BEFORE_AS_BUILT and self._rounds % 2 and self.needs_rounds_as_built
         if not (self.has_failed or (self.is_varying and (as_built or is_due))):
-            number = self._latest % self._size(_MORE_IF_CHANGED if looks_changed else 1) + 1
-            if self._layouts.use(number):
-                self._latest, self.made = number, max(number, self.made)
+            size = self._size(_MORE_IF_CHANGED if looks_changed else 1)
+            self._latest = self._latest % size + 1
+            if self._use(self._latest) and self._add_block(round_, size):
                 round_.is_relinked = self.is_varying
                 return
-            self.has_failed = True
         self._layouts.use(0)
         self._rounds_as_built += 1
         round_.is_as_built = not self.has_failed
 
+    def _add_block(self, round_: Round, size: int) -> bool:
+        """Give the round the next block, if that helps. Return False if a layout cannot be made."""
+        is_wanted = round_.benchmark.takes_layout_blocks and self._layouts.moves_changed_code
+        if not is_wanted or self._affordable() < _FEWEST_FOR_BLOCKS:
+            return True
+        first = self._end_of_block % (size - size % LAYOUTS_IN_BLOCK) + 1
+        numbers = range(first, first + LAYOUTS_IN_BLOCK)
+        # They are linked now, since a round's own time is charged to the budget.
+        if (new := [one for one in numbers if one > self.made]) and not all(map(self._use, [*new, self._latest])):
+            return False
+        self._end_of_block, round_.block = numbers[-1], [partial(self._use, one) for one in numbers]
+        return True
+
+    def _use(self, number: int) -> bool:
+        if self._layouts.use(number):
+            self.made = max(number, self.made)
+        else:
+            self.has_failed = True
+        return not self.has_failed
+
     def _size(self, factor: int) -> int:
-        affordable = int(_SECONDS_TO_LINK / max(self._layouts.seconds, 1e-3)) // _FEWEST * _FEWEST
-        return max(factor * min(max(affordable, _FEWEST), _MOST), self.made)
+        return max(factor * self._affordable(), self.made)
+
+    def _affordable(self) -> int:
+        count = int(_SECONDS_TO_LINK / max(self._layouts.seconds, 1e-3)) // _FEWEST * _FEWEST
+        return min(max(count, _FEWEST), _MOST)

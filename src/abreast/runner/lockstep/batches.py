@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Callable, Mapping
 
-from abreast.machine.pauses import watching_for_pause
+from abreast.machine.pauses import MOST_RERUNS, watching_for_pause
 from abreast.runner.lockstep.peer import Batch, Peer, Request
 from abreast.runner.lockstep.plan import Calibration, Plan
 from abreast.runner.lockstep.threads import Threads
@@ -20,7 +20,6 @@ _MOST_SLOWER_AT_FIRST = 1.2
 _MOST_GROWTH = 30  # Of the calls in a batch, in one step of calibration.
 _MOST_CALLS = 10**9
 _MOST_SPOILT = 2  # Batches on a shared core that gave no CPU time.
-_MOST_PAUSED = 2  # Those that are run again because the core stood still.
 # A counted batch has so many instructions, within so many calls. The protocol's own then vary by far less than 0.1%.
 _COUNTED, _MOST_COUNTED_CALLS = 5e6, 20_000
 _OF_ONE_THREAD = {"cpu", "wait"}
@@ -131,7 +130,7 @@ class Batches:
                 self._peers[side].reply(f"share {calls} {self._cores[0]}")
             self._add({side: self._peers[side].batch_result() for side in sides}, calls)
         self._paused += pause.matters
-        if not self._is_cpu_time or (pause.matters and self._paused <= _MOST_PAUSED):
+        if not self._is_cpu_time or (pause.matters and self._paused <= MOST_RERUNS):
             for own in self.times.values():
                 own.pop()
         return self._is_cpu_time

@@ -35,6 +35,7 @@ class Plan(NamedTuple):
     slowest: list[float]  # For each side, the longest time of an iteration in any trial.
     time: float = 0.0  # Of an iteration, in the longest trials.
     iterations: int = 0  # About those of a process, if the harness can be given their number.
+    needs_warm_up: bool = False  # It is given a time all the same, since a number of iterations would time its warm-up.
 
 
 def calibrate(targets: Sequence[Target], first: Mapping[str, float]) -> Plan:
@@ -71,17 +72,27 @@ def _by_count(targets: Sequence[Target], short: list[Reading], few: int, most: f
             before, needed = needed, _past_set_up(short, few, long, count, amounts)
             retries *= needed < before / 2  # Set-up that shows twice is real.
         needed = max(needed, wanted / _time(long), targets[0].harness.least_count(long))
-    slowest, is_cut_short = list(map(max, slowest, _slowest(long))), needed * _time(long) > most > _time(long)
-    if is_cut_short or any(trial.value("allocated") * count > RUNTIME_BYTES for trial in long):
-        seconds = most if is_cut_short else min(most, _RAMP * max(count, needed) * _time(long))
-        warm = _trials(targets, Length(seconds=seconds))
-        if any(_has_timed_warm_up(*two, count, seconds, by_time=is_cut_short) for two in zip(long, warm, strict=True)):
-            time = _time(warm)
-            return Plan(
-                Length(seconds=seconds), _pairs(seconds + start), start, slowest, time, math.ceil(seconds / time)
-            )
+    slowest = list(map(max, slowest, _slowest(long)))
+    if warm := _trial_by_time(targets, long, count, needed, most):
+        seconds, time = warm
+        length, iterations = Length(seconds=seconds), math.ceil(seconds / time)
+        return Plan(length, _pairs(seconds + start), start, slowest, time, iterations, needs_warm_up=True)
     count = max(1, round(min(needed, most / _time(long), _MOST_ITERATIONS)))
     return Plan(Length(count), _pairs(count * _time(long) + start), start, slowest, _time(long), count)
+
+
+def _trial_by_time(
+    targets: Sequence[Target], counted: Sequence[Reading], count: int, needed: float, most: float
+) -> tuple[float, float] | None:
+    """Return the seconds to give the case and an iteration's time, if the trials of `count` included its warm-up."""
+    is_cut_short = needed * _time(counted) > most > _time(counted)
+    if not (is_cut_short or any(trial.value("allocated") * count > RUNTIME_BYTES for trial in counted)):
+        return None
+    seconds = most if is_cut_short else min(most, _RAMP * max(count, needed) * _time(counted))
+    warm = _trials(targets, Length(seconds=seconds))
+    sides = zip(counted, warm, strict=True)
+    is_timed = any(_has_timed_warm_up(*two, count, seconds, by_time=is_cut_short) for two in sides)
+    return (seconds, _time(warm)) if is_timed else None
 
 
 def _has_timed_warm_up(counted: Reading, warm: Reading, count: int, seconds: float, *, by_time: bool) -> bool:

@@ -66,7 +66,7 @@ class ShortProcesses(OneAtATime):
             benchmark.lease.before_run()
         self._suites[benchmark] = suite = Suite(benchmark, round_.order, harness, is_kept=self._is_kept)
         benchmark.picks_cases = benchmark.has_process_per_case = True
-        benchmark.case_seconds = suite.case_seconds
+        benchmark.case_seconds, benchmark.takes_layout_blocks = suite.case_seconds, suite.takes_layout_blocks
         if suite.counter:
             benchmark.way, benchmark.counter = "instructions", suite.counter.meter
         else:
@@ -83,7 +83,7 @@ class ShortProcesses(OneAtATime):
             lease.before_run()
         before = Counters.now()
         with lease.monitored(os.getpid()) if lease else nullcontext():
-            found = self._suites[benchmark].sample(round_.order, round_.only)
+            found = self._suites[benchmark].sample(round_.order, round_.only, round_.block)
         result = with_conditions(Measurement(Outcome.OK), before, lease)
         seconds = (time.monotonic() - started) / len(round_.order)
         round_.attempts = [Attempt(side, result._replace(series=found[side]), seconds) for side in round_.order]
@@ -92,7 +92,8 @@ class ShortProcesses(OneAtATime):
         del self._accepted[benchmark]
         _remove_files(benchmark)
         if self._suites.pop(benchmark, None):
-            benchmark.picks_cases, benchmark.has_process_per_case, benchmark.layouts = False, False, None
+            benchmark.picks_cases = benchmark.has_process_per_case = benchmark.takes_layout_blocks = False
+            benchmark.layouts = None
             if benchmark.meter is not benchmark.counter:  # Otherwise its whole runs are counted.
                 benchmark.way, benchmark.counter = "wall", None
 

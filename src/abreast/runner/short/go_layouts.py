@@ -22,6 +22,8 @@ _SECONDS_TO_LINK = 0.3  # Until one is timed. About what a small package takes.
 class GoLayouts:
     """Repeats each recorded link with -randlayout, which Go has had since 1.23."""
 
+    moves_changed_code = False  # It shuffles all of it.
+
     def __init__(self, programs: Sequence[Program]) -> None:
         self.number = 0
         self._programs = programs

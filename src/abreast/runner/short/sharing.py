@@ -18,11 +18,13 @@ from abreast.machine.activity import Activity, observed
 from abreast.machine.cores import cores_for_duets
 from abreast.machine.devices.discovery import uses_accelerator
 from abreast.machine.memory import MemoryUse, available_memory
+from abreast.machine.pauses import MOST_RERUNS, watching_for_pause
 from abreast.runner.auto.hazards import WatchedRun, hazards_in, writes_fixed_files
 from abreast.runner.meters import Meter
 from abreast.runner.short.calibration import Plan
 from abreast.runner.short.harness import Length, Purpose, Reading, Unsuitable
 from abreast.runner.short.processes import Target
+from abreast.sampling.executor import LAYOUTS_IN_BLOCK
 from abreast.system.tree import ProcessTree, process_groups_only
 from abreast.workspace.case_runner import CaseRunner
 from abreast.workspace.environment import Invocation
@@ -34,6 +36,7 @@ _SECONDS = 0.06  # Fifteen of the kernel's time slices, and over ten times a sta
 _WORK_PER_START = 4
 _MOST_MISSED = 0.02  # It is below the default threshold.
 _FEWEST_ITERATIONS = 6
+_MOST_COST_OF_BLOCK = 2  # In samples of one layout.
 _TRIES = 4  # Since any one may be interrupted.
 # CPU time over wall time; and, since load hides that, the share of the time in which several threads are ready.
 _MOST_CPU, _MOST_PARALLEL = 1.04, 0.4
@@ -50,6 +53,7 @@ class Job(NamedTuple):
 class Sharing(NamedTuple):
     length: Length
     is_parallel: bool  # Then a shared core gives the CPU time of its work, and not its time.
+    in_block: Length | None = None  # In each layout of a block, if the case is quick enough to run in them all.
 
 
 def sharing_of(targets: Sequence[Target], plan: Plan, metrics: Sequence[str]) -> Sharing | None:
@@ -70,14 +74,14 @@ def sharing_of(targets: Sequence[Target], plan: Plan, metrics: Sequence[str]) ->
     is_parallel = _is_parallel_if_safe(targets, length_of(seconds, Length()), len(cores))
     if is_parallel is None or (is_parallel and not harness.can_run_serially):
         return None
-    if plan.iterations and not (
-        plan.length.iterations or is_parallel
-    ):  # A number of iterations would time its warm-up.
+    if plan.needs_warm_up and not is_parallel:
         return None
     length = length_of(seconds / len(cores), Length()) if is_parallel else length_of(seconds, plan.length)
+    part = length_of(max(seconds / LAYOUTS_IN_BLOCK, _FEWEST_ITERATIONS * plan.time), plan.length)
+    is_quick = not is_parallel and LAYOUTS_IN_BLOCK * _cost(part, plan) <= _MOST_COST_OF_BLOCK * _cost(length, plan)
     with suppress(Unsuitable):  # It may refuse to run on one core.
         if all(_clocks_agree(one, length, cores) for one in targets):
-            return Sharing(length, is_parallel)
+            return Sharing(length, is_parallel, part if is_quick else None)
     return None
 
 
@@ -90,8 +94,7 @@ def run_shared(jobs: Sequence[Job]) -> list[list[Reading]]:
     def run(job: Job) -> list[Reading]:
         core = free.get()
         try:
-            with ThreadPoolExecutor(len(job.targets)) as threads:
-                return list(threads.map(partial(_read, length=job.length, core=core, layout=job.layout), job.targets))
+            return _run_on(core, job)
         finally:
             free.put(core)
 
@@ -101,6 +104,19 @@ def run_shared(jobs: Sequence[Job]) -> list[list[Reading]]:
             return list(pool.map(run, jobs))
     finally:
         leftovers.end()
+
+
+def _run_on(core: int, job: Job) -> list[Reading]:
+    for _ in range(1 + MOST_RERUNS):
+        with watching_for_pause(core) as pause, ThreadPoolExecutor(len(job.targets)) as threads:
+            found = list(threads.map(partial(_read, length=job.length, core=core, layout=job.layout), job.targets))
+        if not pause.matters:
+            break
+    return found
+
+
+def _cost(length: Length, plan: Plan) -> float:
+    return plan.start + (length.seconds or (length.iterations or 0) * plan.time)
 
 
 def _cores(targets: Sequence[Target]) -> list[int]:

@@ -3,24 +3,22 @@
 import random
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median_low
 
-from msgspec import UNSET, structs
+from msgspec import structs
 
 from abreast.formats.identity import OCCURRENCE
-from abreast.model.run import CPU_TIME, CaseKey, Outcome, Series
-from abreast.model.units import is_speed
+from abreast.model.run import CaseKey, Outcome, Series
 from abreast.runner.command import CommandBenchmark
 from abreast.runner.short.calibration import MOST_PAIRS, Plan, calibrate
-from abreast.runner.short.harness import AMOUNTS, RUNTIME_BYTES, Harness, Length, Program, Purpose, Reading, Unsuitable
+from abreast.runner.short.harness import RUNTIME_BYTES, Harness, Length, Program, Purpose, Reading, Unsuitable
 from abreast.runner.short.instructions import InstructionCounter
 from abreast.runner.short.processes import Target
 from abreast.runner.short.recorder import record
+from abreast.runner.short.reduction import averaged, cpu_time, reduced
 from abreast.runner.short.sharing import Job, Sharing, run_shared, sharing_of
-from abreast.stats.batches import paired_values
 from abreast.verdict.samples import BASE
 from abreast.workspace.memory_layout import MemoryLayout
 
@@ -39,11 +37,16 @@ _LESS_WORK_SECONDS = 1e-3
 class _Case:
     """The fields that are mappings hold the sides that have the case."""
 
+    key: CaseKey
     targets: dict[int, Target] = field(default_factory=dict)
     series: dict[int, list[Series]] = field(default_factory=dict)  # As the user's command gave them.
     plan: Plan | None = None  # None if it fails or is skipped on every side.
     sharing: Sharing | None = None  # If the sides can share a core.
     is_parallel: bool = False
+
+    @property
+    def in_block(self) -> Length | None:
+        return self.sharing.in_block if self.sharing else None
 
     def first_time(self, side: int) -> float:
         return next((one.value or 0.0 for one in self.series[side] if one.metric == "time"), 0.0)
@@ -70,7 +73,7 @@ class Suite:
         self._may_add_cpu_time = not (is_kept or (reading and reading.only_metrics))
         self._benchmark, self._harness = benchmark, harness
         self._random: random.Random = benchmark.runners[BASE].environment.layouts
-        self._cases: dict[CaseKey, _Case] = defaultdict(_Case)
+        self._cases: dict[CaseKey, _Case] = {}
         self._of_process: dict[int, list[Series]] = {}  # The command's own time, if it has no `read`.
         self._brief_seconds = 0.0
         self.case_seconds: dict[CaseKey, float] = {}  # What each took in its latest round, on all sides.
@@ -91,39 +94,55 @@ class Suite:
     def targets(self) -> dict[CaseKey, dict[int, Target]]:
         return {key: case.targets for key, case in self._cases.items()}
 
-    def sample(self, sides: Sequence[int], only: Collection[CaseKey] | None) -> dict[int, list[Series]]:
-        """Return one sample of each series of the wanted cases, by side."""
+    @property
+    def takes_layout_blocks(self) -> bool:
+        return any(case.in_block for case in self._cases.values())
+
+    def sample(
+        self, sides: Sequence[int], only: Collection[CaseKey] | None, block: Sequence[Callable[[], object]] = ()
+    ) -> dict[int, list[Series]]:
+        """Return one sample of each series of the wanted cases, by side. Quick cases run in each layout of `block`."""
         found: dict[int, list[Series]] = {side: [] for side in sides}
         seconds: dict[int, float] = defaultdict(float)
         is_whole = not only or any(key not in self._cases for key in only)  # The process's own time needs them all.
-        wanted = {case: key for key, case in self._cases.items() if is_whole or key in (only or ())}
+        wanted = [case for key, case in self._cases.items() if is_whole or key in (only or ())]
         used = {target.program for case in wanted for target in case.targets.values()}
         for program in self.programs:
             program.is_wanted = program in used
         self._harness.before_round()
-        started = time.monotonic()
-        shared = self._shared(wanted, sides)
-        walls = {case: max(one.wall for (one,) in readings.values()) for case, readings in shared.items()}
-        per_wall = (time.monotonic() - started) / (sum(walls.values()) or 1)  # Several run at once.
-        for case, key in wanted.items():
-            started = time.monotonic()
-            own = [side for side in sides if side in case.targets]
-            if case.plan and self.counter:
-                layout = self._layout()
-                for side in own:
-                    found[side] += self.counter.sample(case.targets[side], case.plan.length, case.series[side], layout)
-            elif case.plan and own:
-                adds_cpu_time = bool(case.sharing and case.sharing.is_parallel)
-                readings = shared[case] if case.sharing and not adds_cpu_time else self._pairs(case, case.plan, own)
-                for side, series in _reduced(case, readings).items():
-                    found[side] += series + (_cpu_time(series, shared[case][side][0]) if adds_cpu_time else [])
-                    seconds[side] += sum(reading.wall for reading in readings[side])
-            else:
-                for side in own:
-                    found[side] += case.series[side]
-            self.case_seconds[key] = time.monotonic() - started + per_wall * walls.get(case, 0)
+        self.case_seconds |= {case.key: 0.0 for case in wanted}
+        quick = {case: case.in_block for case in wanted if block and case.in_block}
+        others = {case: case.sharing.length for case in wanted if case.sharing and case not in quick}
+        shared = self._shared(others, sides, [lambda: None])
+        samples = {case: self._sample_of(case, sides, shared.get(case, {})) for case in wanted if case not in quick}
+        shared = self._shared(quick, sides, block)  # Last, as it replaces the round's own layout.
+        for case in wanted:
+            for side, series, wall in samples.get(case) or self._sample_of(case, sides, shared.get(case, {})):
+                found[side] += series
+                seconds[side] += wall
         for side, total in seconds.items():
-            found[side] += [structs.replace(one, value=total) for one in self._of_process[side]]
+            found[side] += [structs.replace(one, value=total) for one in self._of_process[side] if total]
+        return found
+
+    def _sample_of(
+        self, case: _Case, sides: Sequence[int], shared: Mapping[int, Reading]
+    ) -> list[tuple[int, list[Series], float]]:
+        """Return each side's series, and the seconds of its timed processes. `shared` is what a shared core gave."""
+        started, sides, found = time.monotonic(), [side for side in sides if side in case.targets], []
+        if not (case.plan and sides):
+            found = [(side, case.series[side], 0.0) for side in sides]
+        elif self.counter:
+            layout = self._layout()
+            for side in sides:
+                series = self.counter.sample(case.targets[side], case.plan.length, case.series[side], layout)
+                found.append((side, series, 0.0))
+        else:
+            is_alternated = not case.sharing or case.sharing.is_parallel
+            readings = self._pairs(case, case.plan, sides) if is_alternated else {one: [shared[one]] for one in sides}
+            for side, series in reduced(case.series, readings).items():
+                added = cpu_time(series, shared[side]) if is_alternated and shared else []
+                found.append((side, series + added, sum(reading.wall for reading in readings[side])))
+        self.case_seconds[case.key] += time.monotonic() - started
         return found
 
     def _add(self, side: int, series: Sequence[Series], programs: Sequence[Program]) -> None:
@@ -142,7 +161,7 @@ class Suite:
             found = [program for program in by_name.get(one.name, ()) if _may_have_given(program, one)]
             if len(found) != 1 or OCCURRENCE in one.params:
                 raise Unsuitable(f"{one.label} cannot be run alone by its name")
-            case = self._cases[one.key[:2]]
+            case = self._cases.setdefault(one.key[:2], _Case(one.key[:2]))
             case.targets[side] = Target(self._harness, found[0], one.name, None)
             case.series.setdefault(side, []).append(one)
         targets = [case.targets[side] for case in self._cases.values() if side in case.targets]
@@ -182,21 +201,31 @@ class Suite:
     def _usual_seconds(self, case: _Case) -> float:
         return max(self._harness.usual_length(one.program, one.name).seconds or 0 for one in case.targets.values())
 
-    def _shared(self, cases: Collection[_Case], sides: Sequence[int]) -> dict[_Case, dict[int, list[Reading]]]:
-        """Run the cases whose sides can share a core. Return the readings by case and side."""
-        jobs, owners = [], []
-        for case in cases:
-            if case.sharing and (
-                own := [side for side in self._random.sample(sides, len(sides)) if side in case.targets]
-            ):
-                jobs.append(
-                    Job([case.targets[side] for side in own], self._varied(case.sharing.length), self._layout())
-                )
-                owners.append((case, own))
-        return {
-            case: {side: [reading] for side, reading in zip(own, readings, strict=True)}
-            for (case, own), readings in zip(owners, run_shared(jobs), strict=True)
-        }
+    def _shared(
+        self,
+        lengths: Mapping[_Case, Length],
+        sides: Sequence[int],
+        layouts: Sequence[Callable[[], object]],
+    ) -> dict[_Case, dict[int, Reading]]:
+        """Run each case's sides on a shared core, in each code layout. Return its mean reading by side."""
+        started = time.monotonic()
+        found = {case: {side: list[Reading]() for side in sides if side in case.targets} for case in lengths}
+        found = {case: own for case, own in found.items() if own}
+        for put_in_place in layouts if found else ():
+            put_in_place()
+            orders = {case: self._random.sample(list(own), len(own)) for case, own in found.items()}
+            jobs = [
+                Job([case.targets[side] for side in order], self._varied(lengths[case]), self._layout())
+                for case, order in orders.items()
+            ]
+            for (case, order), readings in zip(orders.items(), run_shared(jobs), strict=True):
+                for side, reading in zip(order, readings, strict=True):
+                    found[case][side].append(reading)
+        means = {case: {side: averaged(each) for side, each in own.items()} for case, own in found.items()}
+        walls = {case: max(one.wall for one in own.values()) for case, own in means.items()}
+        for case, wall in walls.items():  # Several run at once.
+            self.case_seconds[case.key] += (time.monotonic() - started) * wall / sum(walls.values())
+        return means
 
     def _varied(self, length: Length) -> Length:
         (count, seconds), factor = length, self._random.uniform(1 - _SPREAD, 1 + _SPREAD)
@@ -264,32 +293,3 @@ def _differ_by_chance(case: _Case, plan: Plan, readings: Mapping[int, Sequence[R
     least = [min(reading.value("allocated") for reading in own) for own in readings.values()]
     gap = (max(least) - min(least)) * plan.iterations
     return "allocated" in case.first_figures() and 0 < gap <= RUNTIME_BYTES
-
-
-def _cpu_time(series: Sequence[Series], shared: Reading) -> list[Series]:
-    """Return the series of a parallel case's work, which shows added work far sooner than its time does."""
-    timed = next(one for one in series if one.metric == "time")
-    return [structs.replace(timed, metric=CPU_TIME, value=shared.value("time"), samples=[], tick=UNSET)]
-
-
-def _reduced(case: _Case, readings: Mapping[int, Sequence[Reading]]) -> dict[int, list[Series]]:
-    """Return each side's series, as the user's command gave them, but with one value for all these processes."""
-    found: dict[int, list[Series]] = {side: [] for side in readings}
-    for metric in dict.fromkeys(one.metric for side in readings for one in case.series[side]):
-        like = {side: one for side in readings for one in case.series[side] if one.metric == metric}
-        given = [[reading.like(one) for reading in readings[side]] for side, one in like.items()]
-        values = [[one.value or 0.0 for one in own] for own in given]
-        flat = [value for own in values for value in own]
-        # Logarithms would blur a count, or any figure that repeats exactly. A runtime's own work only adds to amounts.
-        is_noisy = any(len(set(own)) > 1 for own in values) and (
-            is_speed(given[0][0].unit) or not all(value.is_integer() for value in flat)
-        )
-        centres = (
-            paired_values(values)
-            if is_noisy and min(flat) > 0
-            else map(min if metric in AMOUNTS else median_low, values)
-        )
-        for (side, series), own, repeats, centre in zip(like.items(), given, values, centres, strict=True):
-            tick = min(one.tick or 0.0 for one in own) or UNSET
-            found[side].append(structs.replace(series, value=centre, samples=[repeats], tick=tick))
-    return found

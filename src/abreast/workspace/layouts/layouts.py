@@ -46,7 +46,7 @@ class _Counterparts:
     def __init__(self, files: Sequence[_File], seed: int, made: dict[Path, int]) -> None:
         self._files, self._seed, self._made = files, seed, made
         self._relinkers = {file: file.relinker for file in files if file.relinker}
-        self._is_proved = False
+        self._is_proved = self.has_changed_code = False
         self.is_moved = False  # Another layout than 0 is in place.
         # The same code is laid out alike already.
         self.is_identical = len(files) > 1 and len({file.built.content_hash() for file in files}) == 1
@@ -82,6 +82,7 @@ class _Counterparts:
                     return False
                 sections = [one.sections for one in relinkers]
                 changed, loosened = changed_in(sections), to_loosen(sections)
+                self.has_changed_code = bool(changed)
                 for side, one in enumerate(relinkers):
                     one.treatment = Treatment(side, changed, loosened)
             self._is_proved, started = True, time.monotonic()
@@ -101,6 +102,10 @@ class BenchmarkLayouts:
     @property
     def seconds(self) -> float:
         return sum(program.seconds for program in self._programs if program.is_relinked)
+
+    @property
+    def moves_changed_code(self) -> bool:
+        return any(program.has_changed_code for program in self._programs if program.is_relinked)
 
     def use(self, number: int) -> bool:
         """Put the layout in place. Return False if the sides' code differs and none of it can be moved.

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from . import protocol
+from . import heap, protocol
 
 __tracebackhide__ = True  # For pytest.
 
@@ -57,7 +57,10 @@ def prepare(name: str) -> bool:
 def measure(name: str, batch: Callable[[int], float], **options: Any) -> list[float] | None:
     """As `protocol.measure`, but nothing that the batches call or start joins as well."""
     with passing_through() as is_first:
-        return protocol.measure(name[:_LONGEST_NAME], batch, **options) if is_first else None
+        if not is_first:
+            return None
+        heap.align_free_space()
+        return protocol.measure(name[:_LONGEST_NAME], batch, **options)
 
 
 def measure_rounds(name: str, one_round: Callable[[], float], rounds: int, is_wall_time: bool) -> list[float] | None:
