@@ -8,7 +8,8 @@ from judging import scheduled
 
 from abreast.model.run import Outcome, Series
 from abreast.sampling.budget import Budget
-from abreast.sampling.executor import Attempt, Benchmark, Measurement, OneAtATime
+from abreast.sampling.executor import Attempt, Benchmark, Measurement, OneAtATime, Round
+from abreast.sampling.layouts import LayoutPlan
 from abreast.sampling.scheduler import Scheduler
 from abreast.stats.batches import paired_values
 from abreast.verdict.policy import Gate, Policy, Rule
@@ -104,3 +105,38 @@ def test_a_lucky_layout_does_not_hide_a_slowdown():
 
 def test_the_report_says_when_code_cannot_be_relinked():
     assert "could not be relinked" in relinked(1, 0.0, 1)[1]
+
+
+class Links:
+    """Layouts that note which is in place."""
+
+    moves_changed_code, takes_layout_blocks = True, True
+
+    def __init__(self, seconds):
+        self.seconds, self.used = seconds, []
+
+    def use(self, number):
+        self.used.append(number)
+        return True
+
+
+def blocks_of(links, rounds, *, looks_changed=False):
+    """Returns each round's own layout, and those of its block."""
+    plan, found = LayoutPlan(links), []
+    for number in range(1, rounds + 1):
+        plan.lay_out(round_ := Round(links, number, [0, 1], None, print), as_built=False, looks_changed=looks_changed)
+        links.used = links.used[-1:]
+        for put_in_place in round_.block:
+            put_in_place()
+        found.append((links.used[0], links.used[1:]))
+    return [one for one in found if one[0]]
+
+
+def test_rounds_cycle_through_whole_blocks_beside_their_own_layouts():
+    expected = [(own + 1, list(range(own * 4 % 32 + 1, own * 4 % 32 + 5))) for own in range(10)]
+    assert blocks_of(Links(0.1), 10) == expected
+
+
+def test_the_proof_of_a_change_repeats_no_block():
+    assert len({tuple(block) for _, block in blocks_of(Links(0.37), 15, looks_changed=True)}) == 12
+    assert not any(block for _, block in blocks_of(Links(0.38), 15, looks_changed=True))

@@ -6,7 +6,7 @@ from abreast.sampling.executor import LAYOUTS_IN_BLOCK, CodeLayouts, Round
 
 # These are judgements.
 _FEWEST, _MOST = LAYOUTS_IN_BLOCK, 32
-_FEWEST_FOR_BLOCKS = 16  # A series that looks changed then has twelve blocks, so that its proof repeats none.
+_FEWEST_FOR_BLOCKS = 16  # A series that looks changed then has twelve blocks, one for each pair of its proof.
 _SECONDS_TO_LINK = 6.0  # For one benchmark. Linking is part of building, and is not charged to the budget.
 _MORE_IF_CHANGED = 3
 AS_BUILT_ROUNDS = 3

@@ -1,5 +1,6 @@
 """Google Benchmark as short processes. ABREAST_TEST_BENCHMARK_PREFIX names an installation other than the system's."""
 
+import math
 import os
 import subprocess
 from pathlib import Path
@@ -7,6 +8,9 @@ from pathlib import Path
 import pytest
 from short_runs import identities, outcomes, way
 from tools import missing, program
+
+from abreast.runner.short import sharing
+from abreast.sampling import layouts
 
 PREFIX = Path(os.environ.get("ABREAST_TEST_BENCHMARK_PREFIX", "/usr"))
 SOURCE = r"""
@@ -133,3 +137,25 @@ def test_instructions_are_counted_for_each_iteration(project, change):
     assert (base["name"], base["metric"], base["unit"]) == ("Steps", "instructions", "count")
     assert 3000 < base["value"] < 30_000
     assert head["value"] / base["value"] == pytest.approx(1.1, abs=0.01)
+
+
+def test_a_sample_of_a_quick_case_in_changed_code_is_the_mean_of_four_offsets(project, built, monkeypatch):
+    # A busy machine could spoil those trials, or make links slow.
+    monkeypatch.setattr(sharing, "_clocks_agree", lambda *_: True)
+    monkeypatch.setattr(sharing, "_MOST_COST_OF_BLOCK", math.inf)
+    monkeypatch.setattr(layouts, "_SECONDS_TO_LINK", 1000)
+    source = """
+        #include <benchmark/benchmark.h>
+        static void Placed(benchmark::State &state) {
+            for (auto _ : state) for (int i = 0; i < 100; i++) benchmark::ClobberMemory();
+            state.SetBytesProcessed(state.iterations() << (size_t)Placed % 64 / 16);
+        }
+        BENCHMARK(Placed);
+        BENCHMARK_MAIN();
+    """
+    build = f"c++ -O2 -o bench bench.cc -I{PREFIX}/include -L{PREFIX}/lib -Wl,-rpath,{PREFIX}/lib -lbenchmark -pthread"
+    config = f'build = "{build}"\n[[benchmark]]\nname = "suite"\nrun = "./bench"\nread = "auto"'
+    project.change({"bench.cc": source}, {"bench.cc": source + "int unused() { return 1; }"}, config)
+    for run in project.compare("main", "--max-runs", "2").report["runs"]:
+        values = {one["metric"]: one["value"] for one in run["series"]}
+        assert values["bytes_per_second"] * values["time"] == pytest.approx((1 * 2 * 4 * 8) ** (1 / 4), rel=1e-3)

@@ -65,6 +65,31 @@ def test_unchanged_code_has_the_same_address_on_both_sides(project, tool, build)
         assert assert_moves(sides, "src/main", ["./main"])
 
 
+LAST = "int last(void) { return 7; }\n"
+LOOP = "int hot(int n) { volatile int s = 0; for (int i = 0; i < 42 * n; i++) s += 1; return s + __LINE__ / 9; }\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "head", "is_independent"),
+    [
+        ("", "\n" * 300 + LOOP + UNUSED + LAST, False),
+        ("", UNUSED + LOOP + LAST, True),
+        ("-flto -rdynamic", UNUSED + LOOP + LAST, True),
+        ("-flto -rdynamic", "int more(void) { return 3; }\n" + LOOP + UNUSED + LAST, True),
+    ],
+    ids=["a line number", "reordered", "reordered under LTO", "added under LTO"],
+)
+def test_code_that_moved_within_its_section_is_placed_independently(project, flags, head, is_independent):
+    base = SOURCES | {"hot.c": "\n" * 20 + LOOP + UNUSED + LAST}
+    project.change(base, {"hot.c": "\n" * 20 + head}, config(f"cc -O2 -fno-toplevel-reorder {flags} -o main *.c"))
+    with built(project.root) as sides:
+        layouts, paths = sides.code_layouts(None), files(sides, "src/main")
+        places = [[address(path) for path in paths] for number in range(1, 9) if layouts.use(number)]
+        assert layouts.moves_changed_code == is_independent
+    assert len(places) == 8
+    assert (len({head - base for base, head in places}) > 4) == is_independent
+
+
 def test_a_changed_object_takes_every_offset_though_it_asks_for_more_alignment(project):
     aligned = "__attribute__((aligned(64))) int first(void) { return 1; }\n"
     build = "cc -O2 -c hot.c -o with_a_long_name.o && ar rc h.a with*.o && cc -o main main.c h.a"

@@ -80,9 +80,8 @@ class _Counterparts:
             if not self._is_proved:
                 if not all(pool.map(lambda one: one.prove(), relinkers)):
                     return False
-                sections = [one.sections for one in relinkers]
-                changed, loosened = changed_in(sections), to_loosen(sections)
-                self.has_changed_code = bool(changed)
+                changed = changed_in([one.sections for one in relinkers])
+                loosened, self.has_changed_code = to_loosen(changed), bool(changed)
                 for side, one in enumerate(relinkers):
                     one.treatment = Treatment(side, changed, loosened)
             self._is_proved, started = True, time.monotonic()

@@ -7,11 +7,14 @@ and averaged over the layouts. With one draw for both, its ratios could be +3%, 
 
 import random
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from itertools import groupby
+from functools import cache
+from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from abreast.workspace.layouts.elf import read_object
 
@@ -36,42 +39,64 @@ class Section(NamedTuple):
     member: str | None  # If the file is an archive.
     size: int
     key: str  # The same on every side.
-    pattern: str  # Selects it in a linker script.
+    pattern: str | None  # Selects it in a linker script. Without one, it moves with the rest, as one block.
 
 
 def sections_in(link_map: str, folder: Path) -> list[Section]:
-    """Return the sections to place, in the linker's order. If there are too many, own objects' and large ones win."""
+    """Return the sections in the linker's order. If there are too many to place, own objects' and large ones win."""
     kept = link_map.rpartition("Linker script and memory map")[2]  # GNU ld first lists what it discarded.
-    found: dict[str, Section] = {}
-    seen = Counter[str]()
+    found: list[Section] = []
+    seen, patterns = Counter[str](), set[str]()
     for entry in [*_GNU_ENTRY.finditer(kept), *_LLD_ENTRY.finditer(kept)]:
         name, size, archived = entry["name"], int(entry["size"], 16), re.fullmatch(r"(.*)\((.*)\)", entry["file"])
         file, member = archived.groups() if archived else (entry["file"], None)
-        key, pattern = name, f"*({name})"
+        key, pattern, can_name = name, f"*({name})", not _NEEDS_QUOTES.search(name)
         if _OF_WHOLE_OBJECT.fullmatch(name):
             written = f"{Path(file).name}:{member}" if member else file
             key, pattern = f"{Path(written).name} {name}", f"*{_NEEDS_QUOTES.split(written)[-1]}({name})"
+            can_name = (folder / file).exists()  # What is generated at link time has a new name in each link.
         seen[key := _UNSTABLE.sub("", key)] += 1  # Temporary objects are told apart by their order.
-        if size and not _NEEDS_QUOTES.search(name):
-            found.setdefault(pattern, Section(name, folder / file, member, size, f"{key} {seen[key]}", pattern))
-    movable = list(found.values())[1:]  # lld cannot insert before an empty .text.
+        if size and pattern not in patterns:
+            patterns.add(pattern)
+            found.append(
+                Section(name, folder / file, member, size, f"{key} {seen[key]}", pattern if can_name else None)
+            )
+    movable = [one for one in found if one.pattern][1:]  # lld cannot insert before an empty .text.
     chosen = set(sorted(movable, key=lambda one: (one.member is not None, -one.size))[:_MOST_RULES])
-    return [section for section in movable if section in chosen]
+    return [one if one in chosen else one._replace(pattern=None) for one in found]
 
 
 def changed_in(sides: Sequence[Sequence[Section]]) -> set[Section]:
-    """Return the sections that some side lacks, or has in another size."""
-    common = set.intersection(*({(one.key, one.size) for one in side} for side in sides))
-    return {one for side in sides for one in side if (one.key, one.size) not in common}
+    """Return the sections that some side lacks, has in another size, or has with its code in other places."""
+    alike, read = defaultdict(list), cache(read_object)
+    for one in chain(*sides):
+        alike[one.key, one.size].append(one)
+
+    def is_unchanged(same: Sequence[Section]) -> bool:
+        if len(same) < len(sides):
+            return False
+        codes = [found.section(one.name) for one in same if (found := read(one.file, one.member))]
+        if len(codes) < len(same) and _OF_WHOLE_OBJECT.fullmatch(same[0].name):
+            return False  # It was generated at link time, and its functions may have moved.
+        return not any(_has_moved(codes[0], code) for code in codes[1:])
+
+    return {one for same in alike.values() if not is_unchanged(same) for one in same}
 
 
-def to_loosen(sides: Sequence[Sequence[Section]]) -> set[Section]:
-    """Return the sections to align less than they ask for.
+def _has_moved(old: bytes, new: bytes) -> bool:
+    """Return whether more differs than constants do, such as line numbers: most of any 16 bytes."""
+    if old == new or len(old) != len(new):
+        return old != new
+    differs = np.frombuffer(old, np.uint8) != np.frombuffer(new, np.uint8)
+    return bool(np.add.reduceat(differs, range(0, len(old), _STEP), dtype=int).max() > _STEP // 2)
+
+
+def to_loosen(changed: Collection[Section]) -> set[Section]:
+    """Return those of the changed sections to align less than they ask for.
 
     One function aligned to 32 bytes aligns its whole object so. If an edit has moved the others by 16, no layout would
     then give them the offsets that they have on the other side. Assembly is left out: it may keep data in its code.
     """
-    changed = changed_in(sides)
     alignments = {
         one: found.alignment(one.name)
         for one in changed
@@ -97,17 +122,19 @@ def linker_script(sections: Sequence[Section], treatment: Treatment, seed: int, 
     a page is not enough, since a processor's branch predictor goes by higher bits too.
     """
 
-    def rule(key: str, size: int, pattern: str) -> str:
+    def rule(key: str, size: int, pattern: str | None = None) -> str:
         # Padding is kept below twice the section's size, or small functions would each take a page.
         modulus = min(max(1 << size.bit_length(), _LINE), _PAGE)
         short = -offset(key, seed, number) % modulus
-        return f"  . = ALIGN(. + {short}, {modulus}) - {short}; {pattern}\n"
+        return f"  . = ALIGN(. + {short}, {modulus}) - {short}; {pattern or ''}\n"
 
     def block(name: str, rules: str, how: str = "") -> str:
         return f".text.{name} : ALIGN({_PAGE}) {how} {{\n{rules}}}\n"
 
-    same = "".join(rule(one.key, one.size, one.pattern) for one in sections if one not in treatment.changed)
-    changed = groupby((one for one in sections if one in treatment.changed), lambda one: one in treatment.loosened)
+    placed = [one for one in sections if one.pattern]
+    same = "".join(rule(one.key, one.size, one.pattern) for one in placed if one not in treatment.changed)
+    changed = groupby((one for one in placed if one in treatment.changed), lambda one: one in treatment.loosened)
+    rest = "rest" if all(one.pattern for one in treatment.changed) else f"rest {treatment.side}"
     last = "".join(
         block(
             f"changed{place}",
@@ -116,7 +143,7 @@ def linker_script(sections: Sequence[Section], treatment: Treatment, seed: int, 
         )
         for place, (is_loose, run) in enumerate(changed)
     )
-    first = block("same", same) * bool(same) + block("rest", rule("rest", _PAGE, ""))
+    first = block("same", same) * bool(same) + block("rest", rule(rest, _PAGE))
     return f"SECTIONS {{\n{first}}} INSERT BEFORE .text;\n" + f"SECTIONS {{\n{last}}} INSERT AFTER .text;\n" * bool(
         last
     )

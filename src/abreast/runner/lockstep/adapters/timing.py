@@ -57,10 +57,9 @@ def prepare(name: str) -> bool:
 def measure(name: str, batch: Callable[[int], float], **options: Any) -> list[float] | None:
     """As `protocol.measure`, but nothing that the batches call or start joins as well."""
     with passing_through() as is_first:
-        if not is_first:
-            return None
-        heap.align_free_space()
-        return protocol.measure(name[:_LONGEST_NAME], batch, **options)
+        if is_first and options.get("batches") != 1:  # A single batch may measure memory.
+            heap.align_free_space()
+        return protocol.measure(name[:_LONGEST_NAME], batch, **options) if is_first else None
 
 
 def measure_rounds(name: str, one_round: Callable[[], float], rounds: int, is_wall_time: bool) -> list[float] | None:
