@@ -6,9 +6,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import workspaces
 from short_runs import identities, outcomes, way
 from tools import missing, program
 
+from abreast.runner.sample import sample
 from abreast.runner.short import sharing
 from abreast.sampling import layouts
 
@@ -156,6 +158,9 @@ def test_a_sample_of_a_quick_case_in_changed_code_is_the_mean_of_four_offsets(pr
     build = f"c++ -O2 -o bench bench.cc -I{PREFIX}/include -L{PREFIX}/lib -Wl,-rpath,{PREFIX}/lib -lbenchmark -pthread"
     config = f'build = "{build}"\n[[benchmark]]\nname = "suite"\nrun = "./bench"\nread = "auto"'
     project.change({"bench.cc": source}, {"bench.cc": source + "int unused() { return 1; }"}, config)
-    for run in project.compare("main", "--max-runs", "2").report["runs"]:
-        values = {one["metric"]: one["value"] for one in run["series"]}
+    with workspaces.built(project.root) as sides:
+        runs = sample(sides, workspaces.settings_of(project.root, max_runs=2)).runs
+    assert len(runs) == 2
+    for run in runs:
+        values = {one.metric: one.value for one in run.series}
         assert values["bytes_per_second"] * values["time"] == pytest.approx((1 * 2 * 4 * 8) ** (1 / 4), rel=1e-3)
