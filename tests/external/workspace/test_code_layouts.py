@@ -124,6 +124,16 @@ def test_data_takes_every_offset_and_the_same_on_both_sides_unless_it_changed(pr
         assert distances == {0} if added == UNUSED else len(distances) > 4
 
 
+def test_variables_that_were_reordered_are_placed_independently(project):
+    first, second, hot = "char first[16];", "char second[16];", "int hot(int n) { return first[n] + second[n] + 42; }"
+    build = "cc -O2 -o main main.c hot.c"
+    project.change(SOURCES | {"hot.c": first + second + hot}, {"hot.c": second + first + hot}, config(build))
+    with built(project.root) as sides:
+        layouts, paths = sides.code_layouts(None), files(sides, "src/main")
+        places = [[address(path, " first") for path in paths] for number in range(1, 9) if layouts.use(number)]
+    assert len({head - base for base, head in places}) > 4
+
+
 def test_a_go_program_is_shuffled_and_keeps_its_flags(project, monkeypatch):
     program("go")
     monkeypatch.setenv("GOFLAGS", "-ldflags=-X=main.word=set")

@@ -11,12 +11,14 @@ from typing import NamedTuple
 # From the System V ABI.
 _MAGIC = b"\x7fELF\x02\x01"
 _HEADER = struct.Struct("<16xH22xQ12xHH")
-_SECTION = struct.Struct("<II16xQQ8xQ8x")
+_SECTION = struct.Struct("<II8xQQQ8xQ8x")
+_SYMBOL = struct.Struct("<IBxHQ8x")
 _DYNAMIC_ENTRY = struct.Struct("<qQ")
 _OBJECT, _PROGRAM_OR_LIBRARY = (1,), (2, 3)
 _ARCHIVE_MAGIC = b"!<arch>\n"
 _MEMBER = struct.Struct("16s32x10s2x")
 _NO_BITS = 8
+_VARIABLE = 1  # The type of a symbol, in the low four bits of its second field.
 NEEDED, SONAME, RPATH, RUNPATH = 1, 14, 15, 29
 
 # Stripping, or an edit of the library search path, rewrites or removes these.
@@ -45,13 +47,14 @@ class Elf:
         if kind not in kinds or names_at >= count or end > size:
             raise ValueError(path)
         table = list(_SECTION.iter_unpack(self._read(_Section(start, end - start))))
-        stored = [(name, _Section(*place)) for name, kind, *place in table if kind != _NO_BITS]
+        stored = [(name, _Section(*place)) for name, kind, _, *place in table if kind != _NO_BITS]
         last = max([end, *(one.offset + one.size for _, one in stored)])
         if last > size:
             raise ValueError(path)
-        names = self._read(_Section(*table[names_at][2:]))
+        names = self._read(_Section(*table[names_at][3:]))
         self._sections = {_string(names, name): section for name, section in stored}
-        self.sizes = {_string(names, name): size for name, _, _, size, _ in table}  # Also of those with no bytes.
+        self.sizes = {_string(names, name): size for name, *_, size, _ in table}  # Also of those with no bytes.
+        self._starts = {_string(names, name): (number, at) for number, (name, _, at, *_) in enumerate(table)}
         self.appended_bytes = size - last
 
     @property
@@ -63,6 +66,16 @@ class Elf:
 
     def alignment(self, name: str) -> int:
         return self._sections.get(name, _Section(0, 0)).alignment
+
+    def variables_in(self, name: str) -> list[tuple[int, str]]:
+        """Return the offset and name of each variable and named constant in a section. A stripped file has none."""
+        (number, start), strings = self._starts.get(name, (None, 0)), self.section(".strtab")
+        table = self.section(".symtab")
+        return sorted(
+            (address - start, _string(strings, symbol))
+            for symbol, kind, section, address in _SYMBOL.iter_unpack(table[: len(table) - len(table) % _SYMBOL.size])
+            if section == number and kind % 16 == _VARIABLE
+        )
 
     def code_hash(self) -> str:
         """Return a hash by which a link's output is known after it was copied, stripped or patched."""

@@ -5,6 +5,7 @@ every side, and most of the layout's effect cancels within a pair. Changed code 
 and averaged over the layouts. With one draw for both, its ratios could be +3%, +3%, +3% and -9%, which seems a change.
 """
 
+import hashlib
 import random
 import re
 from collections import Counter, defaultdict
@@ -16,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abreast.workspace.layouts.elf import read_object
+from abreast.workspace.layouts.elf import Elf, read_object
 
 _STEP, _LINE, _PAGE = 16, 64, 4096  # Bytes: the usual alignment of a function, a cache line and a page.
 # A linker tries each rule on each input section. This many added about 0.3 s to a Rust program's link.
@@ -149,14 +150,25 @@ def linker_script(sections: Sequence[Section], treatment: Treatment, seed: int, 
     )
 
 
-def data_script(sizes: Mapping[str, int], seed: int, number: int) -> str:
+def data_keys(linked: Elf) -> dict[str, str]:
+    """Return a key for each section that `data_script` needs, which changes with its size and its variables' places."""
+
+    def key(name: str) -> str:
+        # GCC numbers a function's static variables, and any edit before them changes the numbers.
+        places = [(at, re.sub(r"\.\d+$", "", _UNSTABLE.sub("", one))) for at, one in linked.variables_in(name)]
+        return f"{name} {linked.sizes[name]} {hashlib.sha256(ascii(places).encode()).hexdigest()}"
+
+    return {name: key(name) for name in (".rodata", ".data", ".bss", ".eh_frame") if linked.sizes.get(name)}
+
+
+def data_script(keys: Mapping[str, str], seed: int, number: int) -> str:
     """Return a script that moves the constants as one block, and the variables as another.
 
-    `sizes` are those of the built file's sections. A block that has the same size on every side gets the same offset.
+    A block whose sections have the same `data_keys` on every side gets the same offset.
     """
 
     def gap(*names: str) -> str:
-        drawn = offset(" ".join(f"{name} {sizes.get(name)}" for name in names), seed, number)
+        drawn = offset(" ".join(keys.get(name, "") for name in names), seed, number)
         return f"BYTE(0); . += {(drawn - 1) % _PAGE};"
 
     blocks = {
@@ -165,7 +177,7 @@ def data_script(sizes: Mapping[str, int], seed: int, number: int) -> str:
         ".data": f".data.gap : ALIGN({_PAGE}) {{ {gap('.data', '.bss')} }}",
     }
     # lld cannot insert before a section that the file lacks.
-    return "".join(f"SECTIONS {{ {block} }} INSERT BEFORE {at};\n" for at, block in blocks.items() if sizes.get(at))
+    return "".join(f"SECTIONS {{ {block} }} INSERT BEFORE {at};\n" for at, block in blocks.items() if at in keys)
 
 
 def offset(key: str, seed: int, number: int) -> int:

@@ -4,7 +4,7 @@ import os
 import random
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from abreast.system.process import run
 from abreast.system.tree import process_groups_only
 from abreast.workspace.layouts.elf import RPATH, RUNPATH, Elf, read_elf
 from abreast.workspace.layouts.linker_hook import GO_IMPORTS
-from abreast.workspace.layouts.placement import Section, Treatment, data_script, linker_script, sections_in
+from abreast.workspace.layouts.placement import Section, Treatment, data_keys, data_script, linker_script, sections_in
 from abreast.workspace.layouts.records import Link
 
 # Options whose value is a file to write, which would be the build's own.
@@ -77,6 +77,7 @@ class NativeRelinker(Relinker):
     """For the links of GCC and Clang, and so of Rust."""
 
     _search_path: Sequence[str] = ()  # Options, if the path was edited after the link.
+    _data_keys: Mapping[str, str]  # Known once it is proved.
 
     def _repeat(self) -> Elf | None:
         made = self._link([f"-Map={self._work}/map"])
@@ -88,6 +89,7 @@ class NativeRelinker(Relinker):
     def prove(self) -> bool:
         if not super().prove():
             return False
+        self._data_keys = data_keys(Elf(self._output))  # The built file may have been stripped.
         link_map, command = self._work / "map", [self.link.linker, *self.link.words]
         if any(map(_WITHOUT_INSERT.search, command)):
             linker, *words = (_WITHOUT_INSERT.sub(r"\1bfd", word) for word in command)
@@ -99,7 +101,7 @@ class NativeRelinker(Relinker):
 
     def _rearrange(self, seed: int, number: int) -> Elf | None:
         code = linker_script(self.sections, self.treatment, seed, number)
-        (script := self._work / "script").write_text(code + data_script(self._built.sizes, seed, number))
+        (script := self._work / "script").write_text(code + data_script(self._data_keys, seed, number))
         return self._link(["-T", str(script), *self._search_path])
 
     def _link(self, added: list[str]) -> Elf | None:
