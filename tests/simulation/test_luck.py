@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 
 import pytest
 from judging import scheduled
@@ -140,3 +141,29 @@ def test_rounds_cycle_through_whole_blocks_beside_their_own_layouts():
 def test_the_proof_of_a_change_repeats_no_block():
     assert len({tuple(block) for _, block in blocks_of(Links(0.37), 15, looks_changed=True)}) == 12
     assert not any(block for _, block in blocks_of(Links(0.38), 15, looks_changed=True))
+
+
+class Noisy(Native):
+    """Its layout does nothing, and its runs differ by 20%."""
+
+    def measure(self, side):
+        time = math.exp(self._dice.gauss(0, 0.2))
+        return Measurement(Outcome.OK, [Series(name="time", unit="s", better="lower", value=time)])
+
+
+def test_noise_is_seldom_called_layout():
+    jobs = (Scheduler([Noisy(seed, 0.0)], ["base", "head"], Policy(), Budget(max_runs=40), seed) for seed in range(200))
+    assert sum("Only code layout" in " ".join(scheduled(job).notes) for job in jobs) <= 6
+
+
+class WithRate(Native):
+    def measure(self, side):
+        time = super().measure(side).series[0].value
+        figures = [("time", "s", "lower", time), ("throughput", "B/s", "higher", 1 / time)]
+        series = [Series(name="a", metric=m, unit=unit, better=better, value=v) for m, unit, better, v in figures]
+        return Measurement(Outcome.OK, series)
+
+
+def test_a_case_that_only_layout_moved_is_named_once():
+    report = scheduled(Scheduler([WithRate(0, 0.0)], ["base", "head"], Policy(), Budget(max_runs=200), 0))
+    assert re.search(r"Only code layout moved a \(\+[\d.]+%\):", " ".join(report.notes))

@@ -105,7 +105,8 @@ def _adds_nothing(row: Row, other: Row) -> bool:
     if not (other.unit == "s" and (row.metric == CPU_TIME or is_rate(row.unit))):
         return False
     if row.verdict == Verdict.INCONCLUSIVE:
-        return row.gates <= other.gates and row.worst_case <= other.worst_case and not row.is_suspect
+        most = other.worst_case * (1 if row.gates else _ALIKE)  # What could hide in a row that gates is always said.
+        return row.gates <= other.gates and row.worst_case <= most and not row.is_suspect
     sizes = abs(_slowdown(row)), abs(_slowdown(other))
     return row.verdict == Verdict.UNCHANGED or max(sizes) <= _ALIKE * min(sizes)
 

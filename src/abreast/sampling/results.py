@@ -135,8 +135,12 @@ def _luck(states: Sequence[BenchmarkState], heads: Sequence[int]) -> Iterator[tu
     every = [(series, head) for state in states for series in state.series.values() for head in heads]
 
     def listed(changes: Iterable[tuple[SeriesState, float | None]]) -> str | None:
-        found = [f"{one.first.label} ({percent(math.expm1(ratio))})" for one, ratio in changes if ratio is not None]
-        return some_of(list(dict.fromkeys(found))) if found else None
+        found: dict[str, str] = {}  # Each case is named once, by its first metric.
+        for one, ratio in changes:
+            if ratio is not None:
+                metric = "" if one.first.metric in ("time", "value") else f"{one.first.metric} "
+                found.setdefault(one.first.label, f"{one.first.label} ({metric}{percent(math.expm1(ratio))})")
+        return some_of(list(found.values())) if found else None
 
     if names := listed((series, series.only_as_built(head)) for series, head in every):
         yield "layout", f"Only code layout moved {names}: that is as built, and other layouts do not show it."

@@ -20,6 +20,7 @@ from abreast.verdict.samples import BASE
 # These are judgements, and not fitted.
 MOST_REPEATS_KEPT = 200  # Enough for a plot of one process.
 _STEADY_COUNT = 0.001  # Instruction counts that agree this well are exact.
+_GAP_OVER_RANGE = 1.5  # Of the ratios as built, for their gap to be called layout and not noise.
 _COUNTS_TO_CONFIRM = 5  # A count that depends on memory layout takes a few values, so three can agree by chance.
 _CARRY_OVER_ALPHA = 0.02  # For a series about to be called changed. A false alarm only costs measuring it again.
 
@@ -125,7 +126,8 @@ class SeriesState:
         if self.terms.secondary or min(len(ratios), len(test)) < AS_BUILT_ROUNDS or self.looks_changed(head):
             return None
         gaps = [one - median(test.ratios) for one in ratios]
-        is_apart = min(gaps) > test.margin.up / 2 or max(gaps) < test.margin.down / 2
+        noise = _GAP_OVER_RANGE * (max(gaps) - min(gaps))
+        is_apart = min(gaps) > max(test.margin.up / 2, noise) or max(gaps) < min(test.margin.down / 2, -noise)
         return median(ratios) if is_apart and test.margin.is_reached_by(median(ratios)) else None
 
     def shows_carry_over(self, head: int, alpha: float) -> bool:

@@ -299,7 +299,8 @@ class SideBuilder:
 def _differing(old: dict[str, str], new: dict[str, str]) -> str | None:
     names = [name for name in old | new if old.get(name) != new.get(name)]
     hint = "; ignore_env under [slots] lists variables that change no build" * any(name[0] == "$" for name in names)
-    return f"{some_of(names)} changed since the last build{hint}" if names else None
+    listed = " and ".join(names) if len(names) == 2 else some_of(names)
+    return f"{listed} changed since the last build{hint}" if names else None
 
 
 def _remove_built_programs(environment: SideEnvironment, runners: Sequence[CaseRunner]) -> list[Path]:

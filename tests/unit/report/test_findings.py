@@ -49,6 +49,14 @@ def test_another_loss_in_the_same_case_is_a_finding_of_its_own(other):
     assert len(unfolded(report_of([row("a", 0.4), row("a", *other)]))) == 2
 
 
+@pytest.mark.parametrize(("gates", "findings"), [(False, 1), (True, 2)])
+def test_an_inconclusive_rate_that_is_a_little_wider_than_its_time_counts_only_if_it_gates(gates, findings):
+    time = replace(row("a", error=0.04), verdict=Verdict.INCONCLUSIVE, gates=True)
+    rate = replace(row("a", 0.0, "throughput", "B/s", error=0.042), verdict=Verdict.INCONCLUSIVE, gates=gates)
+    assert rate.worst_case > time.worst_case
+    assert len(Findings(report_of([time, rate])).primary) == findings
+
+
 def test_timings_are_listed_and_nothing_against_nothing_is_not():
     times = [row(f"BenchmarkN{n}-8", verdict=Verdict.INCONCLUSIVE, error=0.1 + n / 100) for n in range(5)]
     zeros = [row(one.name, 0, metric, "B", base=0.0) for one in times for metric in ("allocated", "allocations")]
