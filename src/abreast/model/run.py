@@ -9,6 +9,7 @@ from abreast.model.units import Better
 
 SCHEMA = 1
 ANY_METRIC = "*"  # The metric of a series that failed or was skipped before it reported one.
+UNNAMED_METRICS = ("time", "value", ANY_METRIC)  # A series of these is shown by its name alone.
 OVER_ANCHOR = "_vs_anchor"  # The suffix of the metric of a ratio to a pinned revision.
 CPU_TIME = "cpu_time"
 PEAK_MEMORY = "peak_memory"

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from abreast.model.names import ShortNames
 from abreast.model.report import Report, Row, Verdict
-from abreast.model.run import CPU_TIME
+from abreast.model.run import CPU_TIME, UNNAMED_METRICS
 from abreast.model.units import is_rate, is_speed
 
 MOVED = (Verdict.REGRESSED, Verdict.IMPROVED)
@@ -21,7 +21,7 @@ _MOST_COMPARED = 8  # A case can have thousands of metrics, and its times come f
 
 
 def with_metric(name: str, metric: str) -> str:
-    return name if metric in ("time", "value", "*") else f"{name} ({metric})"
+    return name if metric in UNNAMED_METRICS else f"{name} ({metric})"
 
 
 class Findings:

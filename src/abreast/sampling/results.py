@@ -8,7 +8,7 @@ from msgspec import UNSET, structs
 from abreast.model.diagnostics import note, problem, warning
 from abreast.model.numbers import percent, some_of
 from abreast.model.report import Failure, Sampling, Side
-from abreast.model.run import CPU_TIME, Context, Outcome, Run, Series
+from abreast.model.run import CPU_TIME, UNNAMED_METRICS, Context, Outcome, Run, Series
 from abreast.sampling.benchmark_state import BenchmarkState
 from abreast.sampling.budget import Need
 from abreast.sampling.executor import Measurement
@@ -138,7 +138,7 @@ def _luck(states: Sequence[BenchmarkState], heads: Sequence[int]) -> Iterator[tu
         found: dict[str, str] = {}  # Each case is named once, by its first metric.
         for one, ratio in changes:
             if ratio is not None:
-                metric = "" if one.first.metric in ("time", "value") else f"{one.first.metric} "
+                metric = "" if one.first.metric in UNNAMED_METRICS else f"{one.first.metric} "
                 found.setdefault(one.first.label, f"{one.first.label} ({metric}{percent(math.expm1(ratio))})")
         return some_of(list(found.values())) if found else None
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from abreast.history.dashboard.status import SeriesStatus, size_of
 from abreast.history.dashboard.testbed import JsonObject, TestbedData
+from abreast.model.run import UNNAMED_METRICS
 from abreast.model.timeline import StoredStep, Trace
 
 
@@ -42,7 +43,7 @@ def series_on_testbeds(testbeds: Sequence[TestbedData]) -> list[SeriesOnTestbed]
 
 
 def _titles(trace: Trace, count: int) -> Iterator[str]:
-    if trace.metric in ("time", "value", "*"):
+    if trace.metric in UNNAMED_METRICS:
         yield trace.label
     yield f"{trace.label} ({trace.metric})"
     yield f"{trace.label} ({trace.metric}, {trace.unit or 'no unit'})"

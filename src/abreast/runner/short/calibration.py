@@ -35,7 +35,11 @@ class Plan(NamedTuple):
     slowest: list[float]  # For each side, the longest time of an iteration in any trial.
     time: float = 0.0  # Of an iteration, in the longest trials.
     iterations: int = 0  # About those of a process, if the harness can be given their number.
-    needs_warm_up: bool = False  # It is given a time all the same, since a number of iterations would time its warm-up.
+
+    @property
+    def needs_warm_up(self) -> bool:
+        """Whether it is given a time all the same, since a number of iterations would time its warm-up."""
+        return bool(self.iterations and not self.length.iterations)
 
 
 def calibrate(targets: Sequence[Target], first: Mapping[str, float]) -> Plan:
@@ -75,8 +79,7 @@ def _by_count(targets: Sequence[Target], short: list[Reading], few: int, most: f
     slowest = list(map(max, slowest, _slowest(long)))
     if warm := _trial_by_time(targets, long, count, needed, most):
         seconds, time = warm
-        length, iterations = Length(seconds=seconds), math.ceil(seconds / time)
-        return Plan(length, _pairs(seconds + start), start, slowest, time, iterations, needs_warm_up=True)
+        return Plan(Length(seconds=seconds), _pairs(seconds + start), start, slowest, time, math.ceil(seconds / time))
     count = max(1, round(min(needed, most / _time(long), _MOST_ITERATIONS)))
     return Plan(Length(count), _pairs(count * _time(long) + start), start, slowest, _time(long), count)
 

@@ -116,8 +116,9 @@ class Suite:
         shared = self._shared(others, sides, [lambda: None])
         samples = {case: self._sample_of(case, sides, shared.get(case, {})) for case in wanted if case not in quick}
         shared = self._shared(quick, sides, block)  # Last, as it replaces the round's own layout.
+        samples |= {case: self._sample_of(case, sides, shared.get(case, {})) for case in quick}
         for case in wanted:
-            for side, series, wall in samples.get(case) or self._sample_of(case, sides, shared.get(case, {})):
+            for side, series, wall in samples[case]:
                 found[side] += series
                 seconds[side] += wall
         for side, total in seconds.items():
@@ -223,8 +224,9 @@ class Suite:
                     found[case][side].append(reading)
         means = {case: {side: averaged(each) for side, each in own.items()} for case, own in found.items()}
         walls = {case: max(one.wall for one in own.values()) for case, own in means.items()}
-        for case, wall in walls.items():  # Several run at once.
-            self.case_seconds[case.key] += (time.monotonic() - started) * wall / sum(walls.values())
+        per_wall = (time.monotonic() - started) / (sum(walls.values()) or 1)  # Several run at once.
+        for case, wall in walls.items():
+            self.case_seconds[case.key] += per_wall * wall
         return means
 
     def _varied(self, length: Length) -> Length:

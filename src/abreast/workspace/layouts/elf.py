@@ -54,7 +54,7 @@ class Elf:
         names = self._read(_Section(*table[names_at][3:]))
         self._sections = {_string(names, name): section for name, section in stored}
         self.sizes = {_string(names, name): size for name, *_, size, _ in table}  # Also of those with no bytes.
-        self._starts = {_string(names, name): (number, at) for number, (name, _, at, *_) in enumerate(table)}
+        self._starts = [(_string(names, name), at) for name, _, at, *_ in table]
         self.appended_bytes = size - last
 
     @property
@@ -67,15 +67,15 @@ class Elf:
     def alignment(self, name: str) -> int:
         return self._sections.get(name, _Section(0, 0)).alignment
 
-    def variables_in(self, name: str) -> list[tuple[int, str]]:
-        """Return the offset and name of each variable and named constant in a section. A stripped file has none."""
-        (number, start), strings = self._starts.get(name, (None, 0)), self.section(".strtab")
-        table = self.section(".symtab")
-        return sorted(
-            (address - start, _string(strings, symbol))
-            for symbol, kind, section, address in _SYMBOL.iter_unpack(table[: len(table) - len(table) % _SYMBOL.size])
-            if section == number and kind % 16 == _VARIABLE
-        )
+    def variables(self) -> dict[str, list[tuple[int, str]]]:
+        """Return, by section, the offset and name of each variable and named constant. A stripped file has none."""
+        found: dict[str, list[tuple[int, str]]] = {name: [] for name in self.sizes}
+        table, strings = self.section(".symtab"), self.section(".strtab")
+        for symbol, kind, number, address in _SYMBOL.iter_unpack(table[: len(table) - len(table) % _SYMBOL.size]):
+            if kind % 16 == _VARIABLE and number < len(self._starts):
+                section, start = self._starts[number]
+                found[section].append((address - start, _string(strings, symbol)))
+        return {name: sorted(own) for name, own in found.items()}
 
     def code_hash(self) -> str:
         """Return a hash by which a link's output is known after it was copied, stripped or patched."""

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from abreast.sampling.executor import LAYOUTS_IN_BLOCK
 from abreast.workspace.layouts.elf import Elf, read_object
 
 _STEP, _LINE, _PAGE = 16, 64, 4096  # Bytes: the usual alignment of a function, a cache line and a page.
@@ -152,10 +153,11 @@ def linker_script(sections: Sequence[Section], treatment: Treatment, seed: int, 
 
 def data_keys(linked: Elf) -> dict[str, str]:
     """Return a key for each section that `data_script` needs, which changes with its size and its variables' places."""
+    variables = linked.variables()
 
     def key(name: str) -> str:
         # GCC numbers a function's static variables, and any edit before them changes the numbers.
-        places = [(at, re.sub(r"\.\d+$", "", _UNSTABLE.sub("", one))) for at, one in linked.variables_in(name)]
+        places = [(at, re.sub(r"\.\d+$", "", _UNSTABLE.sub("", one))) for at, one in variables[name]]
         return f"{name} {linked.sizes[name]} {hashlib.sha256(ascii(places).encode()).hexdigest()}"
 
     return {name: key(name) for name in (".rodata", ".data", ".bss", ".eh_frame") if linked.sizes.get(name)}
@@ -182,7 +184,7 @@ def data_script(keys: Mapping[str, str], seed: int, number: int) -> str:
 
 def offset(key: str, seed: int, number: int) -> int:
     """Return an offset in a page. Once aligned, each four layouts from the first give each quarter of a line once."""
-    count = _LINE // _STEP
+    count = LAYOUTS_IN_BLOCK
     quarters = random.Random(f"{seed} {key} {(number - 1) // count}").sample(range(0, _LINE, _STEP), count)
     own = random.Random(f"{seed} {key} {number}")
     # Aligning rounds up, which undoes the last term. It moves code that is not aligned, as with -Os.
